@@ -1,0 +1,97 @@
+//! One connection to a holder, and a cache of idle ones.
+
+use std::io::{self, ErrorKind};
+use std::process::Command;
+
+use dashmap::DashMap;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+
+use crate::error::{Doing, Result};
+use crate::protocol::{Request, Response, frame};
+use crate::store::Run;
+use crate::sys;
+
+/// Connecting is cheap, and descriptors are not: a server may use hundreds of sessions.
+const IDLE_CONNECTIONS: usize = 64;
+
+pub struct Connection {
+    stream: UnixStream,
+    received: Vec<u8>,
+}
+
+impl Connection {
+    fn new(stream: std::os::unix::net::UnixStream) -> io::Result<Self> {
+        stream.set_nonblocking(true)?;
+        Ok(Self { stream: UnixStream::from_std(stream)?, received: Vec::new() })
+    }
+
+    pub fn to(run: &Run) -> io::Result<Self> {
+        Self::new(sys::socket::connect(&run.socket())?)
+    }
+
+    pub fn to_new_holder(prepare: impl FnOnce(&mut Command)) -> Result<Self> {
+        let start = || {
+            let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+            let mut command = sys::detach::holder_command(theirs)?;
+            prepare(&mut command);
+            let mut parent = command.spawn()?;
+            // It exits at once; a thread reaps it even if this call is cancelled.
+            tokio::task::spawn_blocking(move || parent.wait());
+            Self::new(ours)
+        };
+        start().doing("start a holder")
+    }
+
+    /// If the holder is gone, the next [`Self::receive`] says so.
+    pub async fn send(&mut self, request: &Request) -> Result<()> {
+        let _ = self.stream.write_all(&frame::encode(request)?).await;
+        Ok(())
+    }
+
+    /// For a request so short that an idle connection always has room for it.
+    pub fn send_now(&self, request: &Request) -> bool {
+        frame::encode(request)
+            .is_ok_and(|frame| rustix::io::write(&self.stream, &frame) == Ok(frame.len()))
+    }
+
+    /// `None` if the holder has hung up.
+    pub async fn receive(&mut self) -> Option<Response> {
+        loop {
+            match frame::take(&mut self.received) {
+                Ok(Some(response)) => return Some(response),
+                Ok(None) => self.received.reserve(16 << 10),
+                Err(error) => {
+                    return Some(Response::Refused(format!(
+                        "The session's holder is not understood; it may be from a newer replhold. {error}"
+                    )));
+                }
+            }
+            self.stream.read_buf(&mut self.received).await.ok().filter(|&count| count > 0)?;
+        }
+    }
+
+    fn is_open(&self) -> bool {
+        self.stream.try_read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+}
+
+#[derive(Default)]
+pub struct Pool(DashMap<Run, Connection>);
+
+impl Pool {
+    pub fn take(&self, run: &Run) -> Option<Connection> {
+        self.0.remove(run).map(|(_, connection)| connection).filter(Connection::is_open)
+    }
+
+    pub fn put(&self, run: Run, connection: Connection) {
+        if self.0.len() >= IDLE_CONNECTIONS {
+            self.0.clear();
+        }
+        self.0.insert(run, connection);
+    }
+
+    pub fn forget_closed(&self) {
+        self.0.retain(|_, connection| connection.is_open());
+    }
+}

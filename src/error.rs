@@ -1,0 +1,44 @@
+//! The one error type. Every message is read by a model that must recover in one step, so it
+//! names the cause and what to do next.
+
+use std::io;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The call could not be done, and the text says why.
+    #[error("{0}")]
+    Refused(String),
+    #[error("Could not {action}: {source}.{}", advice(source))]
+    Io { action: String, source: io::Error },
+}
+
+fn advice(error: &io::Error) -> &'static str {
+    match error.raw_os_error() {
+        Some(libc::ENOSPC | libc::EDQUOT) => " The disk is full: free some space, then try again.",
+        Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN) => {
+            " The system is out of descriptors or processes: close some sessions, then try again."
+        }
+        _ => "",
+    }
+}
+
+/// Returns early with [`Error::Refused`].
+#[macro_export]
+macro_rules! refuse {
+    ($($format:tt)*) => {
+        return Err($crate::error::Error::Refused(format!($($format)*)))
+    };
+}
+
+/// Says what was being done when the operating system refused.
+pub trait Doing<T> {
+    fn doing(self, action: impl std::fmt::Display) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
+    fn doing(self, action: impl std::fmt::Display) -> Result<T> {
+        self.map_err(|source| Error::Io { action: action.to_string(), source: source.into() })
+    }
+}

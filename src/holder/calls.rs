@@ -1,0 +1,292 @@
+//! The calls that are waiting on the session, and when each is answered.
+
+use std::time::{Duration, Instant};
+
+use super::awaited::Awaited;
+use super::connections::{Client, Connections};
+use super::report::{self, Wanted};
+use super::session::{Life, Look, Session};
+use super::turn::Turn;
+use super::watch::Verdict;
+use crate::protocol::{Response, Status};
+use crate::store::events::Event;
+use crate::store::transcript::Position;
+use crate::terminal::readiness::{Evidence, SILENCE};
+
+/// After `wait_for` matches, a prompt or an exit often follows at once, and is worth reporting.
+const AFTER_MATCH: Duration = Duration::from_millis(20);
+/// A shell passes through the same state, briefly, whenever a job is suspended.
+const STALL: Duration = Duration::from_millis(300);
+
+pub enum Goal {
+    /// To take a turn with this input.
+    Turn(String),
+    /// The turn is this call's.
+    EndOfTurn,
+    /// To have raw input typed, and then to log it.
+    Typed {
+        text: String,
+        keys: Vec<String>,
+        bytes: usize,
+        could_show: bool,
+    },
+    Ready,
+    Read {
+        awaited: Option<Awaited>,
+        was_known_to_wait: bool,
+    },
+    Interrupted,
+    Closed,
+    Summary,
+}
+
+pub struct Call {
+    pub client: Client,
+    pub caller: String,
+    pub goal: Goal,
+    pub began: Instant,
+    pub deadline: Instant,
+    pub from: Position,
+    pub max_chars: usize,
+    pub screen: bool,
+}
+
+impl Call {
+    fn is_met_by(&self, verdict: &Verdict) -> bool {
+        let is_weak = matches!(verdict.evidence, Evidence::Silence | Evidence::Settled);
+        match &self.goal {
+            Goal::Turn(_) | Goal::Closed => false,
+            // Its caller knows that it waits, or doubts it, and expects output all the same.
+            Goal::Read { awaited: Some(awaited), was_known_to_wait } => {
+                awaited.matches(verdict.prompt()) || !(*was_known_to_wait || is_weak)
+            }
+            // Whoever reads on after a guess from silence wants to wait, not to hear it again.
+            Goal::Read { .. } => {
+                verdict.evidence != Evidence::Silence || self.began.elapsed() >= SILENCE
+            }
+            _ => true,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Calls {
+    waiting: Vec<Call>,
+    turn: Option<Turn>,
+    /// The outcome of the latest look, if it found the program waiting.
+    verdict: Option<Box<Verdict>>,
+    stalled_since: Option<Instant>,
+}
+
+impl Calls {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.turn.is_none()
+    }
+
+    pub fn add(&mut self, call: Call) {
+        self.waiting.push(call);
+    }
+
+    pub fn due(&self, session: &Session) -> Option<Instant> {
+        let look = (session.is_live() && !self.is_empty()).then(|| session.watch.next_look());
+        self.waiting.iter().map(|call| call.deadline).chain(look).min()
+    }
+
+    /// The client has hung up: its call is cancelled, and its last reply may not have arrived.
+    pub fn abandon(&mut self, client: Client, session: &mut Session) {
+        session.delivery.take_back(client);
+        for call in self.take(|call| call.client == client) {
+            self.stop_typing_for(&call, session, "the call was cancelled");
+        }
+    }
+
+    /// Drops all input that has not been typed.
+    pub fn abort_turn(&mut self, session: &mut Session, because: &str) {
+        if let Some(turn) = self.turn.take() {
+            turn.abort(session, because);
+        }
+    }
+
+    pub fn advance(&mut self, session: &mut Session, clients: &mut Connections) {
+        if self.is_empty() {
+            return;
+        }
+        self.verdict = None;
+        match session.life {
+            Life::Live => self.look(session, clients),
+            Life::Closing(_) => {}
+            Life::Paused(_) | Life::Ended(_) => {
+                if matches!(session.life, Life::Ended(_)) {
+                    self.abort_turn(session, "the program ended");
+                }
+                self.answer(session, clients, |_| true);
+            }
+        }
+        let now = Instant::now();
+        self.answer(session, clients, |call| call.deadline <= now);
+    }
+
+    fn look(&mut self, session: &mut Session, clients: &mut Connections) {
+        if let Some(turn) = &mut self.turn {
+            turn.keep_typing(session);
+        }
+        let now = Instant::now();
+        if self.due(session).is_some_and(|due| due <= now) {
+            let began = self.waiting.iter().map(|call| call.began).min().unwrap_or(now);
+            let look = session.look(now - began.max(session.watch.last_input()));
+            let since = self.stalled_since.take().unwrap_or(now);
+            match look {
+                Look::Ready(verdict) if !self.turn.as_ref().is_some_and(Turn::awaits_read) => {
+                    self.on_ready(verdict, session, clients);
+                }
+                Look::Stalled if now - since >= STALL => {
+                    self.answer(session, clients, |call| !matches!(call.goal, Goal::Turn(_)));
+                }
+                Look::Stalled => self.stalled_since = Some(since),
+                Look::Ready(_) | Look::Busy => {}
+            }
+        }
+        for call in &mut self.waiting {
+            if let Goal::Read { awaited: Some(awaited), .. } = &mut call.goal
+                && awaited.has_appeared(session)
+            {
+                call.deadline = call.deadline.min(now + AFTER_MATCH);
+                call.goal = Goal::Ready;
+            }
+        }
+    }
+
+    fn on_ready(
+        &mut self,
+        verdict: Box<Verdict>,
+        session: &mut Session,
+        clients: &mut Connections,
+    ) {
+        match &mut self.turn {
+            Some(turn) => {
+                if turn.advance(session, &verdict) {
+                    return;
+                }
+            }
+            None => {
+                session.screen.stop_hiding();
+                session.settle_at(&verdict);
+            }
+        }
+        let finished = self.turn.take();
+        session.transcript.append(&session.screen.take_markup());
+        self.verdict = Some(verdict.clone());
+        finished.into_iter().for_each(|turn| turn.finish(session));
+        self.answer(session, clients, |call| call.is_met_by(&verdict));
+
+        let next = self.waiting.iter_mut().find(|call| matches!(call.goal, Goal::Turn(_)));
+        if let Some(call) = next
+            && let Goal::Turn(input) = std::mem::replace(&mut call.goal, Goal::EndOfTurn)
+        {
+            call.from = session.delivery.unclaimed();
+            self.turn.insert(Turn::new(call.caller.clone(), &input)).advance(session, &verdict);
+            self.verdict = None;
+        }
+    }
+
+    fn take(&mut self, chosen: impl Fn(&Call) -> bool) -> Vec<Call> {
+        self.waiting.extract_if(.., |call| chosen(call)).collect()
+    }
+
+    fn answer(
+        &mut self,
+        session: &mut Session,
+        clients: &mut Connections,
+        chosen: impl Fn(&Call) -> bool,
+    ) {
+        for call in self.take(chosen) {
+            let because = match session.life {
+                Life::Live => "the program was not ready for more in time",
+                Life::Paused(_) => "the session was paused",
+                Life::Closing(_) | Life::Ended(_) => "the program ended",
+            };
+            self.stop_typing_for(&call, session, because);
+            let verdict = self.verdict.as_deref();
+            let response = match call.goal {
+                Goal::Turn(_) => Response::Refused(not_sent(session, call.began.elapsed())),
+                Goal::Summary => Response::Summary(report::summary(session, verdict).into()),
+                _ => {
+                    reply(call, session, verdict, clients);
+                    continue;
+                }
+            };
+            clients.respond(call.client, &response);
+        }
+    }
+
+    fn stop_typing_for(&mut self, call: &Call, session: &mut Session, because: &str) {
+        match &call.goal {
+            Goal::EndOfTurn => {
+                self.turn = self.turn.take().and_then(|turn| turn.cut_short(session, because))
+            }
+            Goal::Typed { text, keys, bytes, could_show } => {
+                let untyped = if self.turn.is_none() { session.typist.give_up() } else { 0 };
+                if untyped > 0 {
+                    let typed = bytes.saturating_sub(untyped);
+                    session
+                        .notes
+                        .push(format!("only {typed} of {bytes} bytes were sent: {because}"));
+                }
+                log_raw_input(session, &call.caller, text, keys, *could_show && untyped == 0);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn reply(call: Call, session: &mut Session, verdict: Option<&Verdict>, clients: &mut Connections) {
+    let Call { client, from, max_chars, screen, .. } = call;
+    let (mut report, event) =
+        report::report(session, verdict, Wanted { client, from, max_chars, screen });
+    if report.status == Status::Running {
+        let group = session.pty.foreground_group().unwrap_or_default();
+        report.notes.extend(session.foreground.stalled_note(group));
+        if matches!(call.goal, Goal::Interrupted) {
+            let note = "the interrupt did not stop it. Wait with session_read, interrupt again, or \
+                        end it with session_control close";
+            report.notes.push(note.to_owned());
+        }
+    }
+    session.known_to_wait = report.status == Status::AwaitingInput;
+    clients.respond(client, &Response::Report(report.into()));
+    session.events.append(&call.caller, event);
+}
+
+fn log_raw_input(
+    session: &mut Session,
+    caller: &str,
+    text: &str,
+    keys: &[String],
+    could_show: bool,
+) {
+    let is_on_screen =
+        || session.screen.is_full_screen() && session.screen.picture().contains(text.trim());
+    let was_shown = could_show && (is_on_screen() | session.screen.take_all_was_shown());
+    let keys = keys.iter().filter(|key| !crate::terminal::keys::is_text(key)).cloned().collect();
+    let text = (was_shown || text.trim().is_empty()).then(|| text.to_owned());
+    session.events.append(caller, Event::Input { raw: true, text, keys });
+}
+
+/// Why input that needs a turn was not typed.
+pub fn not_sent(session: &Session, waited: Duration) -> String {
+    let id = session.run.id();
+    match session.life {
+        Life::Live => format!(
+            "Nothing was sent: session \"{id}\" was still busy after {} ms. Wait with session_read, \
+             stop it with session_control interrupt, or type anyway with shell_send_raw.",
+            waited.as_millis()
+        ),
+        Life::Paused(_) => {
+            format!(
+                "Nothing was done: session \"{id}\" is paused. Use session_control resume first."
+            )
+        }
+        Life::Ended(ref ending) => ending.refusal(id),
+        Life::Closing(_) => format!("Nothing was done: session \"{id}\" is being closed."),
+    }
+}

@@ -1,0 +1,84 @@
+//! The command that a session runs, with the profiles' settings applied.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::protocol::Launch;
+use crate::store::Run;
+use crate::terminal::plan::shell_quote;
+use crate::terminal::profile::{self, RUN_FOLDER, SHIMS_FOLDER};
+
+/// They describe the host's terminal, not ours.
+const STALE: &[&str] = &[
+    "COLUMNS",
+    "LINES",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+    "TERMCAP",
+    "TMUX",
+    "TMUX_PANE",
+    "STY",
+    "INSIDE_EMACS",
+];
+
+pub fn shell_command(launch: &Launch, run: &Run, shims: &Path) -> Command {
+    let fill = |setting: &str| {
+        let setting = setting.replace(SHIMS_FOLDER, &shims.to_string_lossy());
+        setting.replace(RUN_FOLDER, &run.folder().to_string_lossy())
+    };
+    let mut command = Command::new(shell());
+    command.arg("-c").arg(with_profile_arguments(&launch.command, fill));
+    command.current_dir(&launch.cwd).env("PWD", &launch.cwd).env("TERM", "xterm-256color");
+    for name in STALE {
+        command.env_remove(name);
+    }
+    command.envs(&launch.env);
+    for &(name, setting) in profile::all().flat_map(|profile| profile.environment) {
+        let given = launch.env.get(name);
+        if setting.contains(SHIMS_FOLDER) {
+            // The shim loads the file that it displaces; in a nested session that is already kept.
+            let inherited = std::env::var(name).ok().filter(|path| !is_shim(path));
+            if let Some(own) = given.or(inherited.as_ref()) {
+                command.env(format!("REPLHOLD_USER_{name}"), own);
+            }
+        } else if given.is_some() {
+            continue;
+        }
+        command.env(name, fill(setting));
+    }
+    command.env("REPLHOLD_SHIMS", shims).env(Run::VARIABLE, run.name());
+    command
+}
+
+fn is_shim(path: &str) -> bool {
+    std::env::var("REPLHOLD_SHIMS").is_ok_and(|outer| path.starts_with(&outer))
+}
+
+fn shell() -> std::path::PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let mut candidates = folders.chain(["/bin".into()]).map(|folder| folder.join("bash"));
+    candidates.find(|bash| bash.is_file()).unwrap_or_else(|| "/bin/sh".into())
+}
+
+/// Adds a profile's arguments where the command line plainly begins with its program.
+fn with_profile_arguments(line: &str, fill: impl Fn(&str) -> String) -> String {
+    let is_plain =
+        |word: &str| word.chars().all(|c| c.is_alphanumeric() || "/._-+=:,~".contains(c));
+    let mut end = 0;
+    for piece in line.split_inclusive(' ') {
+        let word = piece.trim_end_matches(' ');
+        end += piece.len();
+        if !is_plain(word) {
+            break;
+        }
+        if !word.contains('=') && !matches!(word, "" | "env" | "exec") {
+            let (before, after) = line.split_at(end - (piece.len() - word.len()));
+            let arguments = profile::of_program(&profile::program_name(word)).arguments;
+            let added =
+                arguments.iter().map(|argument| format!(" {}", shell_quote(&fill(argument))));
+            return [before, &added.collect::<String>(), after].concat();
+        }
+    }
+    line.to_owned()
+}

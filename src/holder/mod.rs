@@ -1,0 +1,142 @@
+//! The holder: one small detached process that owns one session.
+//!
+//! It runs a single-threaded loop that sleeps until the terminal, a client or a child has news,
+//! or a timer is due. An idle session has one timer, its expiry.
+//!
+//! ```text
+//! connections ─▶ calls ─▶ turn ─▶ session ─▶ typist ─▶ PTY ─▶ screen ─▶ transcript
+//!                  ▲                  │
+//!                  └──── verdict ──── watch ◀── foreground (the operating system's word)
+//! ```
+
+mod awaited;
+mod calls;
+mod closing;
+mod connections;
+mod delivery;
+mod environment;
+mod expiry;
+mod foreground;
+mod launch;
+mod pausing;
+mod report;
+mod requests;
+mod session;
+mod turn;
+mod typist;
+mod watch;
+
+use std::io::Read;
+use std::os::unix::net::UnixStream;
+use std::time::Instant;
+
+use signal_hook::consts::{SIGCHLD, SIGUSR1, SIGXFSZ};
+
+use crate::error::{Doing, Result};
+use crate::protocol::{Op, Response};
+use crate::sys::{self, Interest};
+use calls::Calls;
+use connections::{Connections, Incoming};
+use expiry::Expiry;
+use session::Session;
+
+/// Becomes a holder, and serves the session that the first request describes until it is over.
+pub fn run() -> Result<()> {
+    let first = sys::detach::become_holder().doing("detach")?;
+    let signals = catch_signals().doing("catch signals")?;
+    let mut connections = Connections::default();
+    let (client, request) = connections.await_first(first)?;
+    let Op::Start(launch) = &request.op else { return Ok(()) };
+    let (session, listener) = match launch::start(launch, &request.caller) {
+        Ok(started) => started,
+        Err(error) => {
+            connections.respond(client, &Response::Refused(error.to_string()));
+            return Ok(());
+        }
+    };
+    connections.listen_on(listener);
+    connections.respond(client, &Response::Started(session.run.name().to_owned()));
+    let expiry = Expiry::new(session.settings.idle_expiry);
+    let mut holder = Holder { session, connections, calls: Calls::default(), expiry, signals };
+    holder.begin_waiting(client, request);
+    holder.serve();
+    Ok(())
+}
+
+/// The result becomes readable whenever a signal arrives.
+fn catch_signals() -> std::io::Result<UnixStream> {
+    let (receiver, sender) = UnixStream::pair()?;
+    receiver.set_nonblocking(true)?;
+    // Caught, SIGXFSZ makes a write past the file size limit an error like a full disk.
+    for signal in [SIGCHLD, SIGUSR1, SIGXFSZ] {
+        signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
+    }
+    Ok(receiver)
+}
+
+struct Holder {
+    session: Session,
+    connections: Connections,
+    calls: Calls,
+    expiry: Expiry,
+    signals: UnixStream,
+}
+
+impl Holder {
+    fn serve(mut self) {
+        loop {
+            self.advance();
+            if self.session.is_over() && self.calls.is_empty() && !self.connections.has_unsent() {
+                return self.session.retire();
+            }
+            self.sleep();
+        }
+    }
+
+    fn advance(&mut self) {
+        self.session.advance();
+        self.calls.advance(&mut self.session, &mut self.connections);
+        if self.calls.is_empty() {
+            self.expiry.advance(&mut self.session);
+        }
+    }
+
+    /// Waits for something to happen, and takes it in.
+    fn sleep(&mut self) {
+        let expiry = self.calls.is_empty().then(|| self.expiry.due(&self.session));
+        let timers = [self.session.due(), self.calls.due(&self.session), expiry];
+        let due = timers.into_iter().flatten().min();
+        let terminal = self.session.interest();
+        let mut interests = vec![Interest::new(&self.signals, false)];
+        interests.extend(terminal);
+        let own = interests.len();
+        interests.extend(self.connections.interests());
+        let timeout = due.map(|due| due.saturating_duration_since(Instant::now()));
+        sys::wait_for_events(&mut interests, timeout);
+
+        if terminal.is_some() && interests[1].read {
+            self.session.drain();
+        }
+        if interests[0].read {
+            while self.signals.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
+            self.session.reap();
+            self.restore_socket();
+        }
+        for (client, incoming) in self.connections.receive(&interests[own..]) {
+            match incoming {
+                Incoming::Request(request) => self.handle(client, request),
+                Incoming::Gone => self.calls.abandon(client, &mut self.session),
+            }
+        }
+    }
+
+    /// A client that finds the lock held but the socket deleted sends SIGUSR1.
+    fn restore_socket(&mut self) {
+        let path = self.session.run.socket();
+        if !path.exists()
+            && let Ok(listener) = sys::socket::listen(&path)
+        {
+            self.connections.listen_on(listener);
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! One program on one terminal, with everything that is kept about it.
+
+use std::fs::File;
+use std::time::{Duration, Instant};
+
+use super::closing::Closing;
+use super::delivery::Delivery;
+use super::foreground::Foreground;
+use super::launch::SIZE;
+use super::typist::Typist;
+use super::watch::{Verdict, Watch};
+use crate::protocol::Exit;
+use crate::store::events::{Event, EventLog};
+use crate::store::settings::Settings;
+use crate::store::transcript::Writer;
+use crate::store::{Ending, Meta, Progress, Reason, Run, files, now_ms};
+use crate::sys::Interest;
+use crate::sys::process::{self, Pid};
+use crate::sys::pty::Pty;
+use crate::terminal::profile;
+use crate::terminal::readiness::Evidence;
+use crate::terminal::screen::{Expected, Screen};
+
+const READ_BYTES: usize = 16 << 10;
+/// Reads in one go, so that a flood leaves time for callers. More than a terminal can hold.
+const DRAIN_READS: usize = 8;
+/// How long output may stay off the disk when no reply takes it there.
+const SAVE_DELAY: Duration = Duration::from_millis(200);
+/// Where orphans are not our children, no signal tells us that the last has gone.
+const ORPHAN_CHECK: Duration = Duration::from_secs(60);
+
+pub enum Life {
+    Live,
+    /// These are the processes that we stopped, parents first.
+    Paused(Vec<Pid>),
+    Closing(Closing),
+    Ended(Ending),
+}
+
+/// What one look at the program found.
+pub enum Look {
+    Ready(Box<Verdict>),
+    Busy,
+    /// It waits for a process that the terminal has stopped.
+    Stalled,
+}
+
+pub struct Session {
+    pub run: Run,
+    pub meta: Meta,
+    pub settings: Settings,
+    pub life: Life,
+    pub pty: Pty,
+    pub screen: Screen,
+    pub typist: Typist,
+    pub watch: Watch,
+    pub foreground: Foreground,
+    pub transcript: Writer,
+    pub events: EventLog,
+    pub delivery: Delivery,
+    /// For the next reply.
+    pub notes: Vec<String>,
+    /// A caller has been told that it waits, and nothing was typed since.
+    pub known_to_wait: bool,
+    pub save_due: Option<Instant>,
+    exit: Option<Exit>,
+    terminal_is_open: bool,
+    _lock: File,
+}
+
+impl Session {
+    pub fn new(
+        run: Run,
+        lock: File,
+        meta: Meta,
+        settings: Settings,
+        pty: Pty,
+        foreground: Foreground,
+    ) -> Self {
+        let mut events = EventLog::new(&run, settings.max_transcript_bytes());
+        events.append(&meta.caller, Event::Start);
+        Self {
+            transcript: Writer::new(run.folder(), settings.max_transcript_bytes()),
+            run,
+            meta,
+            settings,
+            life: Life::Live,
+            pty,
+            screen: Screen::new(SIZE),
+            typist: Typist::default(),
+            watch: Watch::new(),
+            foreground,
+            events,
+            delivery: Delivery::default(),
+            notes: Vec::new(),
+            known_to_wait: false,
+            save_due: None,
+            exit: None,
+            terminal_is_open: true,
+            _lock: lock,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.life, Life::Live)
+    }
+
+    pub fn interest(&self) -> Option<Interest> {
+        self.terminal_is_open.then(|| Interest::new(&self.pty, self.typist.needs_room()))
+    }
+
+    pub fn due(&self) -> Option<Instant> {
+        let life = match &self.life {
+            Life::Closing(closing) => Some(closing.due()),
+            Life::Ended(_) => Some(Instant::now() + ORPHAN_CHECK),
+            Life::Live | Life::Paused(_) => None,
+        };
+        [life, self.typist.due(), self.save_due].into_iter().flatten().min()
+    }
+
+    /// Does whatever has become due.
+    pub fn advance(&mut self) {
+        self.type_on();
+        if self.save_due.is_some_and(|due| due <= Instant::now()) {
+            self.save();
+        }
+        if let Life::Closing(closing) = &mut self.life
+            && let Some(survivors) = closing.advance(&mut self.foreground.tree)
+        {
+            let reason = closing.reason;
+            self.notes.extend(survivors);
+            self.reap();
+            self.end(reason);
+        }
+    }
+
+    /// Starts typing a caller's input. `echo` is what a line editor would draw of it. Returns
+    /// whether anything is set to show it at all.
+    pub fn type_input(&mut self, input: &str, echo: Vec<Expected>, hidden: bool) -> bool {
+        let modes = self.pty.modes();
+        let secret = self.watch.earlier().is_some_and(Verdict::is_password);
+        let has_editor = !modes.echo && !modes.canonical;
+        self.screen.expect_echo(if has_editor { echo } else { Vec::new() }, hidden || secret);
+        self.watch.note_input(input, self.screen.tally());
+        self.known_to_wait = false;
+        self.typist.push(input.into(), hidden || secret);
+        self.type_on();
+        !secret && (modes.echo || has_editor)
+    }
+
+    fn type_on(&mut self) {
+        let Self { typist, pty, foreground, .. } = self;
+        let is_running =
+            || pty.foreground_group().is_some_and(|group| foreground.is_running(group));
+        if typist.type_on(pty, is_running) {
+            self.watch.note_write();
+        }
+    }
+
+    /// Takes in the program's output, and says whether that was all of it.
+    pub fn drain(&mut self) -> bool {
+        let mut buffer = [0; READ_BYTES];
+        for _ in 0..DRAIN_READS {
+            let (mut length, mut is_dry) = (0, false);
+            while length < READ_BYTES && !is_dry {
+                let read = self.pty.read(&mut buffer[length..]);
+                self.terminal_is_open &= read.is_ok();
+                let count = read.unwrap_or(0);
+                (length, is_dry) = (length + count, count == 0);
+            }
+            if length > 0 {
+                self.take_in(&buffer[..length]);
+            }
+            if is_dry {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn take_in(&mut self, output: &[u8]) {
+        self.typist.show(output, &mut self.screen);
+        self.typist.push(self.screen.take_answers(), true);
+        self.watch.note_output(&self.screen);
+        self.dismiss_pager(output);
+        self.transcript.append(&self.screen.take_markup());
+        self.save_due.get_or_insert_with(|| Instant::now() + SAVE_DELAY);
+    }
+
+    fn dismiss_pager(&mut self, output: &[u8]) {
+        let mut pagers = profile::all().filter_map(|profile| profile.pager);
+        let could_end = |(question, _): &(&str, &str)| question.as_bytes().last() == output.last();
+        if let Some((question, answer)) = pagers.find(could_end)
+            && let cursor = self.screen.cursor()
+            && cursor.text.ends_with(question)
+        {
+            self.screen.settle_at_prompt(&cursor, 0, false);
+            self.type_input(answer, vec![Expected::Line(answer.to_owned())], false);
+        }
+    }
+
+    /// Looks at whether the program waits. The order matters: input that is gone before the
+    /// probe was read before the wait that the probe sees, and output that is drained after it
+    /// is all that came before that wait.
+    pub fn look(&mut self, watched: Duration) -> Look {
+        let unread_input = !self.typist.is_idle() || self.pty.has_unread_input();
+        let modes = self.pty.modes();
+        let job = self.foreground.look(self.pty.foreground_group().unwrap_or_default(), modes);
+        let typed = self.watch.writes();
+        self.drain();
+        let unread_input = unread_input || !self.typist.is_idle() || self.watch.writes() != typed;
+        match self.watch.judge(&job, &self.screen, modes, unread_input, watched) {
+            Some(verdict)
+                if verdict.evidence != Evidence::Silence || self.foreground.interactive =>
+            {
+                Look::Ready(verdict.into())
+            }
+            _ if job.is_stalled => Look::Stalled,
+            _ => Look::Busy,
+        }
+    }
+
+    /// Records the screen, now that we know which part of it is a prompt.
+    pub fn settle_at(&mut self, verdict: &Verdict) {
+        let Verdict { cursor, reading, profile, .. } = verdict;
+        let is_marked = profile.marks_prompt && cursor.marked_start.is_some();
+        self.screen.settle_at_prompt(cursor, reading.start, is_marked);
+        if !verdict.editing {
+            self.screen.set_prompt(verdict.prompt());
+        }
+        if verdict.evidence.is_sure() {
+            self.typist.forget_echo();
+        }
+    }
+
+    /// Brings the disk up to date without settling the screen.
+    pub fn save(&mut self) {
+        self.transcript.append(&self.screen.take_markup());
+        self.transcript.save_unsettled(self.screen.unsettled_markup());
+        self.save_due = None;
+    }
+
+    pub fn save_progress(&self) {
+        let ending = if let Life::Ended(ending) = &self.life { Some(ending.clone()) } else { None };
+        let _ = self.run.save_progress(&Progress { delivered: self.delivery.delivered(), ending });
+    }
+
+    pub fn reap(&mut self) {
+        while let Some((pid, exit)) = process::reap() {
+            if pid == self.meta.pid && self.exit.is_none() {
+                self.exit = Some(exit);
+                if !matches!(self.life, Life::Closing(_)) {
+                    self.end(Reason::Exited);
+                }
+            }
+        }
+    }
+
+    fn end(&mut self, reason: Reason) {
+        self.drain();
+        self.screen.finish();
+        self.save();
+        let ending = Ending { exit: self.exit.clone(), reason, at_ms: now_ms() };
+        self.events.append("", Event::End(ending.clone()));
+        self.life = Life::Ended(ending);
+        self.save_progress();
+    }
+
+    pub fn close(&mut self, reason: Reason) {
+        if !matches!(self.life, Life::Closing(_)) {
+            self.typist.give_up();
+            self.life = Life::Closing(Closing::begin(reason, &mut self.foreground.tree));
+        }
+    }
+
+    /// Whether nothing is left for a holder to hold.
+    pub fn is_over(&mut self) -> bool {
+        let Life::Ended(ending) = &self.life else { return false };
+        if ending.reason == Reason::Exited {
+            self.foreground.tree.refresh();
+        }
+        self.delivery.is_settled()
+            && (ending.reason != Reason::Exited || self.foreground.tree.is_empty())
+    }
+
+    pub fn retire(mut self) {
+        self.drain();
+        self.screen.finish();
+        self.save();
+        self.save_progress();
+        for name in files::names_in(self.run.folder()) {
+            if name == "socket" || name.starts_with("history-") {
+                let _ = std::fs::remove_file(self.run.folder().join(name));
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Writes input to the terminal as fast as it is taken, and takes the kernel's echo back out.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crate::sys::pty::Pty;
+use crate::terminal::line_discipline::{self, Line, Stroke};
+use crate::terminal::screen::Screen;
+
+/// An echo that takes longer is not coming: the program changed modes under us.
+const ECHO_PATIENCE: Duration = Duration::from_millis(250);
+/// How long a busy program is given to answer one piece before the next is typed.
+const ANSWER_PATIENCE: Duration = Duration::from_millis(10);
+const RECHECK: Duration = Duration::from_micros(100);
+/// Pieces written before the loop gets to read output again.
+const BURST: usize = 16;
+
+struct Text {
+    bytes: Vec<u8>,
+    typed: usize,
+    /// Its echo is not to be shown.
+    secret: bool,
+}
+
+#[derive(Default)]
+pub struct Typist {
+    queue: VecDeque<Text>,
+    line: Line,
+    awaited_echo: Vec<u8>,
+    echo_is_secret: bool,
+    /// When the last piece was written, if the kernel echoes it.
+    echoed_piece: Option<Instant>,
+    /// When to go on, if the wait is not for the terminal to have room.
+    due: Option<Instant>,
+}
+
+impl Typist {
+    pub fn push(&mut self, bytes: Vec<u8>, secret: bool) {
+        if !bytes.is_empty() {
+            self.queue.push_back(Text { bytes, typed: 0, secret });
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub fn due(&self) -> Option<Instant> {
+        self.due.filter(|_| !self.is_idle())
+    }
+
+    pub fn needs_room(&self) -> bool {
+        !self.is_idle() && self.due.is_none()
+    }
+
+    /// Drops what has not been typed, and says how many bytes that was.
+    pub fn give_up(&mut self) -> usize {
+        self.echoed_piece = None;
+        self.queue.drain(..).map(|text| text.bytes.len() - text.typed).sum()
+    }
+
+    /// The program has read everything, so any echo that was coming has come.
+    pub fn forget_echo(&mut self) {
+        (self.awaited_echo, self.echoed_piece) = (Vec::new(), None);
+    }
+
+    /// Types what it can, and says whether it typed anything.
+    pub fn type_on(&mut self, pty: &Pty, mut is_running: impl FnMut() -> bool) -> bool {
+        for burst in 0..BURST {
+            self.due = self.queue.front().and_then(|_| self.pause(pty, &mut is_running));
+            let Some(text) = self.queue.front_mut().filter(|_| self.due.is_none()) else {
+                return burst > 0;
+            };
+            let modes = pty.modes();
+            let (rest, hand_over) = (&text.bytes[text.typed..], [modes.end_of_file_key]);
+            let stroke = self.line.next(rest, modes);
+            let piece = match stroke {
+                Stroke::Bytes(count) => &rest[..count],
+                Stroke::HandOver => &hand_over,
+            };
+            let written = &piece[..pty.write(piece)];
+            if written.is_empty() {
+                return burst > 0;
+            }
+            self.line.wrote(written, modes);
+            self.awaited_echo = line_discipline::echo_of(written, modes);
+            self.echo_is_secret = text.secret;
+            self.echoed_piece = modes.echo.then(Instant::now);
+            if stroke != Stroke::HandOver {
+                text.typed += written.len();
+            }
+            self.queue.pop_front_if(|text| text.typed == text.bytes.len());
+        }
+        true
+    }
+
+    /// Echo and output share one stream. To tell them apart, each piece waits until the one
+    /// before has been echoed and answered.
+    fn pause(&self, pty: &Pty, is_running: &mut impl FnMut() -> bool) -> Option<Instant> {
+        let waited = self.echoed_piece?.elapsed();
+        let is_unread = pty.has_unread_input();
+        let must_wait = match self.awaited_echo.is_empty() {
+            false => waited < ECHO_PATIENCE || is_unread,
+            true => waited < ANSWER_PATIENCE && is_running(),
+        };
+        must_wait.then(|| Instant::now() + (waited / 4).clamp(RECHECK, ECHO_PATIENCE))
+    }
+
+    /// Gives `output` to the screen, with the kernel's echo told apart.
+    pub fn show(&mut self, output: &[u8], screen: &mut Screen) {
+        let find = || line_discipline::find_echo(output, &self.awaited_echo);
+        let Some(echo) = (!self.awaited_echo.is_empty()).then(find).flatten() else {
+            return screen.feed(output);
+        };
+        screen.feed(&output[..echo.start]);
+        screen.feed_kernel_echo(&output[echo.clone()], self.echo_is_secret);
+        screen.feed(&output[echo.end..]);
+        self.awaited_echo.drain(..echo.len());
+    }
+}

@@ -1,0 +1,25 @@
+//! replhold keeps interactive programs alive between an agent's tool calls.
+//!
+//! The library exists for the binary and its tests; the stable interfaces are the tools and the
+//! command line. Imports point down this list, and only `cli` starts a holder.
+
+pub mod cli;
+
+pub mod mcp;
+
+pub mod tools;
+
+pub mod client;
+
+pub mod holder;
+
+pub mod terminal;
+
+pub mod store;
+
+pub mod sys;
+
+pub mod protocol;
+
+pub mod error;
+pub mod limits;

@@ -1,0 +1,94 @@
+//! Offers the tools to a host. Nothing is keyed on the connection, which may be stateless.
+
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+use super::transport::{self, Receipts};
+use crate::client::Client;
+use crate::error::Result;
+use crate::refuse;
+use crate::tools::{self, Reply};
+
+/// Hosts restart their own timeout at each progress notification.
+const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+
+struct Server {
+    client: Client,
+    receipts: Receipts,
+}
+
+/// Serves until the host closes stdin.
+pub async fn serve(client: Client) -> Result<()> {
+    let receipts = Receipts::default();
+    let stdio = transport::stdio(receipts.clone());
+    match (Server { client, receipts }).serve(stdio).await {
+        Ok(service) => drop(service.waiting().await),
+        Err(ServerInitializeError::ConnectionClosed(_)) => {}
+        Err(error) => refuse!("The host did not open with an MCP handshake: {error}."),
+    }
+    Ok(())
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("replhold", env!("CARGO_PKG_VERSION")))
+            .with_instructions(tools::INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ListToolsResult, ErrorData> {
+        let describe = |tool: &tools::Tool| {
+            let described = Tool::new(tool.name, tool.description, tool.schema());
+            if tool.read_only {
+                described.annotate(ToolAnnotations::new().read_only(true))
+            } else {
+                described
+            }
+        };
+        Ok(ListToolsResult::with_all_items(tools::TOOLS.iter().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> std::result::Result<CallToolResponse, ErrorData> {
+        let call = tools::call(&self.client, &request.name, request.arguments.unwrap_or_default());
+        // Dropping the call hangs up on the holder, which cancels it there.
+        let Reply { text, is_error, receipt } = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
+            reply = call => reply,
+            never = report_progress(&context) => match never {},
+        };
+        self.receipts.insert(context.id, receipt);
+        let content = vec![ContentBlock::text(text)];
+        Ok(if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
+            .into())
+    }
+}
+
+async fn report_progress(context: &RequestContext<RoleServer>) -> std::convert::Infallible {
+    let Some(token) = context.meta.get_progress_token() else {
+        return std::future::pending().await;
+    };
+    let mut waited = Duration::ZERO;
+    loop {
+        tokio::time::sleep(PROGRESS_EVERY).await;
+        waited += PROGRESS_EVERY;
+        let progress = ProgressNotificationParam::new(token.clone(), waited.as_secs_f64())
+            .with_message(format!("still running after {} s", waited.as_secs()));
+        let _ = context.peer.notify_progress(progress).await;
+    }
+}

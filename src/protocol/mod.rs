@@ -1,0 +1,101 @@
+//! What clients and holders say to each other.
+//!
+//! A holder outlives the binary that started it, so these messages only ever gain fields, each
+//! with a default, and unknown fields are ignored. A connection carries one request at a time.
+//! A [`Report`] counts as delivered once the client follows it with [`Op::Delivered`]; hanging up
+//! instead cancels the call and gives its output back.
+
+pub mod frame;
+mod name;
+mod pattern;
+mod report;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use name::Name;
+pub use pattern::compile_pattern;
+pub use report::{Cut, Excerpt, Exit, Lines, PromptType, Report, Status, Summary};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub version: u32,
+    /// Who is asking, for the event log.
+    #[serde(default)]
+    pub caller: String,
+    #[serde(default)]
+    pub budget: Budget,
+    pub op: Op,
+}
+
+/// How long a call may wait and how much it may return.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Budget {
+    pub timeout_ms: u64,
+    pub max_chars: usize,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { timeout_ms: 30_000, max_chars: 10_000 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+pub enum Op {
+    /// The first request to a new holder.
+    Start(Box<Launch>),
+    Send {
+        input: String,
+    },
+    Raw {
+        input: String,
+        keys: Vec<String>,
+    },
+    Read {
+        wait_for: Option<String>,
+        screen: bool,
+    },
+    Interrupt,
+    Pause,
+    Resume,
+    Resize {
+        columns: Option<u16>,
+        rows: Option<u16>,
+    },
+    Close,
+    /// Brings the transcript on disk up to date and describes the session. Consumes nothing.
+    Describe,
+    /// The last report on this connection has reached its reader. Has no response.
+    Delivered,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub workspace: PathBuf,
+    pub id: Name,
+    /// The id is only a suggestion, to be numbered if it has been used.
+    pub id_is_made_up: bool,
+    pub command: String,
+    pub cwd: PathBuf,
+    /// Set by the caller, so it wins over the profiles' settings.
+    pub env: BTreeMap<String, String>,
+    pub interactive: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    /// The name of the new run. Precedes the report on a [`Op::Start`].
+    Started(String),
+    Report(Box<Report>),
+    Summary(Box<Summary>),
+    Refused(String),
+}

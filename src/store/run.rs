@@ -1,0 +1,164 @@
+//! A run: one life of a session, with a folder of its own.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::transcript::Position;
+use super::{FORMAT, files};
+use crate::error::{Doing, Result};
+use crate::protocol::{Exit, Name};
+use crate::refuse;
+
+/// What never changes during a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Meta {
+    pub format: u32,
+    pub id: Name,
+    pub command: String,
+    pub cwd: PathBuf,
+    pub pid: i32,
+    pub holder_pid: i32,
+    pub started_ms: u64,
+    /// The caller that started it.
+    pub caller: String,
+}
+
+/// What does change.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// Output before this has reached a caller.
+    pub delivered: Position,
+    pub ending: Option<Ending>,
+}
+
+impl Progress {
+    pub fn is_closed(&self) -> bool {
+        self.ending.as_ref().is_some_and(|ending| ending.reason == Reason::Closed)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub exit: Option<Exit>,
+    pub reason: Reason,
+    pub at_ms: u64,
+}
+
+impl Ending {
+    /// Why the session `id` can take no more input.
+    pub fn refusal(&self, id: &str) -> String {
+        let how = match (self.reason, &self.exit) {
+            (Reason::Exited, Some(Exit::Code(code))) => format!("has completed, exit_code={code}"),
+            (Reason::Exited, Some(Exit::Signal(name))) => format!("has completed, signal={name}"),
+            (Reason::Exited, None) => "has completed".to_owned(),
+            (Reason::Closed, _) => "was closed".to_owned(),
+            (Reason::Expired, _) => "expired after waiting for input too long".to_owned(),
+        };
+        format!(
+            "Nothing was done: session \"{id}\" {how}. session_read still has its output. Start \
+             another with shell_exec."
+        )
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Exited,
+    Closed,
+    Expired,
+}
+
+/// Progress is overwritten in place at this size, which a full disk still allows.
+const PROGRESS_BYTES: usize = 256;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Run {
+    folder: PathBuf,
+}
+
+impl Run {
+    /// Names the run in its processes' environment.
+    pub const VARIABLE: &str = "REPLHOLD_RUN";
+
+    pub fn at(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn name(&self) -> &str {
+        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// The id of the session that it is a run of.
+    pub fn id(&self) -> &str {
+        self.name().split('.').next().unwrap_or_default()
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.join("socket")
+    }
+
+    /// Creates the folder, and returns the lock that its holder keeps for life.
+    pub fn create(&self) -> io::Result<File> {
+        files::create_folder(&self.folder)?;
+        let lock = files::open_for_appending(&self.folder.join("lock"))?;
+        lock.lock()?;
+        self.save_progress(&Progress::default())?;
+        Ok(lock)
+    }
+
+    /// Whether its holder is alive. A free lock proves death, which no timeout could.
+    pub fn is_held(&self) -> bool {
+        File::open(self.folder.join("lock"))
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Whether its command is still going. A holder may stay longer, for the command's children.
+    pub fn is_live(&self) -> bool {
+        self.is_held() && self.progress().ending.is_none()
+    }
+
+    pub fn meta(&self) -> Result<Meta> {
+        let path = self.folder.join("meta.json");
+        let meta: Meta = fs::read(&path)
+            .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+            .doing(format_args!("read {}", path.display()))?;
+        if meta.format > FORMAT {
+            refuse!("Session \"{}\" was stored by a newer replhold. Upgrade this one.", meta.id);
+        }
+        Ok(meta)
+    }
+
+    pub fn save_meta(&self, meta: &Meta) -> io::Result<()> {
+        files::write_atomically(&self.folder.join("meta.json"), &serde_json::to_vec(meta)?)
+    }
+
+    pub fn progress(&self) -> Progress {
+        let bytes = fs::read(self.folder.join("progress.json")).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn save_progress(&self, progress: &Progress) -> io::Result<()> {
+        let mut bytes = serde_json::to_vec(progress)?;
+        bytes.resize(bytes.len().max(PROGRESS_BYTES), b' ');
+        let mut options = OpenOptions::new();
+        options.create(true).write(true).mode(0o600);
+        options.open(self.folder.join("progress.json"))?.write_all_at(&bytes, 0)
+    }
+
+    pub fn untouched_for(&self) -> Duration {
+        let file = fs::metadata(self.folder.join("progress.json"));
+        let file = file.or_else(|_| fs::metadata(&self.folder));
+        file.ok().and_then(|file| file.modified().ok()?.elapsed().ok()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,110 @@
+//! Cutting a part of a transcript to a budget, reading only its two ends.
+
+use super::{Position, Reader};
+use crate::protocol::{Cut, Excerpt, Lines};
+use crate::store::markup::{Decoder, Show};
+
+/// Left free for the marker that will stand at the cut.
+const MARKER_CHARS: usize = 130;
+const MAX_TAIL_WINDOW: u64 = 16 << 20;
+
+fn is_char_start(byte: &u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+fn char_starts(text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
+    text.iter().enumerate().filter(|(_, byte)| is_char_start(byte)).map(|(index, _)| index)
+}
+
+fn string(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).into_owned()
+}
+
+impl Reader<'_> {
+    /// What stands between two positions, less its first `skip_chars` characters.
+    pub fn excerpt(
+        &self,
+        (from, to): (Position, Position),
+        show: Show,
+        skip_chars: usize,
+        max_chars: usize,
+    ) -> Excerpt {
+        let dropped = self.dropped(from, to);
+        let (head, is_whole) = self.decode_head((from, to), show, skip_chars + max_chars + 1);
+        let all = head.bytes();
+        let first_line = memchr::memchr(b'\n', all).unwrap_or(all.len());
+        let start = char_starts(&all[..first_line]).nth(skip_chars).unwrap_or(first_line);
+        let text = &all[start..];
+        let unended = text.strip_suffix(b"\n").unwrap_or(text);
+        if is_whole && char_starts(unended).nth(max_chars).is_none() {
+            return Excerpt { head: string(text), cut: None, dropped };
+        }
+
+        let each = max_chars.saturating_sub(MARKER_CHARS).max(max_chars / 2) / 2;
+        let mut end = char_starts(text).nth(each).unwrap_or(text.len());
+        // Cut between lines, unless that would waste most of the budget.
+        if let Some(newline) = memchr::memrchr(b'\n', &text[..end]).filter(|&at| at >= end / 2) {
+            end = newline + 1;
+        }
+        let line_start = memchr::memrchr(b'\n', &all[..start + end]).map_or(0, |at| at + 1);
+        let chars_shown = char_starts(&all[line_start..start + end]).count();
+        let first = head.line_at(start + end);
+        let (last, tail) = self.tail((from, to), show, each);
+        let cut = Cut { lines: Lines { first, last: last.max(first) }, chars_shown, tail };
+        Excerpt { head: string(&text[..end]), cut: Some(cut), dropped }
+    }
+
+    /// Decodes more than `chars` characters if there are that many, and says if that was all.
+    fn decode_head(
+        &self,
+        (from, to): (Position, Position),
+        show: Show,
+        chars: usize,
+    ) -> (Decoder, bool) {
+        let mut decoder = Decoder::new(show, from.line);
+        let mut expected = from.offset;
+        for chunk in self.chunks(from, to) {
+            if decoder.bytes().len() / 4 > chars {
+                return (decoder, false);
+            }
+            if chunk.start.offset != expected {
+                decoder.skip_to(chunk.start.line);
+            }
+            decoder.feed(&chunk.bytes);
+            expected = chunk.start.offset + chunk.bytes.len() as u64;
+        }
+        (decoder, true)
+    }
+
+    /// The last `chars` characters or a little less, and the last line that is not all in them.
+    pub fn tail(
+        &self,
+        (from, to): (Position, Position),
+        show: Show,
+        chars: usize,
+    ) -> (u64, String) {
+        let mut window = 4 * chars as u64 + 1024;
+        let decoder = loop {
+            let chunk = self.bytes_before(to, window, from);
+            let decoder = Decoder::from_anywhere(show, chunk.start.line, &chunk.bytes);
+            let is_all = (chunk.bytes.len() as u64) < window;
+            if is_all || decoder.bytes().len() / 4 > chars || window > MAX_TAIL_WINDOW {
+                break decoder;
+            }
+            window *= 4;
+        };
+        let text = decoder.bytes();
+        let mut start = char_starts(text).nth_back(chars).unwrap_or(0);
+        let early = &text[start.saturating_sub(1)..start + (text.len() - start) / 2];
+        if let Some(newline) = memchr::memchr(b'\n', early).filter(|_| start > 0) {
+            start += newline;
+        }
+        (decoder.line_at(start.saturating_sub(1)), string(&text[start..]))
+    }
+
+    /// The last line of output that is not blank, or its end.
+    pub fn last_line(&self) -> String {
+        let (_, tail) = self.tail((Position::default(), self.end()), Show::Output, 1000);
+        tail.trim_end().lines().next_back().unwrap_or_default().to_owned()
+    }
+}

@@ -1,0 +1,34 @@
+//! The operating system: terminals, processes and sockets. All `unsafe` code is here.
+#![allow(unsafe_code)]
+
+pub mod detach;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+pub mod probe;
+pub mod process;
+pub mod pty;
+pub mod socket;
+pub mod user;
+
+#[cfg(target_os = "linux")]
+use linux as os;
+#[cfg(target_os = "macos")]
+use macos as os;
+
+pub use os::wait_for_events;
+
+/// A descriptor to wait on. After the wait, the flags say what it is ready for.
+#[derive(Debug, Clone, Copy)]
+pub struct Interest {
+    pub fd: std::os::fd::RawFd,
+    pub read: bool,
+    pub write: bool,
+}
+
+impl Interest {
+    pub fn new(fd: &impl std::os::fd::AsRawFd, write: bool) -> Self {
+        Self { fd: fd.as_raw_fd(), read: true, write }
+    }
+}

@@ -1,0 +1,160 @@
+//! A session's processes: finding, signalling and reaping them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use rustix::process::Signal;
+
+use super::detach::HOLDER_ARGUMENTS;
+use super::os;
+pub use super::os::{arguments, carrying_variable, tracer};
+use crate::protocol::Exit;
+
+pub type Pid = i32;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Process {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub group: Pid,
+    pub session: Pid,
+    pub name: String,
+    pub state: State,
+    pub threads: usize,
+    pub cpu: Duration,
+    pub resident_bytes: u64,
+    /// In the system's own unit; tells a process from a later one with the same pid.
+    pub started: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Running,
+    Sleeping,
+    Stopped,
+    /// Stopped by a debugger.
+    Traced,
+    Dead,
+}
+
+/// The descendants of this holder, short of other holders and theirs.
+pub struct Tree {
+    holder: Pid,
+    leader: Pid,
+    members: BTreeMap<Pid, Process>,
+    newcomers: os::Newcomers,
+}
+
+impl Tree {
+    /// `newcomers` must date from before `leader` was started.
+    pub fn new(leader: Pid, newcomers: Newcomers) -> Self {
+        let holder = std::process::id() as Pid;
+        Self { holder, leader, members: BTreeMap::new(), newcomers: newcomers.0 }
+    }
+
+    /// Updates the members, looking only at processes started since the last time.
+    pub fn refresh(&mut self) {
+        let candidates = self.newcomers.take();
+        self.update(candidates);
+    }
+
+    /// Updates the members, looking at every process: for when none may be missed.
+    pub fn rescan(&mut self) {
+        self.update(os::all_pids());
+    }
+
+    fn update(&mut self, mut candidates: Vec<Pid>) {
+        self.members.retain(|&pid, member| match os::process(pid) {
+            Some(now) if now.started == member.started && now.state != State::Dead => {
+                *member = now;
+                true
+            }
+            _ => false,
+        });
+        candidates.retain(|pid| !self.members.contains_key(pid));
+        let mut strangers: Vec<Process> = candidates.into_iter().filter_map(os::process).collect();
+        // Pids wrap around, so a child may come before its parent.
+        loop {
+            let (ours, rest): (Vec<_>, _) = strangers.into_iter().partition(|p| self.adopts(p));
+            if ours.is_empty() {
+                break;
+            }
+            self.members.extend(ours.into_iter().map(|process| (process.pid, process)));
+            strangers = rest;
+        }
+        self.members.retain(|_, member| member.state != State::Dead);
+        self.release_holders();
+    }
+
+    fn adopts(&self, process: &Process) -> bool {
+        process.parent == self.holder
+            || process.session == self.leader
+            || self.members.contains_key(&process.parent)
+    }
+
+    /// A holder started from inside the session becomes our orphan, but its session is its own.
+    fn release_holders(&mut self) {
+        let is_holder = |p: &&Process| {
+            p.session != self.leader && p.pid == p.session && arguments(p.pid) == HOLDER_ARGUMENTS
+        };
+        let holders: Vec<Pid> = self.members.values().filter(is_holder).map(|p| p.pid).collect();
+        if holders.is_empty() {
+            return;
+        }
+        let theirs = |p: &&Process| self.lineage(p).any(|p| holders.contains(&p.pid));
+        let released: Vec<Pid> = self.members.values().filter(theirs).map(|p| p.pid).collect();
+        self.members.retain(|pid, _| !released.contains(pid));
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Process> {
+        self.members.values()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    /// The process itself, its parent, and so on up.
+    pub fn lineage<'a>(&'a self, process: &'a Process) -> impl Iterator<Item = &'a Process> {
+        std::iter::successors(Some(process), |process| self.members.get(&process.parent))
+            .take(self.members.len() + 1)
+    }
+
+    pub fn parents_first(&self) -> Vec<&Process> {
+        let mut members: Vec<_> = self.members().collect();
+        members.sort_by_cached_key(|process| self.lineage(process).count());
+        members
+    }
+}
+
+/// Marks the present, so that processes started after it can be found cheaply.
+pub struct Newcomers(os::Newcomers);
+
+impl Newcomers {
+    pub fn from_now() -> Self {
+        Self(os::Newcomers::from_now())
+    }
+}
+
+pub fn describe(pid: Pid) -> Option<Process> {
+    os::process(pid)
+}
+
+/// Returns whether the signal could be sent.
+pub fn signal(pid: Pid, signal: Signal) -> bool {
+    rustix::process::Pid::from_raw(pid.max(0))
+        .is_some_and(|pid| rustix::process::kill_process(pid, signal).is_ok())
+}
+
+/// Collects one child that has ended, if there is one.
+pub fn reap() -> Option<(Pid, Exit)> {
+    let (pid, status) = rustix::process::wait(rustix::process::WaitOptions::NOHANG).ok()??;
+    let exit = match status.terminating_signal() {
+        Some(number) => Exit::Signal(
+            signal_hook::low_level::signal_name(number)
+                .map_or_else(|| format!("SIG{number}"), str::to_owned),
+        ),
+        None => Exit::Code(status.exit_status().unwrap_or_default()),
+    };
+    Some((pid.as_raw_nonzero().get(), exit))
+}

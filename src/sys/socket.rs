@@ -1,0 +1,38 @@
+//! Unix sockets at paths of any length, open to this user alone.
+
+use std::io;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+
+use super::os;
+
+/// `sun_path` holds 104 bytes on macOS and 108 on Linux.
+const PATH_BYTES: usize = 100;
+
+pub fn listen(path: &Path) -> io::Result<UnixListener> {
+    let _ = std::fs::remove_file(path);
+    let listener = by_short_path(path, |path| UnixListener::bind(path))?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
+pub fn connect(path: &Path) -> io::Result<UnixStream> {
+    let stream = by_short_path(path, |path| UnixStream::connect(path))?;
+    if !is_own_user(&stream) {
+        return Err(io::Error::other("the socket belongs to another user"));
+    }
+    Ok(stream)
+}
+
+pub fn is_own_user(stream: &UnixStream) -> bool {
+    os::peer_uid(stream).is_ok_and(|uid| uid == rustix::process::geteuid().as_raw())
+}
+
+fn by_short_path<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if path.as_os_str().len() > PATH_BYTES => {
+            os::with_short_alias(folder, |alias| open(&alias.join(name)))
+        }
+        _ => open(path),
+    }
+}

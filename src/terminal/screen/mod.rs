@@ -1,0 +1,251 @@
+//! The screen of a session: bytes go in; transcript markup and answers to queries come out.
+//!
+//! ```text
+//! bytes ─▶ filter ─▶ parser ─▶ tap ─▶ emulator
+//!                               └──▶ ledger (which rows) ─▶ recorder (output or echo) ─▶ markup
+//! ```
+
+mod echo;
+mod filter;
+mod ledger;
+mod recorder;
+mod rows;
+mod tap;
+
+use std::time::Duration;
+
+use alacritty_terminal::term::TermMode;
+use alacritty_terminal::vte::ansi::{Processor, Timeout};
+
+pub use echo::Expected;
+use filter::{Filter, Piece};
+use ledger::Ledger;
+use recorder::Then;
+pub use tap::Size;
+use tap::{Answers, Tap};
+
+/// Applies synchronized updates as they come: nobody is watching for flicker.
+#[derive(Default)]
+struct NeverHoldBack;
+
+impl Timeout for NeverHoldBack {
+    fn set_timeout(&mut self, _: Duration) {}
+
+    fn clear_timeout(&mut self) {}
+
+    fn pending_timeout(&self) -> bool {
+        false
+    }
+}
+
+/// Where the cursor stands.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Cursor {
+    /// The text before it, or its whole line if that is blank.
+    pub text: String,
+    /// Where in `text` a line editor said that its prompt starts.
+    pub marked_start: Option<usize>,
+}
+
+/// Counts of things that the program has done, to tell what it did since some input.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Tally {
+    pub bytes: u64,
+    pub linefeeds: u64,
+    pub announcements: u64,
+}
+
+pub struct Screen {
+    filter: Filter,
+    parser: Processor<NeverHoldBack>,
+    tap: Tap,
+    answers: Answers,
+    size: Size,
+    bytes: u64,
+}
+
+impl Screen {
+    pub fn new(size: Size) -> Self {
+        let answers = Answers::default();
+        let tap = Tap::new(size, answers.clone());
+        Self { filter: Filter::default(), parser: Processor::new(), tap, answers, size, bytes: 0 }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.bytes += bytes.len() as u64;
+        let Self { filter, parser, tap, .. } = self;
+        filter.feed(bytes, &mut |piece| apply(piece, parser, tap));
+    }
+
+    /// Shows what the kernel echoed of our input. Of `secret` input only the newlines show.
+    pub fn feed_kernel_echo(&mut self, bytes: &[u8], secret: bool) {
+        let newlines = b"\r\n".repeat(memchr::memchr_iter(b'\n', bytes).count());
+        let bytes = if secret { &newlines } else { bytes };
+        if bytes.is_empty() {
+            return;
+        }
+        self.tap.with_ledger(Ledger::record_so_far);
+        self.tap.ledger.recorder.all_echo = true;
+        // Past the filter, which may be holding half a character of the program's.
+        self.parser.advance(&mut self.tap, bytes);
+        self.bytes += bytes.len() as u64;
+        self.tap.with_ledger(Ledger::record_so_far);
+        self.tap.ledger.recorder.all_echo = false;
+    }
+
+    /// Input is about to be typed. A line editor will draw back `expected`; if `hidden`, that
+    /// stays out of the transcript.
+    pub fn expect_echo(&mut self, expected: Vec<Expected>, hidden: bool) {
+        let is_full_screen = self.is_full_screen();
+        self.tap.ledger.forget_mark();
+        let recorder = &mut self.tap.ledger.recorder;
+        recorder.hides_echo = hidden;
+        if is_full_screen {
+            recorder.echo.missed |= !expected.is_empty();
+        } else {
+            expected.into_iter().for_each(|expected| recorder.echo.expect(expected));
+        }
+    }
+
+    /// Records `input` in place of the hidden echo of what is typed for it.
+    pub fn record_input(&mut self, input: &str) {
+        self.tap.ledger.recorder.record_input(input);
+    }
+
+    /// Whether the line editor showed all the input since this was last asked.
+    pub fn take_all_was_shown(&mut self) -> bool {
+        let mut preview = self.tap.ledger.clone();
+        if !preview.recorder.echo.is_idle() && !self.tap.has(TermMode::ALT_SCREEN) {
+            preview.record_so_far(self.tap.rows());
+        }
+        self.tap.ledger.recorder.echo.missed = false;
+        !preview.recorder.echo.missed && !preview.recorder.echo.is_owed()
+    }
+
+    /// Records what is on the screen while the program is still at work.
+    pub fn settle(&mut self) {
+        if !self.is_full_screen() {
+            self.tap.with_ledger(Ledger::record_so_far);
+        }
+    }
+
+    /// Records what is on the screen, where the text of `cursor` from byte `start` on is a
+    /// prompt. With `from_mark`, so are the lines above it since the mark.
+    pub fn settle_at_prompt(&mut self, cursor: &Cursor, start: usize, from_mark: bool) {
+        if self.is_full_screen() {
+            return;
+        }
+        self.tap.with_ledger(|ledger, rows| {
+            if from_mark {
+                ledger.record_finished(rows, true);
+            }
+            ledger.record_finished(rows, false);
+            ledger.recorder.record_prompt(&cursor.text, start, Then::Stays);
+            ledger.recorder.echo.give_up();
+        });
+    }
+
+    /// The prompt that the next input is typed at, which an editor may draw again.
+    pub fn set_prompt(&mut self, prompt: &str) {
+        prompt.clone_into(&mut self.tap.ledger.recorder.echo.prompt);
+    }
+
+    /// The input that was hidden is over, and prompts are recorded again.
+    pub fn stop_hiding(&mut self) {
+        if !self.is_full_screen() && self.tap.ledger.recorder.hides_echo {
+            self.tap.with_ledger(|ledger, rows| {
+                if !ledger.recorder.echo.is_idle() {
+                    ledger.record_finished(rows, false);
+                }
+            });
+        }
+        self.tap.ledger.recorder.hides_echo = false;
+    }
+
+    /// Records everything: the program has ended.
+    pub fn finish(&mut self) {
+        let Self { filter, parser, tap, .. } = self;
+        filter.finish(&mut |piece| apply(piece, parser, tap));
+        tap.leave_full_screen();
+        tap.with_ledger(Ledger::record_all);
+    }
+
+    /// The markup recorded since the last time.
+    pub fn take_markup(&mut self) -> String {
+        std::mem::take(&mut self.tap.ledger.recorder.markup)
+    }
+
+    /// The markup that recording everything now would add.
+    pub fn unsettled_markup(&self) -> String {
+        let mut ledger = self.tap.ledger.clone();
+        if !self.is_full_screen() {
+            ledger.record_all(self.tap.rows());
+        }
+        ledger.recorder.markup
+    }
+
+    /// What to type in answer to the program's queries.
+    pub fn take_answers(&mut self) -> Vec<u8> {
+        self.answers.take()
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        let rows = self.tap.rows();
+        let mut text = rows.before_cursor();
+        if text.trim().is_empty() {
+            text = rows.cursor_line();
+        }
+        let marked_start = self.tap.ledger.marked_start(rows, &text).filter(|_| !text.is_empty());
+        Cursor { text, marked_start }
+    }
+
+    pub fn is_at_line_start(&self) -> bool {
+        self.tap.rows().cursor_column() == 0
+    }
+
+    pub fn below_cursor(&self) -> String {
+        self.tap.ledger.below_cursor(self.tap.rows())
+    }
+
+    pub fn picture(&self) -> String {
+        self.tap.rows().picture(0..self.size.rows.into())
+    }
+
+    pub fn is_full_screen(&self) -> bool {
+        self.tap.is_full_screen()
+    }
+
+    pub fn accepts_paste(&self) -> bool {
+        self.tap.has(TermMode::BRACKETED_PASTE)
+    }
+
+    pub fn uses_application_keys(&self) -> bool {
+        self.tap.has(TermMode::APP_CURSOR)
+    }
+
+    pub fn tally(&self) -> Tally {
+        let Tap { linefeeds, announcements, .. } = self.tap;
+        Tally { bytes: self.bytes, linefeeds, announcements }
+    }
+
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.size = size;
+        self.tap.resize(size);
+    }
+}
+
+fn apply(piece: Piece, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {
+    match piece {
+        Piece::Text(text) => parser.advance(tap, text.as_bytes()),
+        Piece::Command(payload, _) if payload.starts_with("133;A") => tap.announce_prompt(),
+        // Of the other commands only colour queries matter; titles and links would just pile up.
+        Piece::Command(payload, terminator) if payload.ends_with(";?") && payload.len() < 256 => {
+            parser.advance(tap, format!("\x1b]{payload}{terminator}").as_bytes());
+        }
+        Piece::Command(..) => {}
+    }
+}

@@ -1,0 +1,343 @@
+//! Stands between the parser and the emulator, to record rows before they are lost.
+//!
+//! The emulator keeps no scrollback, which would cost megabytes a session, so the ledger must
+//! hear of each scroll and wipe just before it happens.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use alacritty_terminal::event::{Event, EventListener, WindowSize};
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::term::{Config, Term, TermMode};
+use alacritty_terminal::vte::ansi::{
+    Attr, CharsetIndex, ClearMode, Handler, LineClearMode, Mode, NamedColor, NamedPrivateMode,
+    PrivateMode, Rgb, StandardCharset, TabulationClearMode,
+};
+use unicode_width::UnicodeWidthChar;
+
+use super::ledger::Ledger;
+use super::rows::Rows;
+
+/// A program that asks without ever reading must not make us keep every answer.
+const ANSWER_BYTES: usize = 4096;
+/// Combining characters on one cell.
+const MARKS_PER_CELL: u8 = 32;
+
+/// Answers to the program's queries, on their way to its input.
+#[derive(Clone, Default)]
+pub struct Answers(Rc<RefCell<Vec<u8>>>);
+
+impl Answers {
+    pub fn take(&self) -> Vec<u8> {
+        self.0.take()
+    }
+}
+
+impl EventListener for Answers {
+    fn send_event(&self, event: Event) {
+        let answer = match event {
+            Event::PtyWrite(answer) => answer,
+            Event::ColorRequest(index, format) => {
+                let level = if index == NamedColor::Background as usize { 0 } else { 0xe5 };
+                format(Rgb { r: level, g: level, b: level })
+            }
+            Event::TextAreaSizeRequest(format) => {
+                format(WindowSize { num_lines: 0, num_cols: 0, cell_width: 0, cell_height: 0 })
+            }
+            _ => return,
+        };
+        if self.0.borrow().len() < ANSWER_BYTES {
+            self.0.borrow_mut().extend_from_slice(answer.as_bytes());
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    pub columns: u16,
+    pub rows: u16,
+}
+
+impl Dimensions for Size {
+    fn total_lines(&self) -> usize {
+        self.rows.into()
+    }
+
+    fn screen_lines(&self) -> usize {
+        self.rows.into()
+    }
+
+    fn columns(&self) -> usize {
+        self.columns.into()
+    }
+}
+
+pub struct Tap {
+    pub term: Term<Answers>,
+    pub ledger: Ledger,
+    pub linefeeds: u64,
+    /// How often a line editor has said that it is starting a prompt.
+    pub announcements: u64,
+    /// The emulator does not reveal its scrolling region.
+    region: Range<usize>,
+    /// The cursor went to the top left while hidden, as when `top` repaints the main screen.
+    paints: bool,
+    is_at_home: bool,
+    marks_on_cell: u8,
+}
+
+impl Tap {
+    pub fn new(size: Size, answers: Answers) -> Self {
+        Self {
+            term: Term::new(Config { scrolling_history: 0, ..Config::default() }, &size, answers),
+            ledger: Ledger::new(size.rows.into()),
+            linefeeds: 0,
+            announcements: 0,
+            region: 0..size.rows.into(),
+            paints: false,
+            is_at_home: false,
+            marks_on_cell: 0,
+        }
+    }
+
+    pub fn rows(&self) -> Rows<'_> {
+        Rows(self.term.grid())
+    }
+
+    pub fn has(&self, mode: TermMode) -> bool {
+        self.term.mode().contains(mode)
+    }
+
+    pub fn is_full_screen(&self) -> bool {
+        self.has(TermMode::ALT_SCREEN) || self.paints
+    }
+
+    /// Runs `update` unless the alternate screen is up, which has no place in the transcript.
+    pub fn with_ledger(&mut self, update: impl FnOnce(&mut Ledger, Rows)) {
+        if !self.has(TermMode::ALT_SCREEN) {
+            update(&mut self.ledger, Rows(self.term.grid()));
+        }
+    }
+
+    pub fn announce_prompt(&mut self) {
+        self.announcements += 1;
+        self.with_ledger(Ledger::set_mark);
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.with_ledger(Ledger::record_so_far);
+        self.term.resize(size);
+        self.region = 0..size.rows.into();
+        self.ledger.rearranged(Rows(self.term.grid()));
+    }
+
+    /// The program is gone, and its last picture may hold its last words.
+    pub fn leave_full_screen(&mut self) {
+        if self.has(TermMode::ALT_SCREEN) {
+            let picture = self.rows().picture(0..self.rows().count());
+            self.unset_private_mode(NamedPrivateMode::SwapScreenAndSetRestoreCursor.into());
+            for c in picture.chars() {
+                match c {
+                    '\n' => self.next_line(),
+                    c => self.input(c),
+                }
+            }
+        }
+        self.paints = false;
+    }
+
+    fn next_line(&mut self) {
+        self.carriage_return();
+        self.linefeed();
+    }
+
+    fn touch_cursor_row(&mut self) {
+        self.with_ledger(|ledger, rows| ledger.touch(rows.cursor_row()));
+    }
+
+    fn before_scroll(&mut self) {
+        let region = self.region.clone();
+        self.with_ledger(|ledger, rows| ledger.scroll(rows, region));
+    }
+
+    fn before_next_row(&mut self) {
+        if self.rows().cursor_row() + 1 == self.region.end {
+            self.before_scroll();
+        }
+    }
+}
+
+macro_rules! forward {
+    ($($method:ident($($argument:ident: $type:ty),*);)*) => {
+        $(fn $method(&mut self, $($argument: $type),*) {
+            self.term.$method($($argument),*);
+        })*
+    };
+}
+
+impl Handler for Tap {
+    fn input(&mut self, c: char) {
+        let width = if matches!(c, ' '..='~') { 1 } else { c.width().unwrap_or(0) };
+        self.marks_on_cell = if width == 0 { self.marks_on_cell.saturating_add(1) } else { 0 };
+        if self.marks_on_cell > MARKS_PER_CELL {
+            return;
+        }
+        if self.rows().cursor_column() + width > self.term.columns()
+            && self.has(TermMode::LINE_WRAP)
+        {
+            self.before_next_row();
+        }
+        self.term.input(c);
+        self.is_at_home = false;
+        self.touch_cursor_row();
+    }
+
+    fn put_tab(&mut self, count: u16) {
+        // At the right margin a terminal loses the tab, which would glue two fields together.
+        if self.rows().cursor_column() == self.term.columns() && self.has(TermMode::LINE_WRAP) {
+            self.before_next_row();
+            self.term.put_tab(1);
+        }
+        let is_last_column = self.rows().cursor_column() + 1 == self.term.columns();
+        self.term.put_tab(count);
+        self.term.grid_mut().cursor.input_needs_wrap |= is_last_column;
+    }
+
+    fn linefeed(&mut self) {
+        self.before_next_row();
+        self.linefeeds += 1;
+        self.is_at_home = false;
+        self.term.linefeed();
+    }
+
+    fn newline(&mut self) {
+        self.next_line();
+    }
+
+    fn scroll_up(&mut self, count: usize) {
+        for _ in 0..count.min(self.region.len()) {
+            self.before_scroll();
+            self.term.scroll_up(1);
+        }
+    }
+
+    fn goto(&mut self, line: i32, column: usize) {
+        self.is_at_home = (line, column) == (0, 0);
+        self.paints |= self.is_at_home && !self.has(TermMode::SHOW_CURSOR);
+        self.term.goto(line, column);
+    }
+
+    fn clear_line(&mut self, mode: LineClearMode) {
+        self.touch_cursor_row();
+        self.term.clear_line(mode);
+    }
+
+    fn clear_screen(&mut self, mode: ClearMode) {
+        match mode {
+            ClearMode::All | ClearMode::Below if self.paints => {}
+            ClearMode::All => self.with_ledger(Ledger::clear),
+            ClearMode::Below if self.is_at_home => self.with_ledger(Ledger::clear),
+            ClearMode::Below => self.with_ledger(|ledger, rows| {
+                (rows.cursor_row()..rows.count()).for_each(|row| ledger.touch(row));
+            }),
+            ClearMode::Above | ClearMode::Saved => {}
+        }
+        self.term.clear_screen(mode);
+    }
+
+    fn reset_state(&mut self) {
+        self.with_ledger(Ledger::clear);
+        self.term.reset_state();
+        self.ledger.rearranged(Rows(self.term.grid()));
+        (self.region, self.paints) = (0..self.term.screen_lines(), false);
+    }
+
+    fn set_scrolling_region(&mut self, top: usize, bottom: Option<usize>) {
+        let rows = self.term.screen_lines();
+        let bottom = bottom.unwrap_or(rows).min(rows);
+        if (1..bottom).contains(&top) {
+            self.region = top - 1..bottom;
+            self.term.set_scrolling_region(top, Some(bottom));
+        }
+    }
+
+    fn set_private_mode(&mut self, mode: PrivateMode) {
+        match understood(mode) {
+            Some(NamedPrivateMode::SwapScreenAndSetRestoreCursor) => {
+                self.with_ledger(Ledger::record_so_far);
+                self.ledger.recorder.echo.give_up();
+            }
+            Some(NamedPrivateMode::BracketedPaste) => self.announce_prompt(),
+            Some(NamedPrivateMode::ShowCursor) => self.paints = false,
+            _ => {}
+        }
+        understood(mode).into_iter().for_each(|mode| self.term.set_private_mode(mode.into()));
+    }
+
+    fn unset_private_mode(&mut self, mode: PrivateMode) {
+        match understood(mode) {
+            Some(NamedPrivateMode::SwapScreenAndSetRestoreCursor) => self.paints = false,
+            Some(NamedPrivateMode::BracketedPaste) => {
+                if self.ledger.recorder.echo.awaits_acceptance() {
+                    self.with_ledger(Ledger::record_so_far);
+                    self.ledger.recorder.echo.give_up();
+                }
+                self.ledger.forget_mark();
+            }
+            _ => {}
+        }
+        understood(mode).into_iter().for_each(|mode| self.term.unset_private_mode(mode.into()));
+    }
+
+    forward! {
+        goto_line(line: i32);
+        goto_col(column: usize);
+        move_up(rows: usize);
+        move_down(rows: usize);
+        move_forward(columns: usize);
+        move_backward(columns: usize);
+        move_down_and_cr(rows: usize);
+        move_up_and_cr(rows: usize);
+        move_backward_tabs(count: u16);
+        move_forward_tabs(count: u16);
+        backspace();
+        carriage_return();
+        reverse_index();
+        save_cursor_position();
+        restore_cursor_position();
+        insert_blank(count: usize);
+        insert_blank_lines(count: usize);
+        delete_lines(count: usize);
+        erase_chars(count: usize);
+        delete_chars(count: usize);
+        scroll_down(count: usize);
+        set_horizontal_tabstop();
+        clear_tabs(mode: TabulationClearMode);
+        terminal_attribute(attribute: Attr);
+        set_mode(mode: Mode);
+        unset_mode(mode: Mode);
+        set_keypad_application_mode();
+        unset_keypad_application_mode();
+        set_active_charset(index: CharsetIndex);
+        configure_charset(index: CharsetIndex, charset: StandardCharset);
+        identify_terminal(intermediate: Option<char>);
+        device_status(which: usize);
+        report_mode(mode: Mode);
+        report_private_mode(mode: PrivateMode);
+        dynamic_color_sequence(prefix: String, index: usize, terminator: &str);
+        text_area_size_pixels();
+        text_area_size_chars();
+    }
+}
+
+fn understood(mode: PrivateMode) -> Option<NamedPrivateMode> {
+    match mode {
+        // It would wipe the screen behind the ledger's back.
+        PrivateMode::Named(NamedPrivateMode::ColumnMode) => None,
+        PrivateMode::Named(mode) => Some(mode),
+        // Older ways to ask for the alternate screen.
+        PrivateMode::Unknown(47 | 1047) => Some(NamedPrivateMode::SwapScreenAndSetRestoreCursor),
+        PrivateMode::Unknown(_) => None,
+    }
+}

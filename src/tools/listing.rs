@@ -1,0 +1,101 @@
+//! `session_list`, and the rows that `replhold ls` shows too.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+
+use super::Reply;
+use super::reply::{Header, shorten};
+use crate::client::Client;
+use crate::protocol::{Budget, Summary};
+use crate::store::{Meta, Run, now_ms};
+
+/// Sessions that ended by themselves stay listed for their output, but only the latest.
+const ENDED_ROWS: usize = 10;
+const AT_ONCE: usize = 64;
+
+pub struct Row {
+    pub meta: Meta,
+    pub summary: Summary,
+}
+
+impl Row {
+    pub fn age(&self) -> String {
+        match Duration::from_millis(now_ms().saturating_sub(self.meta.started_ms)).as_secs() {
+            seconds @ ..120 => format!("{seconds}s"),
+            seconds @ ..7_200 => format!("{}m", seconds / 60),
+            seconds @ ..172_800 => format!("{}h", seconds / 3_600),
+            seconds => format!("{}d", seconds / 86_400),
+        }
+    }
+
+    pub fn memory(&self) -> Option<String> {
+        let bytes = self.summary.memory_bytes;
+        (bytes > 0).then(|| format!("{}MB", bytes.div_ceil(1_000_000)))
+    }
+
+    pub fn command(&self) -> String {
+        shorten(&self.meta.command, 60)
+    }
+
+    pub fn last_line(&self) -> String {
+        shorten(&self.summary.last_line, 80)
+    }
+
+    fn header(&self) -> Header {
+        Header::status_of(self.meta.id.as_str(), &self.summary.report)
+    }
+
+    fn line(&self) -> String {
+        let last_line = Some(self.last_line()).filter(|line| !line.is_empty());
+        let header = self.header().field("pid", self.meta.pid).field("age", self.age());
+        header
+            .maybe("memory", self.memory())
+            .field("command", self.command())
+            .maybe("last_line", last_line)
+            .into_line()
+    }
+}
+
+/// Asks many holders at a time, and returns their answers in order.
+pub(super) async fn for_each<T, F: Future>(
+    items: Vec<T>,
+    ask: impl FnMut(T) -> F,
+) -> Vec<F::Output> {
+    stream::iter(items).map(ask).buffered(AT_ONCE).collect().await
+}
+
+/// The live sessions, then those that ended: all of them, or the latest that nobody closed.
+pub async fn rows(client: &Client, all: bool) -> Vec<Row> {
+    let runs = client.workspace.sessions().into_iter().map(|(_, run)| run);
+    let (mut listed, mut ended): (Vec<Run>, Vec<Run>) = runs.partition(Run::is_live);
+    ended.retain(|run| all || !run.progress().is_closed());
+    ended.sort_by_cached_key(Run::untouched_for);
+    listed.extend(ended.into_iter().take(if all { usize::MAX } else { ENDED_ROWS }));
+
+    let row = |run: Run| async move {
+        let unreachable = |error: crate::error::Error| Summary {
+            last_line: error.to_string(),
+            ..Summary::default()
+        };
+        Some(Row {
+            meta: run.meta().ok()?,
+            summary: client.describe(&run).await.unwrap_or_else(unreachable),
+        })
+    };
+    for_each(listed, row).await.into_iter().flatten().collect()
+}
+
+pub async fn reply(client: &Client) -> Reply {
+    let rows = rows(client, false).await;
+    let mut lines: Vec<String> = rows.iter().map(Row::line).collect();
+    let mut notes = Vec::new();
+    if lines.iter().map(String::len).sum::<usize>() > Budget::default().max_chars {
+        lines = rows
+            .iter()
+            .map(|row| format!("{} {}", row.meta.id, row.summary.report.status.as_str()))
+            .collect();
+        notes.push("too many for details; `replhold ls` shows them".to_owned());
+    }
+    Reply::new(Header::default().field("sessions", rows.len()), &lines.join("\n"), &notes)
+}

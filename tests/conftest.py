@@ -1,0 +1,36 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("host")
+
+from host import Place  # noqa: E402
+
+
+@pytest.fixture
+def place():
+    place = Place(Path(tempfile.mkdtemp(prefix="replhold-")).resolve())
+    try:
+        yield place
+    finally:
+        place.clean_up()
+        shutil.rmtree(place.root, ignore_errors=True)
+
+
+@pytest.fixture
+def host(place):
+    return place.serve()
+
+
+@pytest.fixture(params=["on", "off"], ids=["probe", "fallback"])
+def probe(request, place):
+    """Runs a test twice: on the operating system's word, and as on a system that gives none."""
+    place.env["REPLHOLD_PROBE"] = request.param
+    return request.param == "on"
+
+
+@pytest.fixture
+def any_host(place, probe):
+    return place.serve()
