@@ -1,0 +1,38 @@
+"""Entry point: `python boot.py FD`. Python 2 must be able to parse this file."""
+
+import os
+import sys
+
+if sys.version_info < (3, 9):  # noqa: UP036
+    found = sys.executable + " is Python " + sys.version.split()[0]
+    sys.exit("The kernel needs Python 3.9 or later, but " + found + ". Pass another as `python`.")
+
+import _signal  # type: ignore[import-not-found]  # noqa: E402
+
+_signal.signal(_signal.SIGINT, _signal.SIG_IGN)
+
+here = os.path.dirname(os.path.realpath(__file__))
+root = os.path.dirname(os.path.dirname(here))
+inherited = [entry for entry in sys.path if os.path.realpath(entry) != here]
+standard = [os.path.dirname(os.__file__)] + [e for e in inherited if e.endswith("lib-dynload")]
+
+# PYTHONPATH may name a folder with a json.py of its own.
+sys.path[:] = [root] + standard + inherited
+
+# Compiling the runner at every start would double its cost, and its folder is ours to write in.
+no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+
+from replhold._kernel import loop  # noqa: E402
+
+sys.dont_write_bytecode = no_bytecode
+
+# As in IPython, the working directory comes after the standard library and before packages.
+# Our root stays on the path for the workers of process pools.
+packages = [n for n, entry in enumerate(inherited) if entry.endswith("-packages")]
+after_standard = inherited.index(standard[-1]) + 1 if standard[-1] in inherited else 0
+inherited.insert(min([n for n in packages if n >= after_standard] or [len(inherited)]), "")
+sys.path[:] = inherited + [root]
+
+descriptor = int(sys.argv[1])
+sys.argv[:] = [""]
+loop.serve(descriptor)

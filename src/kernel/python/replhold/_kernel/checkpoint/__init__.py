@@ -1,0 +1,1 @@
+"""Checkpoints: `save` and `restore`, the `file` format, and saving in the `background`."""

@@ -1,0 +1,160 @@
+"""The kernel's life: set up, then answer requests in turn until the channel closes."""
+
+from __future__ import annotations
+
+import _signal as signal  # type: ignore[import-not-found]  # Without the cost of `enum`.
+import builtins
+import os
+import sys
+
+from . import (
+    cells,
+    channel,
+    debugger,
+    display,
+    figures,
+    hooks,
+    interrupts,
+    namespace,
+    shelter,
+    sources,
+    terminal,
+)
+from .errors import Refused, describe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .channel import Message
+
+_EXIT_SECONDS = 3
+
+
+def serve(descriptor: int) -> None:
+    holder = channel.Channel(descriptor)
+    _install()
+    version = ".".join(map(str, sys.version_info[:3]))
+    holder.send({"ready": {"python": sys.executable, "version": version}})
+    while (line := _wait(holder)) is not None:
+        interrupts.forget()
+        _answer(holder, line)
+    # A normal exit flushes the user's files, but would wait for their threads for ever.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(_EXIT_SECONDS)
+
+
+def _install() -> None:
+    interrupts.install()
+    namespace.install()
+    terminal.install()
+    sources.install()
+    debugger.install()
+    figures.install()
+    vars(builtins).update(display=display.display, __replhold_magic__=_magic)
+    hooks.when_imported("IPython.core.display_functions", display.adapt_ipython)
+    hooks.when_imported("multiprocessing.reduction", _adapt_process_pools)
+    hooks.when_imported("threading", _adapt_thread_tracebacks)
+
+
+def _wait(holder: channel.Channel) -> bytes | None:
+    while True:
+        tasks = sys.modules.get("replhold._kernel.tasks")
+        try:
+            if tasks is not None and not holder.unread:
+                tasks.run_until_readable(holder.descriptor)
+        except Exception:
+            pass  # A cell broke the event loop. Requests matter more than its tasks.
+        shelter.use_rebound_builtins()
+        try:
+            return holder.receive()
+        except _BaseException as error:
+            shelter.use_original_builtins()
+            if isinstance(error, OSError) and _is_closed(holder.descriptor):
+                return None
+            # From a cell's signal handler, such as that of an alarm it left set.
+            cells.report(error)
+        finally:
+            shelter.use_original_builtins()
+
+
+_BaseException = BaseException  # The cells' builtins are in force where this is looked up.
+
+
+def _is_closed(descriptor: int) -> bool:
+    try:
+        os.fstat(descriptor)
+    except OSError:
+        return True
+    return False
+
+
+def _answer(holder: channel.Channel, line: bytes) -> None:
+    try:
+        request = channel.parse(line)
+        if request["op"] == "checkpoint" and request.get("background"):
+            with shelter.standard_library():
+                from .checkpoint import background
+
+            background.start(request, lambda: holder.send({"text": "Saving in the background."}))
+            return
+        response = _respond(request)
+    except Refused as refusal:
+        response = {"refused": str(refusal)}
+    except KeyboardInterrupt:
+        response = {"refused": "Interrupted before it finished. The variables are unchanged."}
+    except BaseException as error:
+        response = {
+            "refused": f"The kernel failed at this request: {describe(error)}. A cell may have "
+            "changed something that it relies on; if this repeats, restart it with kernel_state."
+        }
+    if "text" in response or "refused" in response:
+        terminal.flush()
+    holder.send(response)
+
+
+def _respond(request: Message) -> Message:
+    operation = request["op"]
+    if operation == "execute":
+        return cells.execute(request["cell"], request["code"])
+    if operation == "vars":
+        with shelter.standard_library():
+            from . import variables
+        name = request.get("name")
+        return {"text": variables.detail(name) if name else variables.listing()}
+    if operation == "checkpoint":
+        with shelter.standard_library():
+            from .checkpoint import save
+        return {"text": save.now(request)}
+    if operation == "restore":
+        with shelter.standard_library():
+            from .checkpoint import restore
+        text = restore.restore(request["path"], request.get("history"))
+        return {"text": text, "cell": namespace.last_cell}
+    raise Refused(f"This kernel is too old for {operation!r}. Checkpoint it, restart and restore.")
+
+
+def _magic(*arguments: str) -> object:
+    """What `magic_syntax` turns a magic into."""
+    with shelter.standard_library():
+        from . import magics
+    return magics.call(sys._getframe(1).f_locals, *arguments)
+
+
+def _adapt_process_pools(reduction: Any) -> None:
+    with shelter.standard_library():
+        from .pickling import pools
+    pools.adapt(reduction)
+
+
+def _adapt_thread_tracebacks(threading: Any) -> None:
+    """Before Python 3.13 the default hook looks for source lines on disk only."""
+
+    def show(failure: Any) -> None:
+        if failure.exc_type is not SystemExit and failure.exc_value is not None:
+            with shelter.standard_library():
+                from . import tracebacks
+            name = getattr(failure.thread, "name", "")
+            terminal.write(f"Exception in thread {name}:\n{tracebacks.render(failure.exc_value)}")
+
+    threading.excepthook = show

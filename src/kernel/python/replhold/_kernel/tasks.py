@@ -1,0 +1,106 @@
+"""The event loop behind top-level `await`.
+
+It runs on the main thread, during cells that need it and between cells. Other cells see no
+running loop, so `asyncio.run` and libraries that bring their own work as in a script.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import select
+from typing import Any
+
+from . import interrupts, namespace
+from .compiler import Program
+
+_loop = asyncio.new_event_loop()
+_eval = eval  # The cells' builtins are in force where this is called.
+
+
+def run(program: Program, scope: dict[str, object]) -> None:
+    global _loop
+    if _loop.is_running() and not program.awaits:
+        _eval(program.code, namespace.values, scope)
+        return
+    if _loop.is_closed():
+        _loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(_loop)
+    cell = _loop.create_task(_outcome(program, scope))
+    try:
+        error = _finish(cell)
+    except (KeyboardInterrupt, SystemExit) as stop:
+        error = stop
+    else:
+        if error is None:
+            return
+    if not cell.done():
+        # Cancelling runs the cell's `finally` blocks, and tells where it was waiting.
+        cell.cancel()
+        cancelled = _finish(cell)
+        if cancelled is not None:
+            error = error.with_traceback(cancelled.__traceback__)
+    raise error
+
+
+def run_until_readable(descriptor: int) -> None:
+    """Lets tasks work until the next request comes."""
+    if _loop.is_closed():
+        return
+    poller = select.poll()
+    poller.register(descriptor, select.POLLIN)
+
+    def request_waits() -> bool:
+        return bool(poller.poll(0))
+
+    # A stray Ctrl-C must spare the tasks; one that never yields to a request must not be spared.
+    interrupts.forget()
+    interrupts.only_when(request_waits)
+    _loop.add_reader(descriptor, _loop.stop)
+    try:
+        while not request_waits():
+            try:
+                interrupts.interruptible(_loop.run_forever)
+            except (KeyboardInterrupt, SystemExit):
+                pass  # It ended the task that raised it.
+    finally:
+        _loop.remove_reader(descriptor)
+        interrupts.only_when(None)
+
+
+def _finish(cell: asyncio.Task[BaseException | None]) -> BaseException | None:
+    """Unlike `run_until_complete`, this outlasts a `stop()` that was meant for an earlier run."""
+    cell.add_done_callback(lambda _: _loop.stop())
+    while not cell.done():
+        _loop.run_forever()
+    return None if cell.cancelled() else cell.result()
+
+
+async def _outcome(program: Program, scope: dict[str, object]) -> BaseException | None:
+    try:
+        started = _eval(program.code, namespace.values, scope)
+        if program.awaits:
+            await started
+    except BaseException as error:
+        return error
+    return None
+
+
+_plain_run = asyncio.run
+
+
+@functools.wraps(_plain_run)
+def _run_anywhere(*arguments: Any, **options: Any) -> Any:
+    """Lets a cell both `await` and call `asyncio.run`: our loop stands still meanwhile."""
+    if asyncio._get_running_loop() is not _loop:
+        return _plain_run(*arguments, **options)
+    asyncio._set_running_loop(None)
+    try:
+        return _plain_run(*arguments, **options)
+    finally:
+        asyncio.set_event_loop(_loop)
+        asyncio._set_running_loop(_loop)
+
+
+_run_anywhere.__module__ = "asyncio"  # Where pickle must look for it now.
+asyncio.run = _run_anywhere

@@ -1,0 +1,127 @@
+"""`vars`: what the kernel holds, listed briefly or one variable in detail."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import sys
+import time
+import types
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from . import deadline, interrupts, namespace, preview, sources
+from .display import frame_text, is_instance
+from .errors import Refused
+
+_SECONDS_EACH = 0.1
+_SECONDS_IN_ALL = 1.0
+# Previews shrink as variables multiply, so that every name fits in a default reply.
+_PREVIEW_BUDGET = 4000
+_PREVIEW_WIDTH = 60
+_DETAIL_WIDTH = 2000
+
+
+def listing() -> str:
+    found = namespace.variables()
+    modules = {k: v for k, v in found.items() if issubclass(type(v), types.ModuleType)}
+    imported = [name for name, value in found.items() if _is_imported(name, value)]
+    brief = {*modules, *imported}
+    others = {name: value for name, value in found.items() if name not in brief}
+    width = min(_PREVIEW_WIDTH, _PREVIEW_BUDGET // max(len(others), 1))
+    ends = time.monotonic() + _SECONDS_IN_ALL
+    lines = []
+    for name, value in others.items():
+        # Once the time is spent, quick values still get their turn.
+        seconds = _SECONDS_EACH if time.monotonic() < ends else 0.002
+        line = _heading(name, value, seconds)
+        if width >= 12:
+            line += " = " + _attempt(partial(preview.text, value, width), seconds)
+        lines.append(line)
+    if modules:
+        lines.append("modules: " + ", ".join(_imported_as(*entry) for entry in modules.items()))
+    if imported:
+        lines.append("imported: " + ", ".join(imported))
+    return "\n".join(lines) or "No variables."
+
+
+def detail(name: str) -> str:
+    found = namespace.variables()
+    if name not in found:
+        close = difflib.get_close_matches(name, found)
+        hint = f" Similar: {', '.join(close)}." if close else ""
+        raise Refused(f'No variable "{name}".{hint} Leave out `name` to list them all.')
+    value = found[name]
+    lines = [_heading(name, value, _SECONDS_EACH)]
+    if aliases := [other for other in found if other != name and found[other] is value]:
+        if type(value) not in (int, float, bool, str, bytes, type(None)):
+            lines.append("same object as: " + preview.cut(", ".join(aliases), 200))
+    for part in (_memory, _contents, _attributes):
+        lines.append(_attempt(partial(part, value), _SECONDS_IN_ALL / 2))
+    return "\n".join(line for line in lines if line)
+
+
+def _heading(name: str, value: object, seconds: float) -> str:
+    kind = "class" if issubclass(type(value), type) else type(value).__name__
+    size = _attempt(partial(preview.size, value), seconds)
+    cell = f"cell {namespace.set_in[name]}" if name in namespace.set_in else ""
+    facts = ", ".join(fact for fact in (size, cell) if fact and not fact.startswith("<"))
+    return f"{name}: {kind} ({facts})" if facts else f"{name}: {kind}"
+
+
+def _is_imported(name: str, value: Any) -> bool:
+    """Whether it is a library's function or class under its own name, which says it all."""
+    if not issubclass(type(value), (type, types.FunctionType, types.BuiltinFunctionType)):
+        return False
+    home = getattr(value, "__module__", None)
+    exported = getattr(sys.modules.get(home or ""), "__dict__", {})
+    return home != "__main__" and exported.get(name) is value
+
+
+def _imported_as(name: str, module: types.ModuleType) -> str:
+    real = object.__getattribute__(module, "__dict__").get("__name__", name)
+    return name if real == name else f"{real} as {name}"
+
+
+def _attempt(describe: Callable[[], str], seconds: float) -> str:
+    try:
+        return deadline.limited(seconds, lambda: interrupts.interruptible(describe))
+    except deadline.TooSlow:
+        return "<too slow to show>"
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return f"<showing it raised {type(error).__name__}>"
+
+
+def _memory(value: object) -> str:
+    count = preview.footprint(value)
+    return f"memory: about {preview.byte_count(count)}" if count >= 10_000 else ""
+
+
+def _contents(value: Any) -> str:
+    if is_instance(value, "pandas", "DataFrame"):
+        dtypes = ", ".join(f"{column} {dtype}" for column, dtype in value.dtypes[:200].items())
+        head = frame_text(value.head())
+        return f"columns: {preview.cut(dtypes, 1000)}\n{preview.cut(head, _DETAIL_WIDTH)}"
+    if is_instance(value, "numpy", "ndarray"):
+        return preview.cut(repr(value), _DETAIL_WIDTH)
+    if inspect.isfunction(value):
+        sources.republish()
+        try:
+            return preview.cut(inspect.getsource(value).rstrip(), _DETAIL_WIDTH)
+        except OSError:
+            pass
+    return preview.text(value, _DETAIL_WIDTH)
+
+
+def _attributes(value: object) -> str:
+    """Stored attributes only: properties may have effects."""
+    if not (isinstance(value, type) or type(value).__module__ == "__main__"):
+        return ""
+    stored = [item for item in getattr(value, "__dict__", {}).items() if item[0][:2] != "__"]
+    lines = [f".{name} = {preview.text(item, _PREVIEW_WIDTH)}" for name, item in stored[:30]]
+    if len(stored) > len(lines):
+        lines.append(f"and {len(stored) - len(lines)} more attributes")
+    return "\n".join(lines)
