@@ -1,0 +1,63 @@
+"""History, export, replay and restart."""
+
+import json
+import subprocess
+
+from host import python
+
+RUN_NOTEBOOK = """
+import nbclient, nbformat
+notebook = nbformat.read('work.ipynb', as_version=4)
+nbformat.validate(notebook)
+nbclient.NotebookClient(notebook, timeout=60).execute()
+print(notebook.cells[-1].outputs[0]['data']['text/plain'])
+"""
+
+
+def test_history_lists_the_cells_and_follows_a_checkpoint(host):
+    host.cell("first = 1")
+    host.state("checkpoint", name="c")
+    host.cell("second = 2")
+    host.state("history").expect(has="first = 1").expect(has="second = 2")
+    host.state("restore", name="c", session_id="copy").expect()
+    assert "second" not in host.state("history", session_id="copy").expect(has="first = 1").body
+    host.cell("first", session_id="copy").expect("1", cell=2)
+
+
+def test_exported_notebook_is_valid_and_runs(host, place):
+    full = python("3.13", full=True)
+    plot = "import matplotlib.pyplot as plt\nplt.plot([1]);"
+    for code in "x = 6", "!echo shell", plot, "1 / 0", "x * 7":
+        host.cell(code, python=full)
+    host.state("export", path="work.ipynb").expect()
+    cells = json.loads((place.work / "work.ipynb").read_text())["cells"]
+    assert "image/png" in json.dumps(cells[-3])
+    env = {**place.env, "PATH": f"{full.removesuffix('/python')}:{place.env['PATH']}"}
+    ran = subprocess.run([full, "-c", RUN_NOTEBOOK], cwd=place.work, env=env, capture_output=True)
+    assert ran.stdout == b"42\n", ran.stderr
+
+
+def test_exported_script_runs_and_overwrites_only_when_confirmed(host, place):
+    host.cell("x = 6")
+    host.cell("print(x * 7)")
+    (place.work / "work.py").write_text("mine")
+    host.state("export", path="work.py").refused("confirm")
+    assert (place.work / "work.py").read_text() == "mine"
+    host.state("export", path="work.py", confirm=True).expect()
+    assert subprocess.check_output([python("3.11"), "work.py"], cwd=place.work) == b"42\n"
+
+
+def test_replay_needs_confirmation_and_names_the_first_difference(host, place):
+    host.cell("with open('effects', 'a') as file: file.write('x')")
+    host.cell("print(6 * 7)")
+    host.state("replay").refused("confirm")
+    assert (place.work / "effects").read_text() == "x"
+    host.state("replay", confirm=True).expect(differs_at=None)
+    host.cell("open('effects').read()").expect("'xx'")
+    host.state("replay", confirm=True).expect(differs_at=3)
+
+
+def test_restart_clears_the_variables_and_keeps_the_interpreter(host):
+    host.cell("x = 1", python=python("3.9"))
+    host.state("restart").expect(status="idle")
+    host.cell("import sys; 'x' in dir(), sys.version_info[1]").expect(has="(False, 9)")
