@@ -159,9 +159,12 @@ def test_import_path_and_working_directory_come_along(host, place):
     (place.work / "lib").mkdir()
     (place.work / "lib/local.py").write_text("answer = 42")
     host.cell("import os, sys\nsys.path.append(os.path.abspath('lib'))\nimport local")
+    host.state("checkpoint", name="before")
     host.cell("os.mkdir('data'); os.chdir('data')")
     host.state("fork", name="copy").expect()
     host.cell("local.answer, os.getcwd()[-4:]", session_id="copy").expect("(42, 'data')")
+    host.state("restore", name="before").expect()
+    host.cell("os.getcwd()").expect(repr(str(place.work)))
 
 
 def test_restored_function_shows_its_own_source_after_its_number_is_reused(host):

@@ -48,6 +48,7 @@ def execute(number: int, text: str) -> Message:
     except BaseException as error:
         _leave_if_forked(error)
         report(error)
+    interrupts.forget()  # One that came too late for the cell must not mark it as failed.
     try:
         interrupts.interruptible(figures.show_open)
     except BaseException as error:

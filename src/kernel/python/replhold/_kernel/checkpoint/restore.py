@@ -74,7 +74,7 @@ def _enter_surroundings(manifest: dict[str, Any]) -> list[str]:
         if entry not in sys.path:
             sys.path.insert(index, entry)
     importlib.invalidate_caches()
-    folder = manifest["folder"]
+    folder = manifest["folder"] or namespace.first_folder
     if not folder or folder == namespace.folder():
         return []
     try:
