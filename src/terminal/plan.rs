@@ -95,6 +95,8 @@ pub fn plan(lines: &[String], at: Situation) -> Plan {
         Blocks::IPython if can_paste && (is_block || python::is_whole_compound(first)) => {
             whole(vec![pasted(&lines.join("\n"), ALT_ENTER, at)])
         }
+        // It draws the earlier lines again when the block is complete.
+        Blocks::IPython if can_paste && at.continuing => typed(lines.to_vec()),
         Blocks::Node if at.at_first_prompt && is_block => whole(node_editor(lines)),
         Blocks::Zsh if at.at_first_prompt && (is_block || first.contains(['!', '#'])) => {
             typed(shell_eval(lines))

@@ -122,7 +122,7 @@ const RELAYS: &[&str] = &[
 /// Where several name one program, the last is the one it has before it shows a prompt.
 ///
 /// History goes to a scratch file rather than to /dev/null, which some line editors would chmod.
-static PROFILES: [Profile; 11] = [
+static PROFILES: &[Profile] = &[
     Profile {
         programs: &["python", "ipython"],
         prompt: Pattern(r"(\(Pdb(\+\+)?\)|ipdb>) $"),
@@ -200,6 +200,13 @@ static PROFILES: [Profile; 11] = [
         ..PLAIN
     },
     Profile {
+        programs: &["fish"],
+        trust: Trust::Always,
+        blocks: Blocks::Shell,
+        environment: &[("fish_history", "")],
+        ..PLAIN
+    },
+    Profile {
         programs: &["gdb", "gdb-multiarch"],
         prompt: Pattern(r"\(gdb\) $"),
         continuation: Pattern(r"^ *>$"),
@@ -237,6 +244,8 @@ static PROFILES: [Profile; 11] = [
         ],
         ..PLAIN
     },
+    // It keeps a timer thread, which would otherwise cast doubt on every wait.
+    Profile { programs: &["vim", "vi", "view", "vimdiff", "editor"], trust: Trust::Always, ..PLAIN },
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Profile> {

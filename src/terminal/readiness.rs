@@ -118,18 +118,18 @@ pub fn judge(seen: &Observation) -> Option<Evidence> {
                 Company::Blocked => trusted && at_prompt,
                 Company::Sleeping | Company::Running => false,
             };
-            let Some(timeout) = timeout.filter(|&timeout| is_alone && timeout <= BRIEF_WAIT) else {
-                return if is_alone { Some(Evidence::BlockedOnTerminal) } else { guess(seen) };
-            };
-            let has_repeated = seen.listened > timeout + ms(20);
-            match (at_prompt, has_repeated) {
-                (true, _) | (_, true) if trusted => Some(Evidence::BlockedOnTerminal),
-                (true, _) => Some(Evidence::FamiliarPrompt),
-                (_, true) => Some(Evidence::RepeatedWait),
-                // A display that repaints faster than it times out never gets to repeat.
-                _ => {
-                    (seen.full_screen && seen.watched > 2 * BRIEF_WAIT).then_some(Evidence::Settled)
-                }
+            let is_brief = |timeout| timeout <= BRIEF_WAIT && seen.listened <= timeout + ms(20);
+            if timeout.is_some_and(is_brief) && !at_prompt {
+                // A display that repaints faster than it times out never gets to repeat a wait.
+                let repaints = seen.full_screen && seen.watched > 2 * BRIEF_WAIT;
+                return repaints.then_some(Evidence::Settled);
+            }
+            let polls = !trusted && timeout.is_some_and(|timeout| timeout <= BRIEF_WAIT);
+            match (is_alone, polls) {
+                (false, _) => guess(seen),
+                (true, true) if at_prompt => Some(Evidence::FamiliarPrompt),
+                (true, true) => Some(Evidence::RepeatedWait),
+                (true, false) => Some(Evidence::BlockedOnTerminal),
             }
         }
     }
@@ -161,7 +161,7 @@ fn guess(seen: &Observation) -> Option<Evidence> {
         Some(_) => {}
     }
     if seen.full_screen {
-        let still = if seen.responded { ms(80) } else { ms(400) };
+        let still = if seen.responded { ms(150) } else { ms(400) };
         return after(seen.idle >= still || seen.watched >= 2 * BRIEF_WAIT, Evidence::Settled);
     }
     if seen.editing {
@@ -175,7 +175,7 @@ fn guess(seen: &Observation) -> Option<Evidence> {
     let sign = match seen.prompt {
         _ if !seen.responded => None,
         Likeness::Password => after(seen.idle >= ms(20), Evidence::TerminalMode),
-        Likeness::Announced => after(seen.idle >= ms(50), Evidence::TerminalMode),
+        Likeness::Announced => after(seen.idle >= ms(50) || (listens && seen.quiet >= ms(500)), Evidence::TerminalMode),
         _ if editor_is_up => after(seen.idle >= ms(50), Evidence::TerminalMode),
         Likeness::Plausible => {
             after(seen.idle >= ms(300) || (listens && seen.quiet >= SILENCE), Evidence::Settled)
@@ -192,6 +192,7 @@ fn guess(seen: &Observation) -> Option<Evidence> {
         _ if trusted_listener && seen.has_prompts => {
             return after(seen.listened >= ms(300), Evidence::Settled);
         }
+        Listening::Yes { terminal_only: true, main_thread: true, .. } if prompt_is_due && company <= Company::Blocked => SILENCE,
         _ if prompt_is_due => return None,
         Listening::Yes { terminal_only: true, .. } if company <= Company::Blocked => ms(150),
         Listening::Yes { timeout: None, .. }

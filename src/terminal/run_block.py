@@ -21,4 +21,7 @@ except SystemExit:
 except BaseException as error:
     trace = error.__traceback__ and error.__traceback__.tb_next
     vars(sys).update(last_type=type(error), last_value=error, last_exc=error, last_traceback=trace)
-    sys.excepthook(type(error), error.with_traceback(trace), trace)
+    show = sys.excepthook
+    if show is sys.__excepthook__:
+        show = __import__("traceback").print_exception
+    show(type(error), error.with_traceback(trace), trace)

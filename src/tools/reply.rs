@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use crate::client::{Answer, Receipt};
 use crate::error::Error;
-use crate::protocol::{Cut, Excerpt, Exit, Lines, Report};
+use crate::protocol::{Cut, Excerpt, Exit, Lines, Report, Status};
 
 #[derive(Default)]
 pub struct Reply {
@@ -35,7 +35,12 @@ impl From<Answer> for Reply {
     fn from(Answer { run, mut report, receipt }: Answer) -> Self {
         report.notes.extend(report.body.dropped.map(dropped_note));
         let text = excerpt_text(&report.body);
-        let body = if report.screen { &text } else { text.trim_matches('\n') };
+        let body = match report.status {
+            _ if report.screen => &text,
+            // The line may go on after its blanks.
+            Status::Running => text.trim_matches('\n'),
+            _ => text.trim_start_matches('\n').trim_end(),
+        };
         Self { receipt, ..Self::new(Header::of(run.id(), &report), body, &report.notes) }
     }
 }

@@ -44,8 +44,9 @@ impl Ledger {
         self.mark = self.mark.take().and_then(|(row, text)| Some((row.checked_sub(1)?, text)));
     }
 
+    /// The first mark counts: zsh also turns bracketed paste on, but after its prompt.
     pub fn set_mark(&mut self, rows: Rows) {
-        self.mark = Some((rows.line_at(rows.cursor_row()).start, rows.before_cursor()));
+        self.mark.get_or_insert_with(|| (rows.line_at(rows.cursor_row()).start, rows.before_cursor()));
     }
 
     pub fn forget_mark(&mut self) {
