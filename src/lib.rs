@@ -13,6 +13,8 @@ pub mod client;
 
 pub mod holder;
 
+pub mod kernel;
+
 pub mod terminal;
 
 pub mod store;

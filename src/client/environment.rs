@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use crate::kernel::interpreter::workspace_venv;
 use crate::store::{Run, Workspace};
 use crate::sys;
 
@@ -18,7 +19,7 @@ const UTF8_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { 
 
 pub struct Repairs {
     variables: Vec<(&'static str, OsString)>,
-    path: Vec<PathBuf>,
+    pub path: Vec<PathBuf>,
 }
 
 fn variable(name: &str) -> Option<OsString> {
@@ -81,13 +82,6 @@ impl Repairs {
             holder.env("PATH", path);
         }
     }
-}
-
-fn workspace_venv(root: &Path) -> Option<PathBuf> {
-    [".venv", "venv"]
-        .into_iter()
-        .map(|name| root.join(name))
-        .find(|venv| venv.join("pyvenv.cfg").is_file())
 }
 
 async fn login_path(variables: &[(&'static str, OsString)]) -> Option<String> {

@@ -4,6 +4,7 @@ mod connection;
 mod departed;
 mod environment;
 mod receipt;
+mod scratch;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -54,6 +55,11 @@ impl Client {
     /// The runs that this client started, oldest first.
     pub fn started(&self) -> MutexGuard<'_, Vec<Run>> {
         self.started.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The `PATH` that sessions get, short of the workspace's virtual environment.
+    pub async fn search_path(&self) -> &[PathBuf] {
+        &self.repairs.get_or_init(Repairs::find).await.path
     }
 
     pub async fn start(&self, launch: Launch, budget: Budget) -> Result<Answer> {

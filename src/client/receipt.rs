@@ -9,34 +9,55 @@ use crate::store::transcript::Position;
 use crate::store::{Progress, Run};
 
 #[derive(Default)]
-pub struct Receipt(Option<Box<dyn FnOnce() + Send + Sync>>);
+pub struct Receipt(Option<(Run, Issuer)>);
+
+enum Issuer {
+    /// The connection goes back to the pool, if there is one.
+    Holder(Connection, Option<Arc<Pool>>),
+    /// The report reached this far into the transcript of a run that has no holder.
+    Files(Position),
+}
 
 impl Receipt {
     pub(super) fn for_holder(run: Run, connection: Connection, pool: Option<Arc<Pool>>) -> Self {
-        Self(Some(Box::new(move || {
-            let (caller, budget) = (String::new(), Budget::default());
-            let is_sent = connection.send_now(&Request {
-                version: VERSION,
-                caller,
-                budget,
-                op: Op::Delivered,
-            });
-            if let Some(pool) = pool.filter(|_| is_sent) {
-                pool.put(run, connection);
-            }
-        })))
+        Self(Some((run, Issuer::Holder(connection, pool))))
     }
 
     pub(super) fn for_files(run: Run, end: Position) -> Self {
-        Self(Some(Box::new(move || {
-            let progress = run.progress();
-            if progress.delivered < end {
-                let _ = run.save_progress(&Progress { delivered: end, ..progress });
-            }
-        })))
+        Self(Some((run, Issuer::Files(end))))
     }
 
     pub fn confirm(self) {
-        self.0.into_iter().for_each(|confirm| confirm());
+        self.settle(Op::Delivered);
+    }
+
+    /// For a report whose output was not passed on, though what the kernel said in it was.
+    pub fn confirm_results_only(self) {
+        self.settle(Op::ResultsDelivered);
+    }
+
+    fn settle(self, op: Op) {
+        match self.0 {
+            Some((run, Issuer::Holder(connection, pool))) => {
+                let request = Request {
+                    version: VERSION,
+                    caller: String::new(),
+                    budget: Budget::default(),
+                    op,
+                };
+                if connection.send_now(&request)
+                    && let Some(pool) = pool
+                {
+                    pool.put(run, connection);
+                }
+            }
+            Some((run, Issuer::Files(end))) if op == Op::Delivered => {
+                let progress = run.progress();
+                if progress.delivered < end {
+                    let _ = run.save_progress(&Progress { delivered: end, ..progress });
+                }
+            }
+            _ => {}
+        }
     }
 }

@@ -4,11 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::awaited::Awaited;
 use super::connections::{Client, Connections};
+use super::kernel::{self, Kernel};
+use super::refusals::{not_run, not_sent};
 use super::report::{self, Wanted};
 use super::session::{Life, Look, Session};
 use super::turn::Turn;
 use super::watch::Verdict;
-use crate::protocol::{Response, Status};
+use crate::protocol::{KernelOp, Response, Status};
 use crate::store::events::Event;
 use crate::store::transcript::Position;
 use crate::terminal::readiness::{Evidence, SILENCE};
@@ -21,6 +23,10 @@ const STALL: Duration = Duration::from_millis(300);
 pub enum Goal {
     /// To take a turn with this input.
     Turn(String),
+    /// To take a turn at the kernel.
+    KernelTurn(KernelOp),
+    /// The kernel is working for this call.
+    KernelAnswer,
     /// The turn is this call's.
     EndOfTurn,
     /// To have raw input typed, and then to log it.
@@ -55,7 +61,7 @@ impl Call {
     fn is_met_by(&self, verdict: &Verdict) -> bool {
         let is_weak = matches!(verdict.evidence, Evidence::Silence | Evidence::Settled);
         match &self.goal {
-            Goal::Turn(_) | Goal::Closed => false,
+            Goal::Turn(_) | Goal::KernelTurn(_) | Goal::Closed => false,
             // Its caller knows that it waits, or doubts it, and expects output all the same.
             Goal::Read { awaited: Some(awaited), was_known_to_wait } => {
                 awaited.matches(verdict.prompt()) || !(*was_known_to_wait || is_weak)
@@ -88,13 +94,14 @@ impl Calls {
     }
 
     pub fn due(&self, session: &Session) -> Option<Instant> {
-        let look = (session.is_live() && !self.is_empty()).then(|| session.watch.next_look());
+        let look = (session.is_live() && !session.is_idle_kernel() && !self.is_empty())
+            .then(|| session.watch.next_look());
         self.waiting.iter().map(|call| call.deadline).chain(look).min()
     }
 
     /// The client has hung up: its call is cancelled, and its last reply may not have arrived.
     pub fn abandon(&mut self, client: Client, session: &mut Session) {
-        session.delivery.take_back(client);
+        session.take_back(client);
         for call in self.take(|call| call.client == client) {
             self.stop_typing_for(&call, session, "the call was cancelled");
         }
@@ -113,6 +120,7 @@ impl Calls {
         }
         self.verdict = None;
         match session.life {
+            Life::Live if session.is_idle_kernel() => self.on_idle(session, clients),
             Life::Live => self.look(session, clients),
             Life::Closing(_) => {}
             Life::Paused(_) | Life::Ended(_) => {
@@ -140,17 +148,23 @@ impl Calls {
                     self.on_ready(verdict, session, clients);
                 }
                 Look::Stalled if now - since >= STALL => {
-                    self.answer(session, clients, |call| !matches!(call.goal, Goal::Turn(_)));
+                    self.answer(session, clients, |call| {
+                        !matches!(call.goal, Goal::Turn(_) | Goal::KernelTurn(_))
+                    });
                 }
                 Look::Stalled => self.stalled_since = Some(since),
                 Look::Ready(_) | Look::Busy => {}
             }
         }
+        self.check_awaited(session);
+    }
+
+    fn check_awaited(&mut self, session: &Session) {
         for call in &mut self.waiting {
             if let Goal::Read { awaited: Some(awaited), .. } = &mut call.goal
                 && awaited.has_appeared(session)
             {
-                call.deadline = call.deadline.min(now + AFTER_MATCH);
+                call.deadline = call.deadline.min(Instant::now() + AFTER_MATCH);
                 call.goal = Goal::Ready;
             }
         }
@@ -189,6 +203,27 @@ impl Calls {
         }
     }
 
+    /// The kernel is between cells.
+    fn on_idle(&mut self, session: &mut Session, clients: &mut Connections) {
+        self.abort_turn(session, "the cell had ended");
+        self.check_awaited(session);
+        self.answer(session, clients, |call| match call.goal {
+            Goal::KernelTurn(_) | Goal::Closed => false,
+            Goal::Read { awaited: Some(_), was_known_to_wait } => !was_known_to_wait,
+            _ => true,
+        });
+        let next = self.waiting.iter_mut().find(|call| matches!(call.goal, Goal::KernelTurn(_)));
+        if let Some(call) = next.filter(|_| session.kernel.as_ref().is_some_and(Kernel::is_free))
+            && let Goal::KernelTurn(op) = std::mem::replace(&mut call.goal, Goal::KernelAnswer)
+        {
+            (call.from, call.began) = (session.delivery.unclaimed(), Instant::now());
+            kernel::begin(session, op);
+            if let Some(number) = session.kernel.as_ref().and_then(Kernel::running_cell) {
+                session.events.append(&call.caller, Event::Cell { number });
+            }
+        }
+    }
+
     fn take(&mut self, chosen: impl Fn(&Call) -> bool) -> Vec<Call> {
         self.waiting.extract_if(.., |call| chosen(call)).collect()
     }
@@ -209,6 +244,15 @@ impl Calls {
             let verdict = self.verdict.as_deref();
             let response = match call.goal {
                 Goal::Turn(_) => Response::Refused(not_sent(session, call.began.elapsed())),
+                Goal::KernelTurn(_) => Response::Refused(not_run(session, call.began.elapsed())),
+                Goal::KernelAnswer
+                    if let Some(refusal) = session
+                        .kernel
+                        .as_mut()
+                        .and_then(|kernel| kernel.results.take_refusal(call.began)) =>
+                {
+                    Response::Refused(refusal)
+                }
                 Goal::Summary => Response::Summary(report::summary(session, verdict).into()),
                 _ => {
                     reply(call, session, verdict, clients);
@@ -240,9 +284,9 @@ impl Calls {
 }
 
 fn reply(call: Call, session: &mut Session, verdict: Option<&Verdict>, clients: &mut Connections) {
-    let Call { client, from, max_chars, screen, .. } = call;
+    let Call { client, from, began, max_chars, screen, .. } = call;
     let (mut report, event) =
-        report::report(session, verdict, Wanted { client, from, max_chars, screen });
+        report::report(session, verdict, Wanted { client, from, began, max_chars, screen });
     if report.status == Status::Running {
         let group = session.pty.foreground_group().unwrap_or_default();
         report.notes.extend(session.foreground.stalled_note(group));
@@ -252,7 +296,7 @@ fn reply(call: Call, session: &mut Session, verdict: Option<&Verdict>, clients: 
             report.notes.push(note.to_owned());
         }
     }
-    session.known_to_wait = report.status == Status::AwaitingInput;
+    session.known_to_wait = matches!(report.status, Status::AwaitingInput | Status::Idle);
     clients.respond(client, &Response::Report(report.into()));
     session.events.append(&call.caller, event);
 }
@@ -270,23 +314,4 @@ fn log_raw_input(
     let keys = keys.iter().filter(|key| !crate::terminal::keys::is_text(key)).cloned().collect();
     let text = (was_shown || text.trim().is_empty()).then(|| text.to_owned());
     session.events.append(caller, Event::Input { raw: true, text, keys });
-}
-
-/// Why input that needs a turn was not typed.
-pub fn not_sent(session: &Session, waited: Duration) -> String {
-    let id = session.run.id();
-    match session.life {
-        Life::Live => format!(
-            "Nothing was sent: session \"{id}\" was still busy after {} ms. Wait with session_read, \
-             stop it with session_control interrupt, or type anyway with shell_send_raw.",
-            waited.as_millis()
-        ),
-        Life::Paused(_) => {
-            format!(
-                "Nothing was done: session \"{id}\" is paused. Use session_control resume first."
-            )
-        }
-        Life::Ended(ref ending) => ending.refusal(id),
-        Life::Closing(_) => format!("Nothing was done: session \"{id}\" is being closed."),
-    }
 }

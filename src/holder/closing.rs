@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::store::Reason;
-use crate::sys::process::{self, Process, Signal, Tree};
+use crate::sys::process::{self, Pid, Process, Signal, Tree};
 use crate::terminal::profile::program_name;
 
 const HANG_UP_AFTER: Duration = Duration::from_millis(300);
@@ -12,21 +12,24 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 
 pub struct Closing {
     pub reason: Reason,
+    /// The command itself was still going, not only its children.
+    pub was_alive: bool,
     began: Instant,
     has_hung_up: bool,
 }
 
 impl Closing {
-    pub fn begin(reason: Reason, tree: &mut Tree) -> Self {
+    /// `spared` has been asked to exit in another way, and gets a moment for it.
+    pub fn begin(reason: Reason, was_alive: bool, tree: &mut Tree, spared: Option<Pid>) -> Self {
         tree.rescan();
-        for member in tree.parents_first() {
+        for member in tree.parents_first().into_iter().filter(|member| Some(member.pid) != spared) {
             // An interactive shell ignores SIGTERM. Others get it alone, to end cleanly.
             let is_shell =
                 ["bash", "zsh", "sh", "dash", "fish"].contains(&&*program_name(&member.name));
             process::signal(member.pid, if is_shell { Signal::HUP } else { Signal::TERM });
             process::signal(member.pid, Signal::CONT);
         }
-        Self { reason, began: Instant::now(), has_hung_up: false }
+        Self { reason, was_alive, began: Instant::now(), has_hung_up: false }
     }
 
     /// Our own children wake us as they end; this is for the others.

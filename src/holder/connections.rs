@@ -1,10 +1,10 @@
 //! The holder's clients. None of them can block it.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 
-use crate::error::{Doing, Result};
+use super::wire::Wire;
+use crate::error::{Doing, Error, Result};
 use crate::protocol::{Request, Response, frame};
 use crate::refuse;
 use crate::sys::{self, Interest};
@@ -20,47 +20,15 @@ pub enum Incoming {
     Gone,
 }
 
-struct Connection {
-    stream: UnixStream,
-    received: Vec<u8>,
-    unsent: Vec<u8>,
-}
-
-impl Connection {
-    /// Returns whether the client is still there.
-    fn fill(&mut self) -> bool {
-        let mut buffer = [0; 16 << 10];
-        match self.stream.read(&mut buffer) {
-            Ok(count) => {
-                self.received.extend_from_slice(&buffer[..count]);
-                count > 0
-            }
-            Err(error) => matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
-        }
-    }
-
-    fn flush(&mut self) {
-        let sent = match self.stream.write(&self.unsent) {
-            Ok(count) => count,
-            Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
-            // Its end will be noticed when it is next read.
-            Err(_) => self.unsent.len(),
-        };
-        self.unsent = self.unsent.split_off(sent);
-    }
-
-    fn respond(&mut self, response: &Response) {
-        let refusal =
-            |error: crate::error::Error| frame::encode(&Response::Refused(error.to_string()));
-        self.unsent.extend(frame::encode(response).or_else(refusal).unwrap_or_default());
-        self.flush();
-    }
+fn respond(connection: &mut Wire, response: &Response) {
+    let refusal = |error: Error| frame::encode(&Response::Refused(error.to_string()));
+    connection.send(&frame::encode(response).or_else(refusal).unwrap_or_default());
 }
 
 #[derive(Default)]
 pub struct Connections {
     listener: Option<UnixListener>,
-    open: BTreeMap<Client, Connection>,
+    open: BTreeMap<Client, Wire>,
     latest: Client,
 }
 
@@ -71,7 +39,7 @@ impl Connections {
 
     /// Blocks until the client that started us has said what to run.
     pub fn await_first(&mut self, stream: UnixStream) -> Result<(Client, Request)> {
-        let mut connection = Connection { stream, received: Vec::new(), unsent: Vec::new() };
+        let mut connection = Wire::new(stream);
         while connection.fill() {
             if let Some(request) = frame::take(&mut connection.received)? {
                 connection.stream.set_nonblocking(true).doing("use the connection")?;
@@ -83,7 +51,7 @@ impl Connections {
     }
 
     pub fn interests(&self) -> impl Iterator<Item = Interest> {
-        let clients = self.open.values().map(|c| Interest::new(&c.stream, !c.unsent.is_empty()));
+        let clients = self.open.values().map(Wire::interest);
         clients.chain(self.listener.iter().map(|listener| Interest::new(listener, false)))
     }
 
@@ -93,15 +61,12 @@ impl Connections {
         let mut ready = ready.iter();
         self.open.retain(|&client, connection| {
             let Some(ready) = ready.next() else { return true };
-            if ready.write {
-                connection.flush();
-            }
-            let mut is_open = !ready.read || connection.fill();
+            let mut is_open = connection.serve(ready);
             while is_open && let Some(taken) = frame::take(&mut connection.received).transpose() {
                 match taken {
                     Ok(request) => incoming.push((client, Incoming::Request(request))),
                     Err(error) => {
-                        connection.respond(&Response::Refused(error.to_string()));
+                        respond(connection, &Response::Refused(error.to_string()));
                         is_open = false;
                     }
                 }
@@ -120,25 +85,28 @@ impl Connections {
             if !sys::socket::is_own_user(&stream) || stream.set_nonblocking(true).is_err() {
                 continue;
             }
-            let mut connection = Connection { stream, received: Vec::new(), unsent: Vec::new() };
+            let mut connection = Wire::new(stream);
             if self.open.len() < MAX_CLIENTS {
                 self.latest.0 += 1;
                 self.open.insert(self.latest, connection);
             } else {
-                connection.respond(&Response::Refused(format!(
-                    "This session already has {MAX_CLIENTS} callers. Try again when some are done."
-                )));
+                respond(
+                    &mut connection,
+                    &Response::Refused(format!(
+                        "This session already has {MAX_CLIENTS} callers. Try again when some are done."
+                    )),
+                );
             }
         }
     }
 
     pub fn respond(&mut self, client: Client, response: &Response) {
         if let Some(connection) = self.open.get_mut(&client) {
-            connection.respond(response);
+            respond(connection, response);
         }
     }
 
     pub fn has_unsent(&self) -> bool {
-        self.open.values().any(|connection| !connection.unsent.is_empty())
+        self.open.values().any(Wire::has_unsent)
     }
 }

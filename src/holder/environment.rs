@@ -21,13 +21,20 @@ const STALE: &[&str] = &[
     "INSIDE_EMACS",
 ];
 
+fn fill(setting: &str, run: &Run, shims: &Path) -> String {
+    let setting = setting.replace(SHIMS_FOLDER, &shims.to_string_lossy());
+    setting.replace(RUN_FOLDER, &run.folder().to_string_lossy())
+}
+
 pub fn shell_command(launch: &Launch, run: &Run, shims: &Path) -> Command {
-    let fill = |setting: &str| {
-        let setting = setting.replace(SHIMS_FOLDER, &shims.to_string_lossy());
-        setting.replace(RUN_FOLDER, &run.folder().to_string_lossy())
-    };
     let mut command = Command::new(shell());
-    command.arg("-c").arg(with_profile_arguments(&launch.command, fill));
+    command
+        .arg("-c")
+        .arg(with_profile_arguments(&launch.command, |setting| fill(setting, run, shims)));
+    command
+}
+
+pub fn apply(command: &mut Command, launch: &Launch, run: &Run, shims: &Path) {
     command.current_dir(&launch.cwd).env("PWD", &launch.cwd).env("TERM", "xterm-256color");
     for name in STALE {
         command.env_remove(name);
@@ -44,10 +51,9 @@ pub fn shell_command(launch: &Launch, run: &Run, shims: &Path) -> Command {
         } else if given.is_some() {
             continue;
         }
-        command.env(name, fill(setting));
+        command.env(name, fill(setting, run, shims));
     }
     command.env("REPLHOLD_SHIMS", shims).env(Run::VARIABLE, run.name());
-    command
 }
 
 fn is_shim(path: &str) -> bool {

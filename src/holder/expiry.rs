@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use super::kernel::Kernel;
 use super::session::{Look, Session};
 use crate::store::Reason;
 use crate::sys::probe::Activity;
+use crate::sys::process::Process;
 
 /// The session must be found at rest twice, this far apart.
 const CONFIRMATION: Duration = Duration::from_secs(60);
@@ -14,15 +16,17 @@ pub struct Expiry {
     touched: Instant,
     /// When it was last found at rest, and the CPU time that it had used by then.
     at_rest: Option<(Instant, Duration)>,
+    /// A kernel is saving its variables, and is closed when it has.
+    is_saving: bool,
 }
 
 impl Expiry {
     pub fn new(after: Duration) -> Self {
-        Self { after, touched: Instant::now(), at_rest: None }
+        Self { after, touched: Instant::now(), at_rest: None, is_saving: false }
     }
 
     pub fn touch(&mut self) {
-        (self.touched, self.at_rest) = (Instant::now(), None);
+        *self = Self::new(self.after);
     }
 
     pub fn due(&self, session: &Session) -> Instant {
@@ -32,6 +36,10 @@ impl Expiry {
     }
 
     pub fn advance(&mut self, session: &mut Session) {
+        if self.is_saving && session.kernel.as_ref().is_none_or(Kernel::is_free) {
+            session.close(Reason::Expired);
+            return self.touch();
+        }
         if self.due(session) > Instant::now() {
             return;
         }
@@ -41,8 +49,12 @@ impl Expiry {
                 if session.watch.last_io() < since
                     && cpu.abs_diff(before) <= since.elapsed() / 500 =>
             {
-                session.close(Reason::Expired);
                 self.touch();
+                self.is_saving = true;
+                if let Some(kernel) = session.kernel.as_mut().filter(|kernel| kernel.is_free()) {
+                    kernel.save(&session.run, &session.settings, false);
+                }
+                self.advance(session);
             }
             _ => self.touch(),
         }
@@ -51,12 +63,17 @@ impl Expiry {
 
 /// The CPU time of its processes, if it waits for input and has nothing else going.
 fn cpu_at_rest(session: &mut Session) -> Option<Duration> {
-    let look = session.is_live().then(|| session.look(Duration::MAX));
-    let Some(Look::Ready(verdict)) = look else { return None };
-    let program = verdict
-        .program
-        .as_ref()
-        .filter(|_| verdict.evidence.is_sure() || !verdict.prompt().is_empty())?;
+    let pid = match session.kernel.as_ref() {
+        _ if !session.is_live() => return None,
+        Some(kernel) => kernel.is_free().then_some(session.meta.pid)?,
+        None => match session.look(Duration::MAX) {
+            Look::Ready(verdict) if verdict.evidence.is_sure() || !verdict.prompt().is_empty() => {
+                verdict.program?.pid
+            }
+            _ => return None,
+        },
+    };
+    session.foreground.tree.refresh();
     let has_timer = |activity: &Activity| match activity {
         Activity::Running | Activity::Sleeping => true,
         Activity::Listening { terminal_only, timeout } => !terminal_only && timeout.is_some(),
@@ -64,7 +81,10 @@ fn cpu_at_rest(session: &mut Session) -> Option<Duration> {
     };
     let activities = session.foreground.all_activities();
     let tree = &session.foreground.tree;
-    // A child blocked on a socket is a server; only the program's own parents are above suspicion.
-    let has_company = tree.members().count() > tree.lineage(program).count();
+    // A child blocked on a socket is a server. Only the program's own parents, and the server
+    // behind `import replhold`, are above suspicion.
+    let program = tree.members().find(|member| member.pid == pid)?;
+    let is_parent = |member: &Process| tree.lineage(program).any(|up| up.pid == member.pid);
+    let has_company = tree.members().any(|member| !is_parent(member) && member.name != "replhold");
     (!has_company && !activities.iter().any(has_timer)).then(|| tree.members().map(|p| p.cpu).sum())
 }

@@ -11,7 +11,7 @@ pub struct Foreground {
     pub tree: Tree,
     /// Absent where `REPLHOLD_PROBE=off` asks for the fallback.
     probe: Option<Probe>,
-    /// With an empty stdin, silence is never a wait for input.
+    /// Whether mere silence may mean a wait for input: not with an empty stdin, nor in a cell.
     pub interactive: bool,
 }
 

@@ -1,15 +1,19 @@
 //! Claiming a session id and starting its program.
 
 use std::fs::{self, File};
-use std::os::unix::net::UnixListener;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::process::Command;
 
 use super::environment;
 use super::foreground::Foreground;
+use super::kernel::Kernel;
 use super::session::Session;
 use crate::error::{Doing, Result};
-use crate::protocol::Launch;
+use crate::kernel::{BOOT_SCRIPT, PACKAGE, checkpoints};
+use crate::protocol::{KernelLaunch, Launch};
 use crate::store::settings::Settings;
-use crate::store::{FORMAT, Home, Meta, Run, Workspace, files, now_ms};
+use crate::store::{FORMAT, Home, KernelMeta, Meta, Run, Workspace, files, now_ms};
 use crate::sys::process::{self, Newcomers, Signal, Tree};
 use crate::sys::pty::Pty;
 use crate::sys::{self};
@@ -51,10 +55,16 @@ fn start_run(
     let pty = Pty::open(SIZE.columns, SIZE.rows).doing("open a terminal")?;
     let identity = pty.identity().doing("open a terminal")?;
     let newcomers = Newcomers::from_now();
-    let command = environment::shell_command(launch, run, &shims);
-    let pid = pty
-        .spawn(command, launch.interactive)
-        .doing(format_args!("start the command in {}", launch.cwd.display()))?;
+    let (mut command, kernel) = match &launch.kernel {
+        None => (environment::shell_command(launch, run, &shims), None),
+        Some(kernel) => {
+            let (command, parts) = kernel_command(launch, kernel, workspace).doing(&storing)?;
+            (command, Some((parts, kernel, checkpoints::claim_automatic(workspace, &launch.id)?)))
+        }
+    };
+    environment::apply(&mut command, launch, run, &shims);
+    let starting = format!("start the command in {}", launch.cwd.display());
+    let pid = pty.spawn(command, launch.interactive).doing(starting)?;
     let meta = Meta {
         format: FORMAT,
         id: launch.id.clone(),
@@ -64,6 +74,10 @@ fn start_run(
         holder_pid: std::process::id() as i32,
         started_ms: now_ms(),
         caller: caller.to_owned(),
+        kernel: kernel.as_ref().map(|(_, kernel, automatic)| KernelMeta {
+            python: kernel.python.clone(),
+            automatic_checkpoint: automatic.clone(),
+        }),
     };
     run.save_meta(&meta)
         .doing(&storing)
@@ -72,8 +86,30 @@ fn start_run(
             process::signal(pid, Signal::KILL);
         })?;
 
-    let foreground = Foreground::new(Tree::new(pid, newcomers), identity, launch.interactive);
-    Ok((Session::new(run.clone(), lock, meta, settings, pty, foreground), listener))
+    let may_guess = launch.interactive && kernel.is_none();
+    let foreground = Foreground::new(Tree::new(pid, newcomers), identity, may_guess);
+    let mut session = Session::new(run.clone(), lock, meta, settings, pty, foreground);
+    session.kernel = kernel.map(|((channel, _theirs), kernel, automatic)| {
+        let automatic = checkpoints::path(workspace, &automatic);
+        Kernel::new(channel, run, &session.settings, automatic, kernel.loss.clone())
+    });
+    Ok((session, listener))
+}
+
+/// Also returns the control channel: our end, and the end that the command inherits.
+fn kernel_command(
+    launch: &Launch,
+    kernel: &KernelLaunch,
+    workspace: &Workspace,
+) -> std::io::Result<(Command, (UnixStream, UnixStream))> {
+    let package = files::unpack(&workspace.home.state.join("python"), PACKAGE)?;
+    let (ours, theirs) = UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    rustix::io::fcntl_setfd(&theirs, rustix::io::FdFlags::empty())?;
+    let mut command = Command::new(&kernel.python);
+    command.arg(package.join(BOOT_SCRIPT)).arg(theirs.as_raw_fd().to_string());
+    command.env("REPLHOLD_BIN", &kernel.binary).env("REPLHOLD_WORKSPACE", &launch.workspace);
+    Ok((command, (ours, theirs)))
 }
 
 /// A holder has nobody to tell of a panic.

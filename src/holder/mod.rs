@@ -17,14 +17,17 @@ mod delivery;
 mod environment;
 mod expiry;
 mod foreground;
+mod kernel;
 mod launch;
 mod pausing;
+mod refusals;
 mod report;
 mod requests;
 mod session;
 mod turn;
 mod typist;
 mod watch;
+mod wire;
 
 use std::io::Read;
 use std::os::unix::net::UnixStream;
@@ -109,6 +112,8 @@ impl Holder {
         let terminal = self.session.interest();
         let mut interests = vec![Interest::new(&self.signals, false)];
         interests.extend(terminal);
+        let channel = self.session.kernel.as_ref().and_then(kernel::Kernel::interest);
+        interests.extend(channel);
         let own = interests.len();
         interests.extend(self.connections.interests());
         let timeout = due.map(|due| due.saturating_duration_since(Instant::now()));
@@ -116,6 +121,9 @@ impl Holder {
 
         if terminal.is_some() && interests[1].read {
             self.session.drain();
+        }
+        if channel.is_some() {
+            kernel::receive(&mut self.session, &interests[own - 1]);
         }
         if interests[0].read {
             while self.signals.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}

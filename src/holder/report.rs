@@ -1,5 +1,7 @@
 //! Describing a session to a caller.
 
+use std::time::Instant;
+
 use super::connections::Client;
 use super::session::{Life, Session};
 use super::watch::Verdict;
@@ -16,6 +18,7 @@ fn state(session: &Session, verdict: Option<&Verdict>) -> Report {
             (report.status, report.exit) = (Status::Completed, ending.exit.clone())
         }
         (Life::Paused(_), _) => report.status = Status::Paused,
+        (Life::Live, _) if session.is_idle_kernel() => report.status = Status::Idle,
         (Life::Live, Some(verdict)) => {
             report.status = Status::AwaitingInput;
             report.unsure = !verdict.evidence.is_sure();
@@ -44,6 +47,7 @@ pub struct Wanted {
     pub client: Client,
     /// Output from here on is the caller's, even if another has been given it since.
     pub from: Position,
+    pub began: Instant,
     pub max_chars: usize,
     pub screen: bool,
 }
@@ -62,13 +66,23 @@ pub fn report(session: &mut Session, verdict: Option<&Verdict>, wanted: Wanted) 
     let (from, to) = (wanted.from.min(session.delivery.unclaimed()), session.transcript.end());
     report.screen = wanted.screen || session.screen.is_full_screen();
     if report.screen {
-        report.body =
-            Excerpt::whole(fit(session.screen.picture(), wanted.max_chars, &mut report.notes));
+        report.body = Excerpt::whole(fit(
+            session.screen.picture(),
+            wanted.max_chars,
+            "session_read screen=true",
+            &mut report.notes,
+        ));
     } else {
         report.body =
             session.transcript.reader().excerpt((from, to), Show::Output, 0, wanted.max_chars);
         session.delivery.lend(wanted.client, from, to);
         append_below_cursor(session, &mut report, wanted.max_chars);
+    }
+    if let Some(kernel) = &mut session.kernel {
+        let running = kernel.running_cell();
+        let mut said = kernel.results.lend(wanted.client, wanted.began, running, &mut report.notes);
+        said.text = fit(said.text, wanted.max_chars, "the same call with", &mut report.notes);
+        report.kernel = Some(said);
     }
     report.notes.append(&mut session.notes);
     if let Some(failure) = session.transcript.failure() {
@@ -94,16 +108,14 @@ fn append_below_cursor(session: &mut Session, report: &mut Report, max_chars: us
     if !end.is_empty() && !end.ends_with('\n') {
         end.push('\n');
     }
-    end.push_str(&fit(below, max_chars / 2, &mut Vec::new()));
+    end.push_str(&fit(below, max_chars / 2, "", &mut Vec::new()));
 }
 
-fn fit(mut picture: String, max_chars: usize, notes: &mut Vec<String>) -> String {
-    if let Some((end, _)) = picture.char_indices().nth(max_chars) {
-        let whole = picture.chars().count();
-        notes.push(format!(
-            "the screen is cut; session_read screen=true max_chars={whole} shows it all"
-        ));
-        picture.truncate(end);
+/// Cuts text that is not in the transcript. `call` is how to get it again.
+fn fit(mut text: String, max_chars: usize, call: &str, notes: &mut Vec<String>) -> String {
+    if let Some((end, _)) = text.char_indices().nth(max_chars) {
+        notes.push(format!("this is cut; {call} max_chars={} shows it all", text.chars().count()));
+        text.truncate(end);
     }
-    picture
+    text
 }

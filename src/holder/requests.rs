@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::awaited::Awaited;
-use super::calls::{Call, Goal, not_sent};
+use super::calls::{Call, Goal};
 use super::connections::Client;
+use super::refusals::not_sent;
 use super::session::Life;
 use super::{Holder, pausing};
 use crate::error::{Doing, Error, Result};
@@ -24,12 +25,14 @@ const CLOSING: Duration = Duration::from_secs(10);
 
 impl Holder {
     pub(super) fn handle(&mut self, client: Client, request: Request) {
-        if request.op == Op::Delivered {
-            self.session.delivery.confirm(client);
-            return self.session.save_progress();
-        }
-        if request.op != Op::Describe {
-            self.expiry.touch();
+        match request.op {
+            Op::Delivered => return self.session.confirm(client),
+            Op::ResultsDelivered => {
+                self.session.delivery.take_back(client);
+                return self.session.confirm(client);
+            }
+            Op::Describe => {}
+            _ => self.expiry.touch(),
         }
         let mut call = self.call(client, &request);
         match self.start(request.op, &mut call) {
@@ -64,6 +67,10 @@ impl Holder {
         let action = match op {
             Op::Send { input } => {
                 call.goal = Goal::Turn(input);
+                return Ok(());
+            }
+            Op::Kernel(op) if self.session.kernel.is_some() => {
+                call.goal = Goal::KernelTurn(op);
                 return Ok(());
             }
             Op::Raw { input, keys } => return self.type_raw(input, keys, call),
@@ -101,10 +108,12 @@ impl Holder {
                 self.session.close(Reason::Closed);
                 Ok("close")
             }
-            Op::Start(_) | Op::Delivered | Op::Unknown => refuse!(
-                "This session was started by an older replhold, which cannot do that. Close it and \
+            Op::Start(_) | Op::Kernel(_) | Op::Delivered | Op::ResultsDelivered | Op::Unknown => {
+                refuse!(
+                    "This session was started by an older replhold, which cannot do that. Close it and \
                  start it again."
-            ),
+                )
+            }
         }?;
         self.session.events.append(&call.caller, Event::Control { action: action.to_owned() });
         Ok(())
@@ -125,6 +134,9 @@ impl Holder {
             return Ok(());
         }
         self.require_live()?;
+        if self.session.is_idle_kernel() {
+            return Err(Error::Refused(not_sent(&self.session, Duration::ZERO)));
+        }
         let lines = text.split_terminator(['\r', '\n']);
         let echo = lines.map(|line| Expected::Line(line.to_owned())).collect();
         self.session.screen.take_all_was_shown();

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::time::{Duration, Instant};
 
 use super::closing::Closing;
+use super::connections::Client;
 use super::delivery::Delivery;
 use super::foreground::Foreground;
+use super::kernel::Kernel;
 use super::launch::SIZE;
 use super::typist::Typist;
 use super::watch::{Verdict, Watch};
@@ -18,7 +20,7 @@ use crate::sys::Interest;
 use crate::sys::process::{self, Pid};
 use crate::sys::pty::Pty;
 use crate::terminal::profile;
-use crate::terminal::readiness::Evidence;
+use crate::terminal::readiness::{Evidence, Listening};
 use crate::terminal::screen::{Expected, Screen};
 
 const READ_BYTES: usize = 16 << 10;
@@ -55,6 +57,7 @@ pub struct Session {
     pub typist: Typist,
     pub watch: Watch,
     pub foreground: Foreground,
+    pub kernel: Option<Kernel>,
     pub transcript: Writer,
     pub events: EventLog,
     pub delivery: Delivery,
@@ -80,6 +83,7 @@ impl Session {
         let mut events = EventLog::new(&run, settings.max_transcript_bytes());
         events.append(&meta.caller, Event::Start);
         Self {
+            watch: Watch::new(meta.kernel.as_ref().map(|_| meta.pid)),
             transcript: Writer::new(run.folder(), settings.max_transcript_bytes()),
             run,
             meta,
@@ -88,8 +92,8 @@ impl Session {
             pty,
             screen: Screen::new(SIZE),
             typist: Typist::default(),
-            watch: Watch::new(),
             foreground,
+            kernel: None,
             events,
             delivery: Delivery::default(),
             notes: Vec::new(),
@@ -105,6 +109,22 @@ impl Session {
         matches!(self.life, Life::Live)
     }
 
+    pub fn is_idle_kernel(&self) -> bool {
+        self.is_live() && self.kernel.as_ref().is_some_and(Kernel::is_idle)
+    }
+
+    /// What was lent to the client has reached its reader.
+    pub fn confirm(&mut self, client: Client) {
+        self.delivery.confirm(client);
+        self.kernel.iter_mut().for_each(|kernel| kernel.results.confirm(client));
+        self.save_progress();
+    }
+
+    pub fn take_back(&mut self, client: Client) {
+        self.delivery.take_back(client);
+        self.kernel.iter_mut().for_each(|kernel| kernel.results.take_back(client));
+    }
+
     pub fn interest(&self) -> Option<Interest> {
         self.terminal_is_open.then(|| Interest::new(&self.pty, self.typist.needs_room()))
     }
@@ -113,7 +133,8 @@ impl Session {
         let life = match &self.life {
             Life::Closing(closing) => Some(closing.due()),
             Life::Ended(_) => Some(Instant::now() + ORPHAN_CHECK),
-            Life::Live | Life::Paused(_) => None,
+            Life::Live => self.kernel.as_ref().and_then(Kernel::due),
+            Life::Paused(_) => None,
         };
         [life, self.typist.due(), self.save_due].into_iter().flatten().min()
     }
@@ -124,11 +145,18 @@ impl Session {
         if self.save_due.is_some_and(|due| due <= Instant::now()) {
             self.save();
         }
+        if let (Life::Live, Some(kernel)) = (&self.life, &mut self.kernel)
+            && kernel.due().is_some_and(|due| due <= Instant::now())
+        {
+            kernel.save(&self.run, &self.settings, true);
+        }
         if let Life::Closing(closing) = &mut self.life
             && let Some(survivors) = closing.advance(&mut self.foreground.tree)
         {
             let reason = closing.reason;
             self.notes.extend(survivors);
+            let was_alive = closing.was_alive && reason == Reason::Closed;
+            self.kernel.iter().filter(|_| was_alive).for_each(Kernel::discard_automatic);
             self.reap();
             self.end(reason);
         }
@@ -209,10 +237,9 @@ impl Session {
         let typed = self.watch.writes();
         self.drain();
         let unread_input = unread_input || !self.typist.is_idle() || self.watch.writes() != typed;
+        let may_guess = self.foreground.interactive || job.listening != Listening::Unknown;
         match self.watch.judge(&job, &self.screen, modes, unread_input, watched) {
-            Some(verdict)
-                if verdict.evidence != Evidence::Silence || self.foreground.interactive =>
-            {
+            Some(verdict) if verdict.evidence != Evidence::Silence || may_guess => {
                 Look::Ready(verdict.into())
             }
             _ if job.is_stalled => Look::Stalled,
@@ -269,7 +296,15 @@ impl Session {
     pub fn close(&mut self, reason: Reason) {
         if !matches!(self.life, Life::Closing(_)) {
             self.typist.give_up();
-            self.life = Life::Closing(Closing::begin(reason, &mut self.foreground.tree));
+            let is_idle = self.is_idle_kernel();
+            self.kernel.iter_mut().filter(|_| is_idle).for_each(Kernel::hang_up);
+            let spared = is_idle.then_some(self.meta.pid);
+            self.life = Life::Closing(Closing::begin(
+                reason,
+                self.exit.is_none(),
+                &mut self.foreground.tree,
+                spared,
+            ));
         }
     }
 

@@ -43,6 +43,8 @@ impl Verdict {
 
 pub struct Watch {
     prompts: PromptHistory,
+    /// A kernel's main thread reads the terminal only for `input()` and the like.
+    kernel: Option<Pid>,
     /// The profile whose prompt a process last showed.
     prompted: Option<(Pid, &'static Profile)>,
     /// The last verdict and what had been drawn by then, if nothing was typed since.
@@ -62,10 +64,11 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new() -> Self {
+    pub fn new(kernel: Option<Pid>) -> Self {
         let now = Instant::now();
         Self {
             prompts: PromptHistory::default(),
+            kernel,
             prompted: None,
             earlier: None,
             at_input: Tally::default(),
@@ -111,6 +114,12 @@ impl Watch {
         self.editing = is_edit && (self.editing || self.earlier.is_some());
         (self.earlier, self.at_input, self.last_input) = (None, tally, Instant::now());
         self.note_write();
+    }
+
+    /// The program is given work by other means than the terminal.
+    pub fn note_request(&mut self, tally: Tally) {
+        (self.earlier, self.editing) = (None, false);
+        self.note_input("", tally);
     }
 
     /// How often something has been typed.
@@ -232,6 +241,7 @@ impl Watch {
         };
         let trusted = match profile.trust {
             _ if profile::is_relay(&name(process)) => false,
+            _ if self.kernel == Some(process.pid) => true,
             Trust::Always => profile.is_for(&name(process)),
             Trust::OnceItPrompts => has_prompted,
             Trust::Never => false,

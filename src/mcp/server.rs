@@ -14,21 +14,22 @@ use super::transport::{self, Receipts};
 use crate::client::Client;
 use crate::error::Result;
 use crate::refuse;
-use crate::tools::{self, Reply};
+use crate::tools::{self, Menu, Reply};
 
 /// Hosts restart their own timeout at each progress notification.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 struct Server {
     client: Client,
+    menu: Menu,
     receipts: Receipts,
 }
 
 /// Serves until the host closes stdin.
-pub async fn serve(client: Client) -> Result<()> {
+pub async fn serve(client: Client, menu: Menu) -> Result<()> {
     let receipts = Receipts::default();
     let stdio = transport::stdio(receipts.clone());
-    match (Server { client, receipts }).serve(stdio).await {
+    match (Server { client, menu, receipts }).serve(stdio).await {
         Ok(service) => drop(service.waiting().await),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(error) => refuse!("The host did not open with an MCP handshake: {error}."),
@@ -40,7 +41,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("replhold", env!("CARGO_PKG_VERSION")))
-            .with_instructions(tools::INSTRUCTIONS)
+            .with_instructions(self.menu.instructions())
     }
 
     async fn list_tools(
@@ -56,7 +57,7 @@ impl ServerHandler for Server {
                 described
             }
         };
-        Ok(ListToolsResult::with_all_items(tools::TOOLS.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.menu.tools().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -64,16 +65,22 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let call = tools::call(&self.client, &request.name, request.arguments.unwrap_or_default());
+        let call = tools::call(
+            &self.client,
+            self.menu,
+            &request.name,
+            request.arguments.unwrap_or_default(),
+        );
         // Dropping the call hangs up on the holder, which cancels it there.
-        let Reply { text, is_error, receipt } = tokio::select! {
+        let Reply { text, images, is_error, receipt } = tokio::select! {
             biased;
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
             reply = call => reply,
             never = report_progress(&context) => match never {},
         };
         self.receipts.insert(context.id, receipt);
-        let content = vec![ContentBlock::text(text)];
+        let images = images.into_iter().map(|image| ContentBlock::image(image.data, image.mime));
+        let content = [ContentBlock::text(text)].into_iter().chain(images).collect();
         Ok(if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
             .into())
     }

@@ -17,7 +17,10 @@ use serde::{Deserialize, Serialize};
 
 pub use name::Name;
 pub use pattern::compile_pattern;
-pub use report::{Cut, Excerpt, Exit, Lines, PromptType, Report, Status, Summary};
+pub use report::{
+    Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Lines, PromptType, Report, Status,
+    Summary,
+};
 
 pub const VERSION: u32 = 1;
 
@@ -69,10 +72,14 @@ pub enum Op {
         rows: Option<u16>,
     },
     Close,
+    /// Waits for the kernel to be free, and then for this to be done.
+    Kernel(KernelOp),
     /// Brings the transcript on disk up to date and describes the session. Consumes nothing.
     Describe,
     /// The last report on this connection has reached its reader. Has no response.
     Delivered,
+    /// The same for what the kernel said in it; its output is given back.
+    ResultsDelivered,
     #[serde(other)]
     Unknown,
 }
@@ -88,6 +95,36 @@ pub struct Launch {
     /// Set by the caller, so it wins over the profiles' settings.
     pub env: BTreeMap<String, String>,
     pub interactive: bool,
+    /// Runs a kernel instead of `command`, which then only describes it.
+    pub kernel: Option<KernelLaunch>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KernelLaunch {
+    pub python: PathBuf,
+    /// The replhold that `import replhold` is to run.
+    pub binary: PathBuf,
+    /// What was lost with the kernel that this one replaces.
+    pub loss: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub enum KernelOp {
+    /// `cell` is its number, if that is not the next.
+    Execute {
+        code: String,
+        cell: Option<u64>,
+    },
+    Vars {
+        variable: Option<String>,
+    },
+    Checkpoint {
+        path: PathBuf,
+    },
+    Restore {
+        path: PathBuf,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

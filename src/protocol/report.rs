@@ -17,6 +17,36 @@ pub struct Report {
     pub body: Excerpt,
     /// Our own remarks, as opposed to the program's output.
     pub notes: Vec<String>,
+    pub kernel: Option<KernelReport>,
+}
+
+/// What a kernel has said on its control channel.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KernelReport {
+    pub cell: Option<u64>,
+    /// The class of the exception that ended the cell.
+    pub error: Option<String>,
+    pub images: Vec<Image>,
+    /// The answer to a request that is not a cell.
+    pub text: String,
+    /// In a kernel's first report.
+    pub interpreter: Option<Interpreter>,
+    /// In the first report of a kernel that replaces a dead one.
+    pub loss: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub mime: String,
+    /// Base64.
+    pub data: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Interpreter {
+    pub python: String,
+    pub version: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +55,8 @@ pub enum Status {
     AwaitingInput,
     #[default]
     Running,
+    /// A kernel between cells.
+    Idle,
     Paused,
     Completed,
     Lost,
@@ -35,6 +67,7 @@ impl Status {
         match self {
             Self::AwaitingInput => "awaiting_input",
             Self::Running => "running",
+            Self::Idle => "idle",
             Self::Paused => "paused",
             Self::Completed => "completed",
             Self::Lost => "lost",
@@ -82,6 +115,14 @@ pub struct Excerpt {
 impl Excerpt {
     pub fn whole(text: String) -> Self {
         Self { head: text, ..Self::default() }
+    }
+
+    /// The text, for a reader who cannot fetch what was cut.
+    pub fn abridged(self) -> String {
+        match self.cut {
+            Some(cut) => format!("{}\n[…]\n{}", self.head.trim_end_matches('\n'), cut.tail),
+            None => self.head,
+        }
     }
 
     /// The text that ends the excerpt.

@@ -1,12 +1,11 @@
 //! A run's event log: who typed what, and what they were told.
 
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Run, files, now_ms};
+use super::files::JsonLines;
+use super::{Ending, Run, now_ms};
 use crate::protocol::{Lines, Status};
 
 const CURRENT: &str = "events.jsonl";
@@ -32,6 +31,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         keys: Vec<String>,
     },
+    /// Its code is in the kernel's history, under this number.
+    Cell {
+        number: u64,
+    },
     Control {
         action: String,
     },
@@ -50,52 +53,38 @@ pub enum Event {
 
 pub struct EventLog {
     folder: PathBuf,
-    file: Option<File>,
-    written: u64,
+    file: JsonLines,
     max_file_bytes: u64,
-    /// The last write failed, perhaps part-way through a line.
-    torn: bool,
 }
 
 impl EventLog {
     pub fn new(run: &Run, max_transcript_bytes: u64) -> Self {
-        let (folder, max_file_bytes) = (run.folder().to_owned(), max_transcript_bytes / 8);
-        Self { folder, file: None, written: 0, max_file_bytes, torn: false }
+        let folder = run.folder().to_owned();
+        Self {
+            file: JsonLines::new(folder.join(CURRENT)),
+            folder,
+            max_file_bytes: max_transcript_bytes / 8,
+        }
     }
 
-    /// Never fails: a full disk must not stop the session.
     pub fn append(&mut self, caller: &str, event: Event) {
-        if self.written > self.max_file_bytes {
+        if self.file.appended_bytes > self.max_file_bytes {
             self.rotate();
         }
-        let entry = Entry { at_ms: now_ms(), caller: caller.to_owned(), event };
-        let mut line = if self.torn { vec![b'\n'] } else { Vec::new() };
-        let _ = serde_json::to_writer(&mut line, &entry);
-        line.push(b'\n');
-        if self.file.is_none() {
-            self.file = files::open_for_appending(&self.folder.join(CURRENT)).ok();
-        }
-        self.torn = self.file.as_mut().is_some_and(|file| file.write_all(&line).is_err());
-        self.written += line.len() as u64;
+        self.file.append(&Entry { at_ms: now_ms(), caller: caller.to_owned(), event });
     }
 
     fn rotate(&mut self) {
         let drops_some = self.folder.join(PREVIOUS).exists();
-        let _ = fs::rename(self.folder.join(CURRENT), self.folder.join(PREVIOUS));
-        (self.file, self.written) = (None, 0);
+        let _ = std::fs::rename(self.folder.join(CURRENT), self.folder.join(PREVIOUS));
+        self.file = JsonLines::new(self.folder.join(CURRENT));
         if drops_some {
             self.append("", Event::Dropped);
         }
     }
 }
 
-/// The events that remain, oldest first. A line torn by a crash is passed over.
+/// The events that remain, oldest first.
 pub fn read(run: &Run) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    for name in [PREVIOUS, CURRENT] {
-        let bytes = fs::read(run.folder().join(name)).unwrap_or_default();
-        let lines = bytes.split(|&byte| byte == b'\n');
-        entries.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
-    }
-    entries
+    [PREVIOUS, CURRENT].iter().flat_map(|name| JsonLines::read(&run.folder().join(name))).collect()
 }

@@ -5,6 +5,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 pub fn create_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
@@ -18,6 +21,41 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// A file of one JSON value a line. Appending never fails: a full disk must not stop a session.
+pub struct JsonLines {
+    path: PathBuf,
+    file: Option<File>,
+    /// The last write failed, perhaps part-way through a line.
+    torn: bool,
+    pub appended_bytes: u64,
+}
+
+impl JsonLines {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, file: None, torn: false, appended_bytes: 0 }
+    }
+
+    pub fn append(&mut self, value: &impl Serialize) {
+        let mut line = if self.torn { vec![b'\n'] } else { Vec::new() };
+        let _ = serde_json::to_writer(&mut line, value);
+        line.push(b'\n');
+        if self.file.is_none() {
+            self.file = open_for_appending(&self.path).ok();
+        }
+        self.torn = self.file.as_mut().is_some_and(|file| file.write_all(&line).is_err());
+        self.appended_bytes += line.len() as u64;
+    }
+
+    /// A line torn by a crash is passed over.
+    pub fn read<T: DeserializeOwned>(path: &Path) -> Vec<T> {
+        let bytes = std::fs::read(path).unwrap_or_default();
+        bytes
+            .split(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect()
+    }
 }
 
 /// The names in a folder, or none if it does not exist.

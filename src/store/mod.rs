@@ -9,7 +9,7 @@ pub mod settings;
 pub mod transcript;
 mod workspace;
 
-pub use run::{Ending, Meta, Progress, Reason, Run};
+pub use run::{Ending, KernelMeta, Meta, Progress, Reason, Run};
 pub use workspace::{Home, Workspace};
 
 /// The version of everything in a run's folder.

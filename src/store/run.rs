@@ -26,6 +26,14 @@ pub struct Meta {
     pub started_ms: u64,
     /// The caller that started it.
     pub caller: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<KernelMeta>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KernelMeta {
+    pub python: PathBuf,
+    pub automatic_checkpoint: Name,
 }
 
 /// What does change.

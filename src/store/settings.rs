@@ -21,6 +21,9 @@ pub struct Settings {
     pub max_transcript_mb: std::num::NonZeroU32,
     /// Live sessions in one workspace.
     pub max_sessions: usize,
+    /// Whether an idle kernel saves its variables, which may hold secrets.
+    pub auto_checkpoint: bool,
+    pub max_auto_checkpoint_mb: u32,
 }
 
 impl Default for Settings {
@@ -31,6 +34,8 @@ impl Default for Settings {
             retention: 30 * DAY,
             max_transcript_mb: const { std::num::NonZeroU32::new(256).unwrap() },
             max_sessions: 1_000,
+            auto_checkpoint: true,
+            max_auto_checkpoint_mb: 256,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use super::os;
@@ -18,6 +19,15 @@ pub fn holder_command(connection: UnixStream) -> io::Result<Command> {
     command.stdin(OwnedFd::from(connection)).stdout(Stdio::null()).stderr(Stdio::null());
     command.process_group(0);
     Ok(command)
+}
+
+/// Where this program is installed. After an upgrade that is the new release.
+pub fn installed_executable() -> PathBuf {
+    let path = std::env::current_exe().unwrap_or_else(|_| HOLDER_ARGUMENTS[0].into());
+    path.to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map(PathBuf::from)
+        .unwrap_or(path)
 }
 
 /// Continues in an orphaned child with a session of its own, and returns the first connection.

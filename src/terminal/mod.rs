@@ -5,6 +5,6 @@ pub mod line_discipline;
 pub mod plan;
 pub mod profile;
 pub mod prompts;
-mod python;
+pub mod python;
 pub mod readiness;
 pub mod screen;

@@ -245,7 +245,11 @@ static PROFILES: &[Profile] = &[
         ..PLAIN
     },
     // It keeps a timer thread, which would otherwise cast doubt on every wait.
-    Profile { programs: &["vim", "vi", "view", "vimdiff", "editor"], trust: Trust::Always, ..PLAIN },
+    Profile {
+        programs: &["vim", "vi", "view", "vimdiff", "editor"],
+        trust: Trust::Always,
+        ..PLAIN
+    },
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Profile> {

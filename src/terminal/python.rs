@@ -30,15 +30,25 @@ fn push_literal(lines: &mut Vec<String>, text: &str, after: &str) {
         if line.len() >= LINE_BYTES {
             lines.push(std::mem::replace(&mut line, "\"".to_owned()) + "\"");
         }
-        let _ = match c {
-            '"' | '\\' => write!(line, "\\{c}"),
-            ' '..='~' => write!(line, "{c}"),
-            '\n' => write!(line, "\\n"),
-            '\0'..='\u{ffff}' => write!(line, "\\u{:04x}", u32::from(c)),
-            _ => write!(line, "\\U{:08x}", u32::from(c)),
-        };
+        push_escaped(&mut line, c);
     }
     lines.push(line + "\"" + after);
+}
+
+pub fn string_literal(text: &str) -> String {
+    let mut literal = String::from('"');
+    text.chars().for_each(|c| push_escaped(&mut literal, c));
+    literal + "\""
+}
+
+fn push_escaped(literal: &mut String, c: char) {
+    let _ = match c {
+        '"' | '\\' => write!(literal, "\\{c}"),
+        ' '..='~' => write!(literal, "{c}"),
+        '\n' => write!(literal, "\\n"),
+        '\0'..='\u{ffff}' => write!(literal, "\\u{:04x}", u32::from(c)),
+        _ => write!(literal, "\\U{:08x}", u32::from(c)),
+    };
 }
 
 /// Whether `line` is a whole compound statement, such as `while True: pass`, which a REPL runs

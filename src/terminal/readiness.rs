@@ -175,7 +175,9 @@ fn guess(seen: &Observation) -> Option<Evidence> {
     let sign = match seen.prompt {
         _ if !seen.responded => None,
         Likeness::Password => after(seen.idle >= ms(20), Evidence::TerminalMode),
-        Likeness::Announced => after(seen.idle >= ms(50) || (listens && seen.quiet >= ms(500)), Evidence::TerminalMode),
+        Likeness::Announced => {
+            after(seen.idle >= ms(50) || (listens && seen.quiet >= ms(500)), Evidence::TerminalMode)
+        }
         _ if editor_is_up => after(seen.idle >= ms(50), Evidence::TerminalMode),
         Likeness::Plausible => {
             after(seen.idle >= ms(300) || (listens && seen.quiet >= SILENCE), Evidence::Settled)
@@ -192,7 +194,11 @@ fn guess(seen: &Observation) -> Option<Evidence> {
         _ if trusted_listener && seen.has_prompts => {
             return after(seen.listened >= ms(300), Evidence::Settled);
         }
-        Listening::Yes { terminal_only: true, main_thread: true, .. } if prompt_is_due && company <= Company::Blocked => SILENCE,
+        Listening::Yes { terminal_only: true, main_thread: true, .. }
+            if prompt_is_due && company <= Company::Blocked =>
+        {
+            SILENCE
+        }
         _ if prompt_is_due => return None,
         Listening::Yes { terminal_only: true, .. } if company <= Company::Blocked => ms(150),
         Listening::Yes { timeout: None, .. }

@@ -6,18 +6,53 @@ use serde_json::{Map, Value, json};
 
 use crate::limits;
 
-pub const INSTRUCTIONS: &str = "\
-Keeps REPLs, debuggers, database clients and other interactive programs alive between calls and \
-across restarts. Start one with shell_exec and a session_id, then use shell_send. A call returns \
-as soon as the program waits for input or ends, so never sleep or poll. A reply's first line is \
-its state; the rest is the new output. status=running means the wait ran out and nothing was \
-killed: go on with session_read, or stop it with session_control interrupt. sure=false means the \
-status is a guess. Long output is cut, but all of it can be searched with session_read grep. \
-Other agents in this workspace share these sessions (session_list). Close yours when done.";
+const TERMINAL_INSTRUCTIONS: &str = "\
+For a REPL, debugger, database client or other interactive program, start it with shell_exec and \
+a session_id, then use shell_send. ";
+const KERNEL_INSTRUCTIONS: &str = "\
+For Python work use kernel_exec: keep data in its variables and print only what you need. ";
+const COMMON_INSTRUCTIONS: &str = "\
+Sessions stay alive between calls and across restarts. A call returns as soon as the program \
+waits for input or ends, so never sleep or poll. A reply's first line is its state; the rest is \
+the new output. status=running means the wait ran out and nothing was killed: go on with \
+session_read, or stop it with session_control interrupt. sure=false means the status is a guess. \
+Long output is cut, but session_read grep searches all of it. Other agents in this workspace \
+share these sessions (session_list). Close yours when done.";
+
+/// Which tools a server offers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Menu {
+    #[default]
+    All,
+    /// The kernel's tools, and those needed to answer, wait for and stop a cell
+    Kernel,
+    /// All but the kernel's tools
+    Terminal,
+}
+
+impl Menu {
+    pub fn tools(self) -> impl Iterator<Item = &'static Tool> {
+        TOOLS.iter().filter(move |tool| self.has(tool.menu))
+    }
+
+    pub fn instructions(self) -> String {
+        let parts = [
+            (Self::Terminal, TERMINAL_INSTRUCTIONS),
+            (Self::Kernel, KERNEL_INSTRUCTIONS),
+            (Self::All, COMMON_INSTRUCTIONS),
+        ];
+        parts.into_iter().filter(|(menu, _)| self.has(*menu)).map(|(_, text)| text).collect()
+    }
+
+    fn has(self, part: Self) -> bool {
+        self == Self::All || part == Self::All || self == part
+    }
+}
 
 pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
+    menu: Menu,
     pub read_only: bool,
     pub parameters: &'static [Parameter],
 }
@@ -56,6 +91,9 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
 
 const SESSION_ID: Parameter =
     optional("session_id", SHORT_TEXT, "Default: the only live one you started");
+const KERNEL_ID: Parameter = optional("session_id", SHORT_TEXT, "Default python");
+const PYTHON: Parameter =
+    optional("python", SHORT_TEXT, "Interpreter for a new kernel. Default: the project's venv");
 const TIMEOUT: Parameter = optional(
     "timeout_ms",
     Kind::Count(limits::TIMEOUT_MS),
@@ -63,9 +101,10 @@ const TIMEOUT: Parameter = optional(
 );
 const MAX_CHARS: Parameter = optional("max_chars", Kind::Count(limits::MAX_CHARS), "Default 10000");
 
-pub static TOOLS: &[Tool] = &[
+static TOOLS: &[Tool] = &[
     Tool {
         name: "shell_exec",
+        menu: Menu::Terminal,
         description: "Start a command on a new terminal that stays alive between calls: a REPL \
             (python3, node), debugger (gdb, pdb), database client, shell, editor or server. Returns \
             its output as soon as it waits for input (status=awaiting_input) or ends \
@@ -92,6 +131,7 @@ pub static TOOLS: &[Tool] = &[
     },
     Tool {
         name: "shell_send",
+        menu: Menu::All,
         description: "Submit a line or a multi-line block to a session, press Enter, and return the \
             output once it waits again or ends. Python, node and shells run a block as they would \
             a file; other programs get each line when ready. If the program stays busy, nothing is \
@@ -107,6 +147,7 @@ pub static TOOLS: &[Tool] = &[
     },
     Tool {
         name: "shell_send_raw",
+        menu: Menu::Terminal,
         description: "Type exactly this input, busy or not, adding no newline; then press keys. For \
             menus, editors and other full-screen programs (screen=true: the reply is the current \
             screen). Backslashes are literal. With neither argument it only refreshes.",
@@ -125,6 +166,7 @@ pub static TOOLS: &[Tool] = &[
     },
     Tool {
         name: "session_read",
+        menu: Menu::All,
         description: "Wait until a session waits for input or ends, and return the output you have \
             not seen. With grep or from_line, instead look up its whole transcript at once, also \
             after it has ended.",
@@ -143,6 +185,7 @@ pub static TOOLS: &[Tool] = &[
     },
     Tool {
         name: "session_list",
+        menu: Menu::All,
         description: "List this workspace's sessions, also those of other agents and earlier runs: \
             id, status, pid, age, memory, command and last line.",
         read_only: true,
@@ -150,6 +193,7 @@ pub static TOOLS: &[Tool] = &[
     },
     Tool {
         name: "session_control",
+        menu: Menu::All,
         description: "interrupt presses Ctrl-C and keeps the session and its state. pause and resume \
             stop and continue its processes. resize sets its terminal's size. close ends its whole \
             process tree and frees the id.",
@@ -163,6 +207,51 @@ pub static TOOLS: &[Tool] = &[
             SESSION_ID,
             optional("columns", Kind::Count(limits::COLUMNS), "At first 120"),
             optional("rows", Kind::Count(limits::ROWS), "At first 40"),
+            TIMEOUT,
+            MAX_CHARS,
+        ],
+    },
+    Tool {
+        name: "kernel_exec",
+        menu: Menu::Kernel,
+        description: "Run Python in a persistent kernel, like a notebook cell: variables, imports and \
+            open files last across calls, agents and restarts. Returns what it prints, its last \
+            expression and any plots. Top-level await, !cmd and %magics work; answer input() or \
+            breakpoint() with shell_send. In a cell, `import replhold; db = replhold.shell(\"sqlite3\"); \
+            db.send(sql).output` drives other programs.",
+        read_only: false,
+        parameters: &[required("code", INPUT, ""), KERNEL_ID, PYTHON, TIMEOUT, MAX_CHARS],
+    },
+    Tool {
+        name: "kernel_state",
+        menu: Menu::Kernel,
+        description: "vars lists a kernel's variables, or details the one in name. history lists its \
+            cells. checkpoint saves its variables as name; checkpoints lists those saved; restore \
+            replaces the variables with one. fork copies it into the new session name. export writes \
+            its cells to path. replay reruns them in a fresh kernel and names the first that \
+            differs. restart drops all state.",
+        read_only: false,
+        parameters: &[
+            required(
+                "action",
+                Kind::Choice(&[
+                    "vars",
+                    "history",
+                    "checkpoint",
+                    "checkpoints",
+                    "restore",
+                    "fork",
+                    "export",
+                    "replay",
+                    "restart",
+                ]),
+                "",
+            ),
+            KERNEL_ID,
+            optional("name", SHORT_TEXT, ""),
+            optional("path", SHORT_TEXT, "Ends in .ipynb or .py"),
+            optional("confirm", Kind::Flag, "Needed to replay side effects or overwrite a file"),
+            PYTHON,
             TIMEOUT,
             MAX_CHARS,
         ],

@@ -25,6 +25,7 @@ pub async fn exec(client: &Client, arguments: &Arguments) -> Result<Reply> {
         env: arguments.variables(),
         interactive: arguments.flag("interactive").unwrap_or(true),
         command,
+        kernel: None,
     };
     let mut budget = arguments.budget();
     if arguments.flag("run_in_background") == Some(true) {

@@ -1,14 +1,12 @@
 //! `session_list`, and the rows that `replhold ls` shows too.
 
-use std::time::Duration;
-
 use futures_util::{StreamExt, stream};
 
 use super::Reply;
-use super::reply::{Header, shorten};
+use super::reply::{Header, age, shorten};
 use crate::client::Client;
 use crate::protocol::{Budget, Summary};
-use crate::store::{Meta, Run, now_ms};
+use crate::store::{Meta, Run};
 
 /// Sessions that ended by themselves stay listed for their output, but only the latest.
 const ENDED_ROWS: usize = 10;
@@ -21,12 +19,7 @@ pub struct Row {
 
 impl Row {
     pub fn age(&self) -> String {
-        match Duration::from_millis(now_ms().saturating_sub(self.meta.started_ms)).as_secs() {
-            seconds @ ..120 => format!("{seconds}s"),
-            seconds @ ..7_200 => format!("{}m", seconds / 60),
-            seconds @ ..172_800 => format!("{}h", seconds / 3_600),
-            seconds => format!("{}d", seconds / 86_400),
-        }
+        age(self.meta.started_ms)
     }
 
     pub fn memory(&self) -> Option<String> {

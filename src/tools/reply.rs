@@ -4,11 +4,12 @@ use std::fmt::{Display, Write};
 
 use crate::client::{Answer, Receipt};
 use crate::error::Error;
-use crate::protocol::{Cut, Excerpt, Exit, Lines, Report, Status};
+use crate::protocol::{Cut, Excerpt, Exit, Image, KernelReport, Lines, Report, Status};
 
 #[derive(Default)]
 pub struct Reply {
     pub text: String,
+    pub images: Vec<Image>,
     pub is_error: bool,
     pub receipt: Receipt,
 }
@@ -29,19 +30,38 @@ impl Reply {
         }
         Self { text, ..Self::default() }
     }
+
+    /// The reply to `answer`, with `more` fields in its header.
+    pub fn with_fields(answer: Answer, more: impl FnOnce(Header) -> Header) -> Self {
+        let Answer { run, mut report, receipt } = answer;
+        report.notes.extend(report.body.dropped.map(dropped_note));
+        let KernelReport { cell, error, images, text, interpreter, loss } =
+            report.kernel.take().unwrap_or_default();
+        let mut header = Header::of(run.id(), &report).maybe("cell", cell).maybe("error", error);
+        header = header.maybe("restarted", loss.is_some().then_some(true));
+        if let Some(interpreter) = interpreter {
+            header = header
+                .field("python", interpreter.python)
+                .field("python_version", interpreter.version);
+        }
+        report.notes.extend(loss);
+
+        let output = excerpt_text(&report.body);
+        let output = match report.status {
+            _ if report.screen => &output,
+            // The line may go on after its blanks.
+            Status::Running => output.trim_matches('\n'),
+            _ => output.trim_start_matches('\n').trim_end(),
+        };
+        let parts: Vec<&str> =
+            [output, &text].into_iter().filter(|part| !part.is_empty()).collect();
+        Self { images, receipt, ..Self::new(more(header), &parts.join("\n"), &report.notes) }
+    }
 }
 
 impl From<Answer> for Reply {
-    fn from(Answer { run, mut report, receipt }: Answer) -> Self {
-        report.notes.extend(report.body.dropped.map(dropped_note));
-        let text = excerpt_text(&report.body);
-        let body = match report.status {
-            _ if report.screen => &text,
-            // The line may go on after its blanks.
-            Status::Running => text.trim_matches('\n'),
-            _ => text.trim_start_matches('\n').trim_end(),
-        };
-        Self { receipt, ..Self::new(Header::of(run.id(), &report), body, &report.notes) }
+    fn from(answer: Answer) -> Self {
+        Self::with_fields(answer, |header| header)
     }
 }
 
@@ -129,5 +149,25 @@ pub fn shorten(text: &str, chars: usize) -> String {
     match line.len() < text.len() || line.chars().nth(chars).is_some() {
         true => line.chars().take(chars - 1).chain(['…']).collect(),
         false => line.to_owned(),
+    }
+}
+
+/// The first few of some names, and how many more there are.
+pub fn name_some(names: impl IntoIterator<Item = impl Display>) -> String {
+    let mut names = names.into_iter();
+    let some: Vec<_> = names.by_ref().take(12).map(|name| shorten(&name.to_string(), 70)).collect();
+    match names.count() {
+        0 => some.join(", "),
+        more => format!("{} and {more} more", some.join(", ")),
+    }
+}
+
+/// How long ago a time in Unix milliseconds was.
+pub fn age(then_ms: u64) -> String {
+    match crate::store::now_ms().saturating_sub(then_ms) / 1000 {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7_200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3_600),
+        seconds => format!("{}d", seconds / 86_400),
     }
 }

@@ -44,7 +44,7 @@ fn named(client: &Client, id: &Name) -> Result<Run> {
     }
 }
 
-fn live_sessions(client: &Client) -> String {
+pub fn live_sessions(client: &Client) -> String {
     let live: Vec<_> =
         client.workspace.sessions().into_iter().filter(|(_, run)| run.is_live()).collect();
     let describe = |(id, run): &(_, Run)| {

@@ -102,6 +102,21 @@ impl Reader<'_> {
         (decoder.line_at(start.saturating_sub(1)), string(&text[start..]))
     }
 
+    /// A fingerprint of all the output between two positions.
+    pub fn digest(&self, (from, to): (Position, Position)) -> String {
+        let mut decoder = Decoder::new(Show::Output, from.line);
+        let mut chunks = self.chunks(from, to).peekable();
+        let pieces = std::iter::from_fn(|| {
+            decoder.feed(&chunks.next()?.bytes);
+            Some(
+                decoder
+                    .take_lines(if chunks.peek().is_some() { MAX_TAIL_WINDOW as usize } else { 0 })
+                    .1,
+            )
+        });
+        crate::store::files::fingerprint(pieces.flatten())
+    }
+
     /// The last line of output that is not blank, or its end.
     pub fn last_line(&self) -> String {
         let (_, tail) = self.tail((Position::default(), self.end()), Show::Output, 1000);

@@ -46,7 +46,8 @@ impl Ledger {
 
     /// The first mark counts: zsh also turns bracketed paste on, but after its prompt.
     pub fn set_mark(&mut self, rows: Rows) {
-        self.mark.get_or_insert_with(|| (rows.line_at(rows.cursor_row()).start, rows.before_cursor()));
+        self.mark
+            .get_or_insert_with(|| (rows.line_at(rows.cursor_row()).start, rows.before_cursor()));
     }
 
     pub fn forget_mark(&mut self) {

@@ -162,7 +162,16 @@ impl Screen {
         self.tap.ledger.recorder.hides_echo = false;
     }
 
-    /// Records everything: the program has ended.
+    /// Records the screen and moves to a fresh line, for a program that draws no prompt itself.
+    pub fn start_line(&mut self) {
+        self.stop_hiding();
+        self.settle();
+        if !self.cursor().text.is_empty() {
+            self.feed_kernel_echo(b"\r\n", false);
+        }
+    }
+
+    /// Records everything: the program, or a kernel's cell, has ended.
     pub fn finish(&mut self) {
         let Self { filter, parser, tap, .. } = self;
         filter.finish(&mut |piece| apply(piece, parser, tap));

@@ -28,12 +28,14 @@ _LOOP_OWNERS = frozenset(("run_until_complete", "run_forever"))
 
 _kernel_pid = os.getpid()
 _error_name: str | None = None
+# What a script needs beyond plain Python to run the cell.
+_syntax = "python"
 filename = ""
 
 
 def execute(number: int, text: str) -> Message:
-    global _error_name, filename
-    _error_name = None
+    global _error_name, _syntax, filename
+    _error_name, _syntax = None, "python"
     namespace.running_cell = number
     filename = sources.register(number, text)
     assigned: list[str] = []
@@ -53,8 +55,8 @@ def execute(number: int, text: str) -> Message:
         interrupts.interruptible(figures.show_open)
     except BaseException as error:
         report(error)
-    namespace.record(number, assigned)
-    response: Message = {}
+    changed = namespace.record(number, assigned)
+    response: Message = {"syntax": _syntax, "set": changed}
     if _error_name is not None:
         response["error"] = _error_name
     if shown := images.take():
@@ -105,16 +107,22 @@ def _wants_loop(names: tuple[str, ...]) -> bool:
 
 
 def _compile(text: str) -> compiler.Program:
+    global _syntax
     try:
-        return compiler.build(text, filename)
+        program = compiler.build(text, filename)
     except SyntaxError as error:
         not_python = error
+    else:
+        if program.awaits or _wants_loop(program.code.co_names):
+            _syntax = "await"
+        return program
     with shelter.standard_library():
         from . import magics
 
         translated = magics.translate(text)
     if translated.strip() == text.strip() and not text.lstrip("\r\n")[:1].isspace():
         raise not_python
+    _syntax = "magic"
     return compiler.build(translated, filename)
 
 

@@ -67,18 +67,30 @@ def variables() -> dict[str, Any]:
     }
 
 
-def record(cell: int, assigned: Iterable[str]) -> None:
-    """Credits `cell` with every changed name, and with those it `assigned` the same object."""
+def record(cell: int, assigned: Iterable[str]) -> list[str]:
+    """Credits `cell` with every changed name, and with those it `assigned` the same object.
+
+    Returns some of the variables that it made, for telling what a crash has cost.
+    """
     global _addresses, last_cell
     last_cell = cell
     now = values.copy()
     addresses = dict(zip(now, map(id, now.values())))
+    made = []
     if addresses != _addresses:
         for name, _ in addresses.items() - _addresses.items():
             set_in[name] = cell
+            if name not in _addresses and _is_notable(name, now[name]):
+                made.append(name)
         _addresses = addresses
     for name in assigned:
         set_in[name] = cell
+    return made[:100]
+
+
+def _is_notable(name: object, value: object) -> bool:
+    is_plain = type(name) is str and name.isidentifier() and not name.startswith("_")
+    return is_plain and name not in furniture and type(value) is not ModuleType
 
 
 def setter(name: str) -> int:
