@@ -217,7 +217,7 @@ impl Calls {
             && let Goal::KernelTurn(op) = std::mem::replace(&mut call.goal, Goal::KernelAnswer)
         {
             (call.from, call.began) = (session.delivery.unclaimed(), Instant::now());
-            kernel::begin(session, op);
+            kernel::begin(session, op, call.max_chars);
             if let Some(number) = session.kernel.as_ref().and_then(Kernel::running_cell) {
                 session.events.append(&call.caller, Event::Cell { number });
             }

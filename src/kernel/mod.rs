@@ -26,6 +26,7 @@ pub enum Command<'a> {
     },
     Vars {
         name: Option<&'a str>,
+        max_chars: usize,
     },
     Checkpoint {
         path: &'a Path,

@@ -127,7 +127,7 @@ fn restored_history(run: &Run) -> PathBuf {
 }
 
 /// Starts `op` on the session's kernel, which is free.
-pub fn begin(session: &mut Session, op: KernelOp) {
+pub fn begin(session: &mut Session, op: KernelOp, max_chars: usize) {
     // Left over from an earlier cell's `input()`, it would answer this one's.
     session.pty.discard_unread_input();
     session.watch.note_request(session.screen.tally());
@@ -148,7 +148,7 @@ pub fn begin(session: &mut Session, op: KernelOp) {
             kernel.last_cell = number;
         }
         KernelOp::Vars { variable } => {
-            kernel.send(&Command::Vars { name: variable.as_deref() }, State::Task)
+            kernel.send(&Command::Vars { name: variable.as_deref(), max_chars }, State::Task)
         }
         KernelOp::Checkpoint { path } => {
             let history = &history::path(run);

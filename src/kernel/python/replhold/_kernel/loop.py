@@ -121,7 +121,7 @@ def _respond(request: Message) -> Message:
         with shelter.standard_library():
             from . import variables
         name = request.get("name")
-        return {"text": variables.detail(name) if name else variables.listing()}
+        return {"text": variables.detail(name) if name else variables.listing(request["max_chars"])}
     if operation == "checkpoint":
         with shelter.standard_library():
             from .checkpoint import save

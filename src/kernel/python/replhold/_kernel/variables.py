@@ -23,7 +23,8 @@ _PREVIEW_WIDTH = 60
 _DETAIL_WIDTH = 2000
 
 
-def listing() -> str:
+def listing(max_chars: int) -> str:
+    """Every name, with as much about each as fits."""
     found = namespace.variables()
     modules = {k: v for k, v in found.items() if issubclass(type(v), types.ModuleType)}
     imported = [name for name, value in found.items() if _is_imported(name, value)]
@@ -31,19 +32,24 @@ def listing() -> str:
     others = {name: value for name, value in found.items() if name not in brief}
     width = min(_PREVIEW_WIDTH, _PREVIEW_BUDGET // max(len(others), 1))
     ends = time.monotonic() + _SECONDS_IN_ALL
-    lines = []
+    headings, previews = [], []
     for name, value in others.items():
         # Once the time is spent, quick values still get their turn.
         seconds = _SECONDS_EACH if time.monotonic() < ends else 0.002
-        line = _heading(name, value, seconds)
+        headings.append(_heading(name, value, seconds))
         if width >= 12:
-            line += " = " + _attempt(partial(preview.text, value, width), seconds)
-        lines.append(line)
+            shown = _attempt(partial(preview.text, value, width), seconds)
+            previews.append(f"{headings[-1]} = {shown}")
+    rest = []
     if modules:
-        lines.append("modules: " + ", ".join(_imported_as(*entry) for entry in modules.items()))
+        rest.append("modules: " + ", ".join(_imported_as(*entry) for entry in modules.items()))
     if imported:
-        lines.append("imported: " + ", ".join(imported))
-    return "\n".join(lines) or "No variables."
+        rest.append("imported: " + ", ".join(imported))
+    for lines in (previews or headings, headings, [", ".join(others)]):
+        text = "\n".join(lines + rest)
+        if len(text) <= max_chars:
+            break
+    return text or "No variables."
 
 
 def detail(name: str) -> str:
