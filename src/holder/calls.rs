@@ -188,7 +188,6 @@ impl Calls {
             }
         }
         let finished = self.turn.take();
-        session.transcript.append(&session.screen.take_markup());
         self.verdict = Some(verdict.clone());
         finished.into_iter().for_each(|turn| turn.finish(session));
         self.answer(session, clients, |call| call.is_met_by(&verdict));

@@ -67,24 +67,41 @@ fn shell() -> std::path::PathBuf {
     candidates.find(|bash| bash.is_file()).unwrap_or_else(|| "/bin/sh".into())
 }
 
-/// Adds a profile's arguments where the command line plainly begins with its program.
+/// Adds the profiles' arguments to the commands at the start of `line`, as far as it is plain
+/// enough to be sure which words are programs.
 fn with_profile_arguments(line: &str, fill: impl Fn(&str) -> String) -> String {
     let is_plain =
         |word: &str| word.chars().all(|c| c.is_alphanumeric() || "/._-+=:,~".contains(c));
-    let mut end = 0;
-    for piece in line.split_inclusive(' ') {
+    let mut rewritten = String::new();
+    let mut pieces = line.split_inclusive(' ').peekable();
+    let mut expects_program = true;
+    while let Some(piece) = pieces.next() {
+        rewritten.push_str(piece);
         let word = piece.trim_end_matches(' ');
-        end += piece.len();
-        if !is_plain(word) {
+        if word == "&&" || word.strip_suffix(';').is_some_and(is_plain) {
+            expects_program = true;
+        } else if !is_plain(word) {
             break;
-        }
-        if !word.contains('=') && !matches!(word, "" | "env" | "exec") {
-            let (before, after) = line.split_at(end - (piece.len() - word.len()));
-            let arguments = profile::of_program(&profile::program_name(word)).arguments;
-            let added =
-                arguments.iter().map(|argument| format!(" {}", shell_quote(&fill(argument))));
-            return [before, &added.collect::<String>(), after].concat();
+        } else if expects_program && !word.contains('=') && !matches!(word, "" | "env" | "exec") {
+            expects_program = false;
+            let profile = profile::of_program(&profile::program_name(word));
+            let leads =
+                |piece: &&str| profile.leading_options.iter().any(|start| piece.starts_with(start));
+            while let Some(option) =
+                pieces.next_if(|piece| leads(piece) && is_plain(piece.trim_end()))
+            {
+                rewritten.push_str(option);
+            }
+            if !pieces.peek().is_some_and(leads) {
+                rewritten.extend(
+                    profile
+                        .arguments
+                        .iter()
+                        .map(|argument| format!(" {} ", shell_quote(&fill(argument)))),
+                );
+            }
         }
     }
-    line.to_owned()
+    rewritten.extend(pieces);
+    rewritten
 }

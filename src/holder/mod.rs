@@ -13,6 +13,7 @@ mod awaited;
 mod calls;
 mod closing;
 mod connections;
+mod database;
 mod delivery;
 mod environment;
 mod expiry;

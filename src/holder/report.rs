@@ -35,8 +35,10 @@ fn state(session: &Session, verdict: Option<&Verdict>) -> Report {
 pub fn summary(session: &mut Session, verdict: Option<&Verdict>) -> Summary {
     session.save();
     session.foreground.tree.refresh();
+    let mut report = state(session, verdict);
+    session.database.describe(&mut report, session.transcript.end());
     Summary {
-        report: state(session, verdict),
+        report,
         memory_bytes: session.foreground.tree.members().map(|process| process.resident_bytes).sum(),
         last_line: Reader::open(session.run.folder()).last_line(),
     }
@@ -78,6 +80,7 @@ pub fn report(session: &mut Session, verdict: Option<&Verdict>, wanted: Wanted) 
         session.delivery.lend(wanted.client, from, to);
         append_below_cursor(session, &mut report, wanted.max_chars);
     }
+    session.database.describe(&mut report, from);
     if let Some(kernel) = &mut session.kernel {
         let running = kernel.running_cell();
         let mut said = kernel.results.lend(wanted.client, wanted.began, running, &mut report.notes);
@@ -93,7 +96,9 @@ pub fn report(session: &mut Session, verdict: Option<&Verdict>, wanted: Wanted) 
     }
     let evidence = verdict.map(|verdict| verdict.evidence.as_str().to_owned());
     let lines = Lines { first: from.line, last: to.line };
-    let event = Event::Reply { status: report.status, evidence, lines };
+    let program = verdict.and_then(|verdict| verdict.program.as_ref()).map(|program| program.pid);
+    let pid = program.or(session.is_idle_kernel().then_some(session.meta.pid));
+    let event = Event::Reply { status: report.status, evidence, pid, lines };
     (report, event)
 }
 

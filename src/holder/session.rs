@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::closing::Closing;
 use super::connections::Client;
+use super::database::Database;
 use super::delivery::Delivery;
 use super::foreground::Foreground;
 use super::kernel::Kernel;
@@ -58,6 +59,7 @@ pub struct Session {
     pub watch: Watch,
     pub foreground: Foreground,
     pub kernel: Option<Kernel>,
+    pub database: Database,
     pub transcript: Writer,
     pub events: EventLog,
     pub delivery: Delivery,
@@ -94,6 +96,7 @@ impl Session {
             typist: Typist::default(),
             foreground,
             kernel: None,
+            database: Database::default(),
             events,
             delivery: Delivery::default(),
             notes: Vec::new(),
@@ -171,6 +174,12 @@ impl Session {
         self.screen.expect_echo(if has_editor { echo } else { Vec::new() }, hidden || secret);
         self.watch.note_input(input, self.screen.tally());
         self.known_to_wait = false;
+        if !secret {
+            self.database.note_input(input);
+        }
+        if input.contains(['\r', '\n']) {
+            self.screen.forget_tag();
+        }
         self.typist.push(input.into(), hidden || secret);
         self.type_on();
         !secret && (modes.echo || has_editor)
@@ -255,6 +264,8 @@ impl Session {
         if !verdict.editing {
             self.screen.set_prompt(verdict.prompt());
         }
+        self.transcript.append(&self.screen.take_markup());
+        self.database.observe(verdict, &self.transcript);
         if verdict.evidence.is_sure() {
             self.typist.forget_echo();
         }
@@ -287,6 +298,7 @@ impl Session {
         self.drain();
         self.screen.finish();
         self.save();
+        self.database.end(&self.transcript);
         let ending = Ending { exit: self.exit.clone(), reason, at_ms: now_ms() };
         self.events.append("", Event::End(ending.clone()));
         self.life = Life::Ended(ending);

@@ -164,7 +164,7 @@ fn situation(session: &Session, verdict: &Verdict, is_block: bool) -> Situation 
         at_first_prompt,
         continuing,
         auto_indented: continuing && !verdict.editing && prompt.ends_with("  "),
-        has_editor: !modes.canonical && !profile.programs.is_empty() && !prompt.is_empty(),
+        quotes_keys: !modes.canonical && profile.quotes_keys && !prompt.is_empty(),
         accepts_paste,
         room,
     }

@@ -177,6 +177,7 @@ impl Watch {
             threads: job.threads,
             processes: job.processes,
             trusted,
+            prompts_early: profile.prompts_early,
             unread_input,
             canonical: modes.canonical,
             full_screen: screen.is_full_screen(),

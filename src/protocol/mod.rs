@@ -19,7 +19,7 @@ pub use name::Name;
 pub use pattern::compile_pattern;
 pub use report::{
     Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Lines, PromptType, Report, Status,
-    Summary,
+    Summary, Transaction,
 };
 
 pub const VERSION: u32 = 1;

@@ -12,6 +12,8 @@ pub struct Report {
     /// The status is a guess.
     pub unsure: bool,
     pub exit: Option<Exit>,
+    /// Absent where we cannot know.
+    pub transaction: Option<Transaction>,
     /// The body is the current screen.
     pub screen: bool,
     pub body: Excerpt,
@@ -91,6 +93,27 @@ impl PromptType {
         match self {
             Self::Password => "password",
             Self::Continuation => "continuation",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Transaction {
+    None,
+    Open,
+    Failed,
+    /// The latest input ended one without committing it.
+    RolledBack,
+}
+
+impl Transaction {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Open => "open",
+            Self::Failed => "failed",
+            Self::RolledBack => "rolled_back",
         }
     }
 }

@@ -42,6 +42,9 @@ pub enum Event {
         status: Status,
         /// Why we believed that the program was waiting.
         evidence: Option<String>,
+        /// The process that was waiting.
+        #[serde(default)]
+        pid: Option<i32>,
         lines: Lines,
     },
     End(Ending),

@@ -8,3 +8,5 @@ pub mod prompts;
 pub mod python;
 pub mod readiness;
 pub mod screen;
+mod sql;
+pub mod transaction;

@@ -23,8 +23,8 @@ pub struct Situation {
     pub continuing: bool,
     /// Its editor has already indented the line.
     pub auto_indented: bool,
-    /// A known line editor has the terminal, which would complete at a tab.
-    pub has_editor: bool,
+    /// A line editor has the terminal, which would complete at a tab but for Ctrl-V.
+    pub quotes_keys: bool,
     pub accepts_paste: bool,
     /// Characters that fit after the prompt.
     pub room: usize,
@@ -95,8 +95,6 @@ pub fn plan(lines: &[String], at: Situation) -> Plan {
         Blocks::IPython if can_paste && (is_block || python::is_whole_compound(first)) => {
             whole(vec![pasted(&lines.join("\n"), ALT_ENTER, at)])
         }
-        // It draws the earlier lines again when the block is complete.
-        Blocks::IPython if can_paste && at.continuing => typed(lines.to_vec()),
         Blocks::Node if at.at_first_prompt && is_block => whole(node_editor(lines)),
         Blocks::Zsh if at.at_first_prompt && (is_block || first.contains(['!', '#'])) => {
             typed(shell_eval(lines))
@@ -115,8 +113,7 @@ pub fn plan(lines: &[String], at: Situation) -> Plan {
 fn single(line: &str, at: Situation) -> Step {
     let text = match line.contains('\t') {
         true if at.accepts_paste => paste(line),
-        // Node completes only at a tab that arrives alone.
-        true if at.has_editor && at.blocks != Blocks::Node => line.replace('\t', LITERAL_TAB),
+        true if at.quotes_keys => line.replace('\t', LITERAL_TAB),
         _ => line.to_owned(),
     };
     let erase = if at.auto_indented { ERASE_TO_LINE_START } else { "" };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use regex_lite::Regex;
 
+use super::transaction::Dialect;
 use crate::protocol::PromptType;
 
 /// In a setting: the folder of [`SHIMS`].
@@ -69,12 +70,19 @@ pub struct Profile {
     pub blocks: Blocks,
     /// It turns bracketed paste on, or sends OSC 133, just before its prompt.
     pub marks_prompt: bool,
+    /// Its line editor takes Ctrl-V to mean that the next key is just text.
+    pub quotes_keys: bool,
+    /// It shows its prompt before it has finished answering.
+    pub prompts_early: bool,
+    pub database: Option<Dialect>,
     /// Its own pager's question, and the answer that turns paging off.
     pub pager: Option<(&'static str, &'static str)>,
     /// Set in every session, since the program may be started later from a shell.
     pub environment: &'static [(&'static str, &'static str)],
     /// Put after its name when it is the session's command.
     pub arguments: &'static [&'static str],
+    /// Beginnings of options that it takes only in first place, so ours go after them.
+    pub leading_options: &'static [&'static str],
 }
 
 const PLAIN: Profile = Profile {
@@ -85,13 +93,18 @@ const PLAIN: Profile = Profile {
     trust: Trust::Never,
     blocks: Blocks::LineByLine,
     marks_prompt: false,
+    quotes_keys: true,
+    prompts_early: false,
+    database: None,
     pager: None,
     environment: &[],
     arguments: &[],
+    leading_options: &[],
 };
 
 /// For a program that we know nothing about.
 pub static UNKNOWN: Profile = Profile {
+    quotes_keys: false,
     environment: &[
         ("PAGER", "cat"),
         ("GIT_PAGER", "cat"),
@@ -118,6 +131,8 @@ const RELAYS: &[&str] = &[
     "socat",
     "rlwrap",
 ];
+
+const NODE: &[&str] = &["node", "nodejs", "mainthread", "node-mainthread"];
 
 /// Where several name one program, the last is the one it has before it shows a prompt.
 ///
@@ -157,10 +172,20 @@ static PROFILES: &[Profile] = &[
         ..PLAIN
     },
     Profile {
-        programs: &["node", "nodejs", "mainthread", "node-mainthread"],
+        programs: NODE,
+        prompt: Pattern(r"^debug> $"),
+        blocks: Blocks::Debugger,
+        quotes_keys: false,
+        prompts_early: true,
+        ..PLAIN
+    },
+    Profile {
+        programs: NODE,
         prompt: Pattern(r"^> $"),
         continuation: Pattern(r"^(\.{3,}|\|) +$"),
         blocks: Blocks::Node,
+        // It completes only at a tab that arrives alone.
+        quotes_keys: false,
         environment: &[("NODE_REPL_HISTORY", "")],
         ..PLAIN
     },
@@ -237,11 +262,52 @@ static PROFILES: &[Profile] = &[
         prompt: Pattern(r"^\S*[=^][*!?]?[#>] $|^!\??> $"),
         continuation: Pattern(r#"^\S*[-('"$*][*!?]?[#>] $|^>> $"#),
         trust: Trust::Always,
+        marks_prompt: true,
+        database: Some(Dialect::Psql),
         environment: &[
             ("PSQLRC", "{shims}/psqlrc"),
             ("PSQL_PAGER", "cat"),
             ("PSQL_HISTORY", "/dev/null"),
         ],
+        ..PLAIN
+    },
+    Profile {
+        programs: &["mariadb", "mysql"],
+        prompt: Pattern(r"(mysql|(MariaDB|MySQL) \[[^\]]*\])> $"),
+        continuation: Pattern(r#"^ +(-|'|"|`|/\*)> $"#),
+        distinctive: true,
+        trust: Trust::Always,
+        environment: &[("MYSQL_HISTFILE", "/dev/null"), ("MARIADB_HISTFILE", "/dev/null")],
+        arguments: &["--skip-pager"],
+        leading_options: &["--no-defaults", "--defaults-", "--print-defaults", "--login-path"],
+        ..PLAIN
+    },
+    Profile {
+        programs: &["redis-cli", "valkey-cli"],
+        prompt: Pattern(r"^(not connected|(redis|valkey) \S+|\S+:\d+\S*)> $"),
+        trust: Trust::Always,
+        quotes_keys: false,
+        database: Some(Dialect::Redis),
+        environment: &[("REDISCLI_HISTFILE", "/dev/null"), ("VALKEYCLI_HISTFILE", "/dev/null")],
+        ..PLAIN
+    },
+    Profile {
+        programs: &["duckdb"],
+        prompt: Pattern(r"^(\S+ )?D $"),
+        continuation: Pattern(r"^ *[·‣>] +$|^ +$"),
+        trust: Trust::Always,
+        quotes_keys: false,
+        environment: &[("DUCKDB_HISTORY", "{run}/history-duckdb"), ("DUCKDB_PAGER", "cat")],
+        // It would leave out the columns that do not fit the terminal.
+        arguments: &["-cmd", ".maxwidth 100000"],
+        ..PLAIN
+    },
+    Profile {
+        programs: &["lldb", "lldb-"],
+        prompt: Pattern(r"^\(lldb\) $"),
+        distinctive: true,
+        blocks: Blocks::Debugger,
+        prompts_early: true,
         ..PLAIN
     },
     // It keeps a timer thread, which would otherwise cast doubt on every wait.

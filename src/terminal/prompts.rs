@@ -76,11 +76,19 @@ impl PromptHistory {
         let reading =
             |start: usize, likeness, kind| Reading { start: start.max(earliest), likeness, kind };
         let hides_input = modes.canonical && !modes.echo;
-        if text.trim().is_empty() {
+        if text.trim().is_empty() && profile.find_prompt(text).is_none() {
             return reading(0, Likeness::Blank, hides_input.then_some(PromptType::Password));
         }
 
         let marked = cursor.marked_start.filter(|_| profile.marks_prompt);
+        if let Some((start, tag)) = marked.zip(cursor.tag.as_ref()) {
+            let is_first = tag.starts_with(['=', '^', '@', '!']);
+            return reading(
+                start,
+                Likeness::Familiar,
+                (!is_first).then_some(PromptType::Continuation),
+            );
+        }
         let from = marked.unwrap_or(0).max(earliest);
         let familiar = self
             .of(job)

@@ -46,6 +46,8 @@ pub struct Observation {
     pub processes: Company,
     /// By its profile, the program takes input only when it is ready for it.
     pub trusted: bool,
+    /// By its profile, the program may go on answering after it has shown its prompt.
+    pub prompts_early: bool,
     /// We have typed something that it has not read.
     pub unread_input: bool,
     pub canonical: bool,
@@ -143,6 +145,12 @@ fn guess(seen: &Observation) -> Option<Evidence> {
     let after = |settled: bool, evidence| settled.then_some(evidence);
 
     if seen.prompt == Likeness::Familiar && seen.responded && !seen.full_screen {
+        if seen.prompts_early && seen.earlier.is_none() {
+            return after(
+                seen.idle >= ms(100) || seen.watched >= ms(1500),
+                Evidence::FamiliarPrompt,
+            );
+        }
         let doubt = match company {
             _ if seen.announcement_due => ms(200),
             _ if editor_is_up => ms(0),
@@ -200,7 +208,9 @@ fn guess(seen: &Observation) -> Option<Evidence> {
             SILENCE
         }
         _ if prompt_is_due => return None,
-        Listening::Yes { terminal_only: true, .. } if company <= Company::Blocked => ms(150),
+        Listening::Yes { terminal_only: true, .. } if company <= Company::Blocked => {
+            return after(seen.idle >= ms(150), Evidence::Settled);
+        }
         Listening::Yes { timeout: None, .. }
             if company <= Company::Blocked && !seen.has_prompts =>
         {

@@ -76,6 +76,7 @@ impl Header {
         }
         header
             .maybe("prompt_type", report.prompt_type.map(|kind| kind.as_str()))
+            .maybe("transaction", report.transaction.map(|state| state.as_str()))
             .maybe("sure", report.unsure.then_some(false))
             .maybe("screen", report.screen.then_some(true))
     }

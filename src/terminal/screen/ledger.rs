@@ -4,6 +4,7 @@
 //! it is about to leave the screen, or when a reply is due.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
 use super::recorder::{Recorder, Then};
@@ -12,10 +13,25 @@ use super::rows::Rows;
 /// A prompt of more rows than this is more likely output.
 const PROMPT_ROWS: usize = 3;
 
+#[derive(Clone, Copy)]
+struct Row {
+    is_unrecorded: bool,
+    /// Of the line that was recorded from this row. Editors draw earlier lines again unchanged.
+    hash: Option<u64>,
+}
+
+impl Row {
+    const NEW: Self = Self { is_unrecorded: true, hash: None };
+}
+
+fn hash(line: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(line.trim_end())
+}
+
 #[derive(Clone)]
 pub struct Ledger {
     pub recorder: Recorder,
-    unrecorded: VecDeque<bool>,
+    rows: VecDeque<Row>,
     /// Where a line editor said that its prompt starts: the row, and the text before it.
     mark: Option<(usize, String)>,
     scratch: String,
@@ -23,24 +39,26 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(rows: usize) -> Self {
-        let unrecorded = vec![true; rows].into();
-        Self { recorder: Recorder::default(), unrecorded, mark: None, scratch: String::new() }
+        let rows = vec![Row::NEW; rows].into();
+        Self { recorder: Recorder::default(), rows, mark: None, scratch: String::new() }
     }
 
     pub fn touch(&mut self, row: usize) {
-        self.unrecorded[row] = true;
+        self.rows[row].is_unrecorded = true;
     }
 
     /// The top row of `region` is about to scroll out of it.
     pub fn scroll(&mut self, rows: Rows, region: Range<usize>) {
-        if self.unrecorded.remove(region.start) == Some(true) {
+        if let Some(leaving) = self.rows.remove(region.start).filter(|row| row.is_unrecorded) {
             let row = region.start;
             self.scratch.clear();
             rows.push_text(row, rows.used(row), &mut self.scratch);
             let then = if rows.wraps(row) { Then::ScrollsOff } else { Then::LineEnds };
-            self.recorder.record(&self.scratch, then);
+            if leaving.hash.is_none_or(|before| before != hash(&self.scratch)) {
+                self.recorder.record(&self.scratch, then);
+            }
         }
-        self.unrecorded.insert(region.end - 1, true);
+        self.rows.insert(region.end - 1, Row::NEW);
         self.mark = self.mark.take().and_then(|(row, text)| Some((row.checked_sub(1)?, text)));
     }
 
@@ -81,7 +99,7 @@ impl Ledger {
     /// Records every line, also those below the cursor.
     pub fn record_all(&mut self, rows: Rows) {
         let below = rows.line_at(rows.cursor_row()).end..rows.count();
-        match below.rev().find(|&row| self.unrecorded[row] && rows.used(row) > 0) {
+        match below.rev().find(|&row| self.rows[row].is_unrecorded && rows.used(row) > 0) {
             Some(last) => self.record_lines(rows, 0..last + 1, None),
             None => self.record_so_far(rows),
         }
@@ -91,33 +109,37 @@ impl Ledger {
     pub fn clear(&mut self, rows: Rows) {
         self.record_all(rows);
         self.recorder.start_over();
-        self.unrecorded.iter_mut().for_each(|row| *row = true);
+        self.rows.iter_mut().for_each(|row| *row = Row::NEW);
         self.mark = None;
     }
 
     /// After a resize, with everything up to the cursor recorded before it.
     pub fn rearranged(&mut self, rows: Rows) {
         let first_open = rows.line_at(rows.cursor_row()).start;
-        self.unrecorded = (0..rows.count()).map(|row| row >= first_open).collect();
+        self.rows = (0..rows.count())
+            .map(|row| Row { is_unrecorded: row >= first_open, hash: None })
+            .collect();
         self.mark = None;
     }
 
     /// What is drawn below the cursor's line, such as the choices of a menu.
     pub fn below_cursor(&self, rows: Rows) -> String {
         let below = rows.line_at(rows.cursor_row()).end..rows.count();
-        rows.picture(below.filter(|&row| self.unrecorded[row]))
+        rows.picture(below.filter(|&row| self.rows[row].is_unrecorded))
     }
 
     fn is_unrecorded(&self, line: Range<usize>) -> bool {
-        self.unrecorded.range(line).any(|&unrecorded| unrecorded)
+        self.rows.range(line).any(|row| row.is_unrecorded)
     }
 
     fn record_lines(&mut self, rows: Rows, range: Range<usize>, mark: Option<(usize, String)>) {
         let mut from = range.start;
-        while let Some(row) = (from..range.end).find(|&row| self.unrecorded[row]) {
+        while let Some(row) = (from..range.end).find(|&row| self.rows[row].is_unrecorded) {
             let line = rows.line_at(row);
             let text = rows.text(line.clone());
+            let hash = Some(hash(&text));
             match &mark {
+                _ if self.rows[line.start].hash == hash => {}
                 Some((marked, before)) if line.start >= *marked => {
                     let is_first = line.start == *marked && text.starts_with(before);
                     let start = if is_first { before.len() } else { 0 };
@@ -126,7 +148,7 @@ impl Ledger {
                 _ => self.recorder.record(&text, Then::LineEnds),
             }
             from = line.end;
-            self.unrecorded.range_mut(line).for_each(|row| *row = false);
+            self.rows.range_mut(line).for_each(|row| *row = Row { is_unrecorded: false, hash });
         }
     }
 }

@@ -24,6 +24,9 @@ use recorder::Then;
 pub use tap::Size;
 use tap::{Answers, Tap};
 
+/// A private operating system command, which terminals ignore. See `shims/psqlrc`.
+const TAG_COMMAND: &str = "7787;";
+
 /// Applies synchronized updates as they come: nobody is watching for flicker.
 #[derive(Default)]
 struct NeverHoldBack;
@@ -45,6 +48,8 @@ pub struct Cursor {
     pub text: String,
     /// Where in `text` a line editor said that its prompt starts.
     pub marked_start: Option<usize>,
+    /// What our own start-up file has hidden in the prompt.
+    pub tag: Option<String>,
 }
 
 /// Counts of things that the program has done, to tell what it did since some input.
@@ -205,7 +210,12 @@ impl Screen {
             text = rows.cursor_line();
         }
         let marked_start = self.tap.ledger.marked_start(rows, &text).filter(|_| !text.is_empty());
-        Cursor { text, marked_start }
+        Cursor { text, marked_start, tag: self.tap.tag.clone() }
+    }
+
+    /// The prompt that had the tag has been answered.
+    pub fn forget_tag(&mut self) {
+        self.tap.tag = None;
     }
 
     pub fn is_at_line_start(&self) -> bool {
@@ -251,6 +261,10 @@ fn apply(piece: Piece, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {
     match piece {
         Piece::Text(text) => parser.advance(tap, text.as_bytes()),
         Piece::Command(payload, _) if payload.starts_with("133;A") => tap.announce_prompt(),
+        Piece::Command(payload, _) if let Some(tag) = payload.strip_prefix(TAG_COMMAND) => {
+            tap.tag = Some(tag.chars().take(8).collect());
+            tap.announce_prompt();
+        }
         // Of the other commands only colour queries matter; titles and links would just pile up.
         Piece::Command(payload, terminator) if payload.ends_with(";?") && payload.len() < 256 => {
             parser.advance(tap, format!("\x1b]{payload}{terminator}").as_bytes());

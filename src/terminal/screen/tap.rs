@@ -79,6 +79,7 @@ pub struct Tap {
     pub linefeeds: u64,
     /// How often a line editor has said that it is starting a prompt.
     pub announcements: u64,
+    pub tag: Option<String>,
     /// The emulator does not reveal its scrolling region.
     region: Range<usize>,
     /// The cursor went to the top left while hidden, as when `top` repaints the main screen.
@@ -94,6 +95,7 @@ impl Tap {
             ledger: Ledger::new(size.rows.into()),
             linefeeds: 0,
             announcements: 0,
+            tag: None,
             region: 0..size.rows.into(),
             paints: false,
             is_at_home: false,

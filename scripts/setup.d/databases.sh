@@ -1,0 +1,4 @@
+# Database servers and clients, and debuggers, beyond those that every test uses.
+need lldb:lldb mariadb:mariadb-client mariadbd:mariadb-server redis-cli:redis-tools \
+  redis-server:redis-server
+make_env duckdb-cli 3.13
