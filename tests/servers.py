@@ -1,0 +1,68 @@
+"""Real database servers for one test run, on private sockets."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from host import until
+
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def ask(command):
+    """Runs a client once, as a second connection."""
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, cwd="/")
+    return done.stdout.strip() if done.returncode == 0 else None
+
+
+@contextlib.contextmanager
+def running(command, is_up, **options):
+    server = subprocess.Popen(command, **QUIET, **options)
+    try:
+        until(lambda: ask(is_up), f"{command[0]} starts", seconds=80)
+        yield
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@contextlib.contextmanager
+def postgres():
+    """Yields psql's arguments."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    with tempfile.TemporaryDirectory(prefix="replhold-pg-") as folder:
+        # PostgreSQL refuses to run as root.
+        owner = {"user": "postgres" if os.geteuid() == 0 else None, "cwd": folder}
+        if owner["user"]:
+            shutil.chown(folder, owner["user"])
+        create = [programs / "initdb", "-U", "postgres", "-A", "trust", "--no-sync", "data"]
+        subprocess.run(create, check=True, **QUIET, **owner)
+        arguments = f"-h {folder} -U postgres"
+        serve = [programs / "postgres", "-D", "data", "-F", "-k", folder, "-h", ""]
+        with running(serve, f"psql -X {arguments} -c 'select 1'", **owner):
+            yield arguments
+
+
+@contextlib.contextmanager
+def mariadb():
+    """Yields the client's arguments."""
+    with tempfile.TemporaryDirectory(prefix="replhold-maria-") as folder:
+        os.mkdir(f"{folder}/data")
+        serve = [shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin"), "--no-defaults"]
+        serve += [f"--datadir={folder}/data", f"--socket={folder}/socket", "--skip-networking"]
+        serve += ["--skip-grant-tables", *(["--user=root"] if os.geteuid() == 0 else [])]
+        arguments = f"--socket={folder}/socket"
+        with running(serve, f"mariadb {arguments} -e 'select 1'"):
+            yield arguments
+
+
+@contextlib.contextmanager
+def redis():
+    """Yields redis-cli's arguments."""
+    with tempfile.TemporaryDirectory(prefix="replhold-redis-") as folder:
+        serve = ["redis-server", "--port", "0", "--unixsocket", f"{folder}/socket", "--save", ""]
+        with running(serve, f"redis-cli -s {folder}/socket ping", cwd=folder):
+            yield f"-s {folder}/socket"
