@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand.
 
 mod close;
+mod save;
+mod eval;
 mod demo;
 mod ls;
 mod serve;
@@ -32,6 +34,10 @@ enum Command {
     Ls(ls::Ls),
     /// End sessions, with every process that they started
     Close(close::Close),
+    /// Run workflows: play their steps, or grade an agent on them
+    Eval(eval::Eval),
+    /// Write a session as a workflow to edit and repeat
+    Save(save::Save),
     /// Drive a real server over MCP through a short Python session, and show the exchange
     Demo,
 }
@@ -56,6 +62,8 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Serve(serve) => serve.run().await,
             Command::Ls(ls) => ls.run().await,
             Command::Close(close) => close.run().await,
+            Command::Eval(eval) => eval.run().await,
+            Command::Save(save) => save.run().await,
             Command::Demo => demo::run().await,
         }
     });

@@ -1,5 +1,6 @@
 //! Plays the host to a real server process.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -22,6 +23,25 @@ pub struct Outcome {
     pub is_error: bool,
 }
 
+/// The `key=value` pairs of a reply's first line.
+pub fn header_fields(reply: &str) -> BTreeMap<String, String> {
+    let mut fields = BTreeMap::new();
+    let mut rest = reply.lines().next().unwrap_or_default();
+    while let Some((key, after)) = rest.trim_start().split_once('=') {
+        let mut quoted = serde_json::Deserializer::from_str(after).into_iter::<String>();
+        let (value, length) = match quoted.next() {
+            Some(Ok(value)) => (value, quoted.byte_offset()),
+            _ => {
+                let plain = after.split(' ').next().unwrap_or_default();
+                (plain.to_owned(), plain.len())
+            }
+        };
+        fields.insert(key.to_owned(), value);
+        rest = &after[length..];
+    }
+    fields
+}
+
 fn failed(error: impl std::fmt::Display) -> Error {
     Error::Refused(format!("The server failed: {error}."))
 }
@@ -31,7 +51,13 @@ impl Host {
     pub async fn start(home: &Path, workspace: &Path) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe().doing("find this program")?);
         command.arg("serve").arg("--workspace").arg(workspace).env("REPLHOLD_HOME", home);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        command.kill_on_drop(true);
+        Self::connect(command).await
+    }
+
+    /// Starts the server that `command` describes.
+    pub async fn connect(mut command: Command) -> Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.spawn().doing("start the server")?;
         let Some(pipes) = server.stdout.take().zip(server.stdin.take()) else {
             refuse!("The server has no pipes.");

@@ -10,6 +10,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
+use super::calls::Pending;
 use super::transport::{self, Receipts};
 use crate::client::Client;
 use crate::error::Result;
@@ -65,18 +66,19 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let call = tools::call(
-            &self.client,
-            self.menu,
-            &request.name,
-            request.arguments.unwrap_or_default(),
-        );
+        let arguments = request.arguments.unwrap_or_default();
+        let logged = Pending::begin(&request.name, &arguments);
+        let call = tools::call(&self.client, self.menu, &request.name, arguments);
         // Dropping the call hangs up on the holder, which cancels it there.
-        let Reply { text, images, is_error, receipt } = tokio::select! {
+        let reply = tokio::select! {
             biased;
-            () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
-            reply = call => reply,
+            () = context.ct.cancelled() => None,
+            reply = call => Some(reply),
             never = report_progress(&context) => match never {},
+        };
+        logged.into_iter().for_each(|call| call.end(reply.as_ref()));
+        let Some(Reply { text, images, is_error, receipt }) = reply else {
+            return Err(ErrorData::internal_error("cancelled", None));
         };
         self.receipts.insert(context.id, receipt);
         let images = images.into_iter().map(|image| ContentBlock::image(image.data, image.mime));

@@ -1,0 +1,45 @@
+//! `replhold save`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::{Place, say};
+use crate::error::{Doing, Result};
+use crate::eval::save;
+use crate::protocol::Name;
+use crate::refuse;
+use crate::store::files;
+
+#[derive(clap::Args)]
+pub struct Save {
+    /// The session, finished or not
+    id: String,
+    /// Write to this file instead of stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Overwrite the file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Save {
+    pub async fn run(self) -> Result<ExitCode> {
+        let client = self.place.client("cli")?;
+        let Some(run) = client.workspace.run(&Name::parse("The id", &self.id)?) else {
+            refuse!("No session \"{}\". `replhold ls` lists this workspace's.", self.id);
+        };
+        let workflow = save::as_workflow(&client, run).await?;
+        match self.output {
+            None => say(workflow.trim_end()),
+            Some(path) if path.exists() && !self.force => {
+                refuse!("{} exists. Choose another name, or pass --force.", path.display())
+            }
+            Some(path) => std::path::absolute(&path)
+                .and_then(|path| files::write_atomically(&path, workflow.as_bytes()))
+                .doing(format_args!("write {}", path.display()))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

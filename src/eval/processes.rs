@@ -1,0 +1,132 @@
+//! The processes of a trial: waiting for one, noticing Ctrl-C, and ending whatever is left.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::error::{Doing, Result};
+use crate::protocol::Exit;
+use crate::sys::process::{self, Newcomers, Pid, Process, Signal, Tree};
+
+const POLL: Duration = Duration::from_millis(2);
+const KILL_AFTER: Duration = Duration::from_secs(1);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+
+/// Trials run one at a time, so every new descendant of this process belongs to the current one.
+pub struct Processes {
+    /// The signal that has come and has not been acted on, or 0.
+    pending: Arc<AtomicUsize>,
+    /// The signal that is ending the evaluation, or 0.
+    stopping: AtomicUsize,
+    /// Children of the shell that `exec`ed us, such as a `tee`. They are not ours to end.
+    inherited: Vec<Process>,
+}
+
+pub enum Ended {
+    Itself(Exit),
+    TimedOut,
+    Interrupted,
+}
+
+fn descendants() -> Tree {
+    // No process is in a session of that number, so only parentage counts.
+    let mut tree = Tree::new(Pid::MAX, Newcomers::from_now());
+    tree.rescan();
+    tree
+}
+
+impl Processes {
+    pub fn take_charge() -> Result<Self> {
+        // A daemon that a set-up starts then stays our descendant, whatever else it sheds.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        let pending = Arc::new(AtomicUsize::new(0));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register_usize(signal, pending.clone(), signal as usize)
+                .doing("handle signals")?;
+        }
+        let inherited = descendants().members().cloned().collect();
+        Ok(Self { pending, stopping: AtomicUsize::new(0), inherited })
+    }
+
+    /// The signal that asked the evaluation to stop, if one has.
+    pub fn stopped_by(&self) -> Option<u8> {
+        let signal =
+            self.stopping.load(Ordering::Relaxed).max(self.pending.load(Ordering::Relaxed));
+        (signal > 0).then_some(signal as u8)
+    }
+
+    /// Each signal cuts one wait short, so a tear-down still runs unless a second one comes.
+    pub fn take_signal(&self) -> bool {
+        let signal = self.pending.swap(0, Ordering::Relaxed);
+        self.stopping.fetch_max(signal, Ordering::Relaxed);
+        signal > 0
+    }
+
+    /// Returns once a signal comes. Meanwhile it collects orphans, which would look alive.
+    pub async fn interruption(&self) {
+        while !self.take_signal() {
+            while process::reap().is_some() {}
+            tokio::time::sleep(POLL * 10).await;
+        }
+    }
+
+    /// Runs a command in a process group of its own, which is killed if the wait is cut short.
+    pub async fn run(&self, command: &mut Command, limit: Duration) -> std::io::Result<Ended> {
+        let began = Instant::now();
+        let pid = command.process_group(0).spawn()?.id() as Pid;
+        let cut_short = loop {
+            while let Some((ended, exit)) = process::reap() {
+                if ended == pid {
+                    return Ok(Ended::Itself(exit));
+                }
+            }
+            if self.take_signal() {
+                break Ended::Interrupted;
+            }
+            if began.elapsed() >= limit {
+                break Ended::TimedOut;
+            }
+            tokio::time::sleep((began.elapsed() / 50).clamp(POLL, POLL * 10)).await;
+        };
+        if let Some(group) = rustix::process::Pid::from_raw(pid) {
+            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
+        Ok(cut_short)
+    }
+
+    /// Ends our descendants, and the processes that carry `mark` in their environment: holders,
+    /// and orphans on a system that does not hand them to us. Returns those that would not end.
+    pub async fn sweep(&self, mark: &str) -> Vec<Pid> {
+        let began = Instant::now();
+        let mut asked = Vec::new();
+        loop {
+            let tree = descendants();
+            let is_inherited = |process: &Process| {
+                self.inherited.iter().any(|it| (it.pid, it.started) == (process.pid, process.started))
+            };
+            let ours = tree.members().filter(|member| !tree.lineage(member).any(is_inherited));
+            let mut left: Vec<Pid> = ours.map(|member| member.pid).collect();
+            left.extend(process::carrying_variable(mark));
+            left.sort_unstable();
+            left.dedup();
+            while process::reap().is_some() {}
+            if left.is_empty() || began.elapsed() > GIVE_UP_AFTER {
+                return left;
+            }
+            for pid in left {
+                if began.elapsed() > KILL_AFTER {
+                    process::signal(pid, Signal::KILL);
+                } else if !asked.contains(&pid) {
+                    process::signal(pid, Signal::TERM);
+                    asked.push(pid);
+                }
+            }
+            tokio::time::sleep(POLL + began.elapsed() / 4).await;
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A session as our records tell it: each thing that was done, what came of it, and from whom.
+
+use crate::client::Client;
+use crate::error::Result;
+use crate::kernel::history::{self, Cell};
+use crate::protocol::Status;
+use crate::store::events::{self, Entry, Event};
+use crate::store::markup::Show;
+use crate::store::transcript::Reader;
+use crate::store::{Ending, Meta, Run};
+use crate::terminal::profile::program_name;
+
+/// Of one exchange's output, the two ends are kept beyond this.
+const OUTPUT_CHARS: usize = 16 << 20;
+
+pub struct Recording {
+    pub run: Run,
+    pub meta: Meta,
+    pub exchanges: Vec<Exchange>,
+    pub cells: Vec<Cell>,
+    /// How it first ended. Closing it afterwards changes nothing.
+    pub ending: Option<Ending>,
+    pub is_live: bool,
+    /// Its first events were dropped, to keep to the size cap.
+    pub is_partial: bool,
+}
+
+/// The start, an input, a cell or a control action, with all that followed until the next.
+pub struct Exchange {
+    pub act: Entry,
+    /// The status and time of each reply.
+    pub replies: Vec<(Status, u64)>,
+    pub first_line: u64,
+    /// Without prompts and echo.
+    pub output: String,
+    /// The process that the output is put down to. `None` if no process ever waited for input.
+    pub speaker: Option<Speaker>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Speaker {
+    pub pid: i32,
+    /// Less any version number, so that `python` and `python3` are one program.
+    pub program: String,
+}
+
+impl Recording {
+    pub async fn take(client: &Client, run: Run) -> Result<Self> {
+        let meta = run.meta()?;
+        if run.is_held() {
+            // This brings its files up to date. A holder that is stuck leaves them as they are.
+            let _ = client.describe(&run).await;
+        }
+        let (is_live, cells) = (run.is_live(), history::read(&run));
+        let (exchanges, ending, is_partial) = Default::default();
+        let mut recording = Self { run, meta, exchanges, cells, ending, is_live, is_partial };
+        recording.read_events();
+        recording.read_output();
+        recording.name_speakers();
+        Ok(recording)
+    }
+
+    /// Leaves in each `speaker` the process that was waiting at the exchange's end.
+    fn read_events(&mut self) {
+        let mut next_line = 1;
+        for entry in events::read(&self.run) {
+            match (&entry.event, self.exchanges.last_mut()) {
+                (Event::Reply { status, lines, pid, .. }, Some(exchange)) => {
+                    exchange.replies.push((*status, entry.at_ms));
+                    if let Some(pid) = *pid {
+                        let program = program_name(entry.program.as_deref().unwrap_or_default());
+                        exchange.speaker = Some(Speaker { pid, program });
+                    }
+                    // What stands before a prompt on its line was printed before the next input.
+                    next_line = lines.last + u64::from(*status == Status::AwaitingInput);
+                }
+                (Event::End(ending), _) => drop(self.ending.get_or_insert_with(|| ending.clone())),
+                (Event::Dropped, _) => self.is_partial = true,
+                (Event::Reply { .. } | Event::Unknown, _) => {}
+                _ => self.exchanges.push(Exchange {
+                    act: entry,
+                    replies: Vec::new(),
+                    first_line: next_line,
+                    output: String::new(),
+                    speaker: None,
+                }),
+            }
+        }
+        self.is_partial |= self.exchanges.first().is_some_and(|it| it.act.event != Event::Start);
+    }
+
+    fn read_output(&mut self) {
+        let transcript = Reader::open(self.run.folder());
+        let mut end = transcript.end();
+        for exchange in self.exchanges.iter_mut().rev() {
+            let start = transcript.seek(exchange.first_line).min(end);
+            exchange.output = transcript.excerpt((start, end), Show::Output, 0, OUTPUT_CHARS).abridged();
+            end = start;
+        }
+    }
+
+    /// Output is put down to the process that took the input, unless a new process was waiting
+    /// afterwards: then it is that one's start-up.
+    fn name_speakers(&mut self) {
+        if self.meta.kernel.is_some() {
+            let kernel = Speaker { pid: self.meta.pid, program: "python".to_owned() };
+            return self.exchanges.iter_mut().for_each(|it| it.speaker = Some(kernel.clone()));
+        }
+        let first = self.exchanges.iter().find_map(|exchange| exchange.speaker.clone());
+        // It may have taken all its input before any reply saw it wait.
+        let took_input = self.exchanges.iter().any(|it| matches!(it.act.event, Event::Input { .. }));
+        let command = self.meta.command.split_whitespace().next().unwrap_or_default();
+        let root = Speaker { pid: self.meta.pid, program: program_name(command) };
+        let mut waiting = first.or(took_input.then_some(root));
+        let mut seen = Vec::new();
+        for exchange in &mut self.exchanges {
+            let after = exchange.speaker.take().or_else(|| waiting.clone());
+            let is_new = !seen.contains(&after);
+            if is_new {
+                seen.push(after.clone());
+            }
+            exchange.speaker = if is_new { after.clone() } else { waiting };
+            waiting = after;
+        }
+    }
+
+    /// Its processes, in the order in which they first spoke.
+    pub fn speakers(&self) -> Vec<&Option<Speaker>> {
+        let mut speakers = Vec::new();
+        for exchange in &self.exchanges {
+            if !speakers.contains(&&exchange.speaker) {
+                speakers.push(&exchange.speaker);
+            }
+        }
+        speakers
+    }
+
+    /// What was typed for an exchange, with the pieces before it that printed nothing.
+    pub fn typed_for(&self, index: usize) -> String {
+        let is_silent = |exchange: &&Exchange| exchange.output.trim().is_empty();
+        let silent = self.exchanges[..index].iter().rev().take_while(is_silent).count();
+        let typed = |exchange: &Exchange| match &exchange.act.event {
+            Event::Start => format!("{}\n", self.meta.command),
+            Event::Input { raw, text, keys } => {
+                let end = if *raw && keys.is_empty() { "" } else { "\n" };
+                format!("{}{end}", text.as_deref().unwrap_or_default())
+            }
+            Event::Cell { number } => {
+                let cell = self.cells.iter().rfind(|cell| cell.number == *number);
+                format!("{}\n", cell.map_or("", |cell| &cell.code))
+            }
+            _ => "\n".to_owned(),
+        };
+        self.exchanges[index - silent..=index].iter().map(typed).collect()
+    }
+}

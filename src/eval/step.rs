@@ -1,0 +1,225 @@
+//! One `[[step]]`: a tool call, and what its reply must say.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use super::brief;
+use super::workflow::Time;
+use crate::protocol::{Name, Status, compile_pattern};
+use crate::terminal::keys;
+use crate::tools::Menu;
+
+pub struct Step {
+    pub line: usize,
+    /// Says which step this is, without giving away input that came from the environment.
+    pub label: String,
+    pub tool: &'static str,
+    pub arguments: Map<String, Value>,
+    pub timeout: Option<Duration>,
+    pub expect: Vec<String>,
+    pub reject: Vec<String>,
+    /// Header fields. An empty value stands for the field being absent.
+    pub fields: BTreeMap<&'static str, String>,
+    /// Whether an agent must get its expected output too.
+    pub graded: bool,
+}
+
+impl Step {
+    pub fn argument(&self, name: &str) -> Option<&str> {
+        self.arguments.get(name)?.as_str()
+    }
+
+    pub fn can_start_session(&self) -> bool {
+        matches!(self.tool, "shell_exec" | "kernel_exec" | "kernel_state")
+    }
+
+    pub fn expects_to_run_on(&self) -> bool {
+        self.fields.get("status").is_some_and(|status| status == Status::Running.as_str())
+    }
+
+    pub fn names_ending(&self) -> bool {
+        self.fields.contains_key("exit_code") || self.fields.contains_key("signal")
+    }
+}
+
+/// One text or a list of them.
+#[derive(Default)]
+pub struct Texts(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Texts {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let values = match toml::Value::deserialize(source)? {
+            toml::Value::Array(values) => values,
+            value => vec![value],
+        };
+        let text = |value| match value {
+            toml::Value::String(text) if !text.is_empty() => Ok(text),
+            _ => Err(D::Error::custom("expected some text in quotes, or a list of such texts")),
+        };
+        values.into_iter().map(text).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Written {
+    exec: Option<String>,
+    send: Option<String>,
+    send_env: Option<String>,
+    raw: Option<String>,
+    raw_env: Option<String>,
+    keys: Option<Texts>,
+    cell: Option<String>,
+    control: Option<String>,
+    read: bool,
+    wait_for: Option<String>,
+    tool: Option<String>,
+
+    session: Option<Name>,
+    arguments: Map<String, Value>,
+    timeout: Option<Time>,
+    graded: Option<bool>,
+
+    expect: Texts,
+    reject: Texts,
+    status: Option<Status>,
+    prompt: Option<String>,
+    prompt_type: Option<String>,
+    exit_code: Option<u8>,
+    signal: Option<String>,
+    transaction: Option<String>,
+    error: Option<String>,
+    screen: Option<bool>,
+    restarted: Option<bool>,
+}
+
+/// The key that asks for it, its tool, and its argument if it has one.
+type Action = (&'static str, &'static str, Option<(&'static str, String)>);
+
+impl Written {
+    /// The error is the cause, for the caller to place.
+    pub fn into_step(self, line: usize, earlier: &[Step]) -> Result<Step, String> {
+        let (key, tool, argument) = self.action()?;
+        let shown = self.send_env.as_ref().or(self.raw_env.as_ref());
+        let label = match shown.or(argument.as_ref().map(|(_, text)| text)) {
+            Some(text) => format!("{key} {}", brief(text)),
+            None => key.to_owned(),
+        };
+        let fields = self.fields()?;
+        let mut arguments = self.arguments;
+        arguments.extend(argument.map(|(name, text)| (name.to_owned(), text.into())));
+        if let Some(Texts(pressed)) = self.keys {
+            pressed.iter().try_for_each(|key| keys::encode(key, false).map(drop)).map_err(cause)?;
+            arguments.insert("keys".to_owned(), pressed.into());
+        }
+        if let Some(session) = self.session {
+            arguments.insert("session_id".to_owned(), session.as_str().into());
+        }
+        check_arguments(tool, &arguments)?;
+        let step = Step {
+            line,
+            label,
+            tool,
+            arguments,
+            timeout: self.timeout.map(|time| time.0),
+            expect: self.expect.0,
+            reject: self.reject.0,
+            fields,
+            graded: self.graded.unwrap_or(true),
+        };
+        if earlier.is_empty() && !step.can_start_session() {
+            return Err(format!("{key} needs a session, so begin with an exec or a cell"));
+        }
+        Ok(step)
+    }
+
+    fn action(&self) -> Result<Action, String> {
+        let from_environment = |variable: &Option<String>| {
+            let unset = |name| format!("the variable {name} is not set. Set it, or write the input");
+            variable.as_ref().map(|name| std::env::var(name).map_err(|_| unset(name))).transpose()
+        };
+        let with_text = [
+            ("exec", "shell_exec", "command", self.exec.clone()),
+            ("send", "shell_send", "input", self.send.clone()),
+            ("send_env", "shell_send", "input", from_environment(&self.send_env)?),
+            ("raw", "shell_send_raw", "input", self.raw.clone()),
+            ("raw_env", "shell_send_raw", "input", from_environment(&self.raw_env)?),
+            ("cell", "kernel_exec", "code", self.cell.clone()),
+            ("control", "session_control", "action", self.control.clone()),
+            ("wait_for", "session_read", "wait_for", self.wait_for.clone()),
+        ];
+        let mut actions: Vec<Action> = with_text
+            .into_iter()
+            .filter_map(|(key, tool, name, text)| Some((key, tool, Some((name, text?)))))
+            .collect();
+        if self.keys.is_some() && self.raw.is_none() && self.raw_env.is_none() {
+            actions.push(("keys", "shell_send_raw", None));
+        }
+        if self.read && self.wait_for.is_none() {
+            actions.push(("read", "session_read", None));
+        }
+        if let Some(name) = &self.tool {
+            let names: Vec<_> = Menu::All.tools().map(|tool| tool.name).collect();
+            let known = names.iter().find(|known| *known == name);
+            let tool = known.ok_or_else(|| format!("tool must be one of {}", names.join(", ")))?;
+            actions.push((tool, tool, None));
+        }
+        if let Some(pattern) = &self.wait_for {
+            compile_pattern("wait_for", pattern).map_err(cause)?;
+        }
+        one_of("control", &self.control, &["interrupt", "pause", "resume", "resize", "close"])?;
+        match &actions[..] {
+            [only] => Ok(only.clone()),
+            [] => Err("a step needs one of exec, send, send_env, raw, raw_env, keys, cell, \
+                       control, read, wait_for or tool"
+                .to_owned()),
+            [(first, ..), (second, ..), ..] => {
+                Err(format!("{first} and {second} each need a [[step]] of their own"))
+            }
+        }
+    }
+
+    fn fields(&self) -> Result<BTreeMap<&'static str, String>, String> {
+        one_of("prompt_type", &self.prompt_type, &["password", "continuation", ""])?;
+        one_of("transaction", &self.transaction, &["none", "open", "failed", "rolled_back", ""])?;
+        let flag = |set: bool| if set { "true" } else { "" }.to_owned();
+        let fields = [
+            ("status", self.status.map(|status| status.as_str().to_owned())),
+            ("prompt", self.prompt.clone()),
+            ("prompt_type", self.prompt_type.clone()),
+            ("exit_code", self.exit_code.map(|code| code.to_string())),
+            ("signal", self.signal.clone()),
+            ("transaction", self.transaction.clone()),
+            ("error", self.error.clone()),
+            ("screen", self.screen.map(flag)),
+            ("restarted", self.restarted.map(flag)),
+        ];
+        Ok(fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
+    }
+}
+
+fn one_of(key: &str, value: &Option<String>, choices: &[&str]) -> Result<(), String> {
+    match value {
+        Some(value) if !choices.contains(&value.as_str()) => {
+            Err(format!("{key} must be one of {choices:?}, not {}", brief(value)))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_arguments(tool: &str, arguments: &Map<String, Value>) -> Result<(), String> {
+    let parameters = Menu::All.tools().filter(|t| t.name == tool).flat_map(|t| t.parameters);
+    let names: Vec<_> = parameters.map(|parameter| parameter.name).collect();
+    match arguments.keys().find(|given| !names.contains(&given.as_str())) {
+        Some(given) => Err(format!("{tool} has no argument {given:?}; it takes {names:?}")),
+        None => Ok(()),
+    }
+}
+
+fn cause(error: crate::error::Error) -> String {
+    error.to_string().trim_end_matches('.').to_owned()
+}
