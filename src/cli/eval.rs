@@ -55,7 +55,8 @@ impl Eval {
     }
 
     async fn evaluate(self) -> Result<ExitCode> {
-        let parse = |flag, line: &Option<String>| line.as_ref().map(|line| Agent::parse(flag, line));
+        let parse =
+            |flag, line: &Option<String>| line.as_ref().map(|line| Agent::parse(flag, line));
         let agent = parse("--agent", &self.agent).transpose()?;
         let baseline = parse("--baseline", &self.baseline).transpose()?;
         let load = |path: &PathBuf| {
@@ -103,9 +104,13 @@ impl Evaluation {
         };
         let mut rubric = Rubric::default();
         if self.agent.is_some() && !workflow.steps.is_empty() {
-            let Some(mut played) = self.trial(workflow, Player::Steps).await? else { return Ok(()) };
+            let Some(mut played) = self.trial(workflow, Player::Steps).await? else {
+                return Ok(());
+            };
             if !played.passed {
-                played.notes.push("no agent was run, since the workflow's own steps fail".to_owned());
+                played
+                    .notes
+                    .push("no agent was run, since the workflow's own steps fail".to_owned());
                 record(Mode::Steps, played);
                 return Ok(());
             }

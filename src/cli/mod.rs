@@ -1,10 +1,10 @@
 //! The command line: one file for each subcommand.
 
 mod close;
-mod save;
-mod eval;
 mod demo;
+mod eval;
 mod ls;
+mod save;
 mod serve;
 
 use std::io::Write;

@@ -36,7 +36,8 @@ impl Agent {
     pub fn command(&self, arena: &Arena, with_server: bool) -> Result<Command> {
         let task = arena.workflow.task.as_deref().unwrap_or_default();
         let (config, task_file) = (arena.root.join("mcp.json"), arena.root.join("task.txt"));
-        let servers = if with_server { json!({ "replhold": arena.server_entry() }) } else { json!({}) };
+        let servers =
+            if with_server { json!({ "replhold": arena.server_entry() }) } else { json!({}) };
         fs::write(&config, format!("{:#}\n", json!({ "mcpServers": servers })))
             .and_then(|()| fs::write(&task_file, task))
             .doing("write the agent's files")?;

@@ -44,7 +44,8 @@ impl<'a> Arena<'a> {
             fs::create_dir(root.join("work")).map(|()| root)
         };
         let root = create().doing("create a temporary folder")?;
-        let (work, home, call_log) = (root.join("work"), root.join("home"), root.join("calls.jsonl"));
+        let (work, home, call_log) =
+            (root.join("work"), root.join("home"), root.join("calls.jsonl"));
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let mut variables = workflow.env.clone();
         variables.values_mut().for_each(|value| *value = value.replace("{folder}", &text(&work)));
@@ -112,7 +113,11 @@ impl<'a> Arena<'a> {
     }
 
     /// Runs a set-up, check or tear-down. Returns its output, or else what went wrong.
-    pub async fn script(&self, script: &str, log_name: &str) -> std::result::Result<String, String> {
+    pub async fn script(
+        &self,
+        script: &str,
+        log_name: &str,
+    ) -> std::result::Result<String, String> {
         let limit = self.workflow.command_timeout;
         let in_shell = |shell| {
             let mut command = self.command(shell);
@@ -167,7 +172,8 @@ impl<'a> Arena<'a> {
         self.close_sessions().await;
         let mark = format!("{FOLDER_VARIABLE}={}", self.work.display());
         let survivors = self.processes.sweep(&mark).await.into_iter();
-        let mut notes: Vec<_> = survivors.map(|pid| format!("pid {pid} could not be ended")).collect();
+        let mut notes: Vec<_> =
+            survivors.map(|pid| format!("pid {pid} could not be ended")).collect();
         if !keep && let Err(error) = fs::remove_dir_all(&self.root) {
             notes.push(format!("{} could not be deleted: {error}", self.root.display()));
         }

@@ -11,17 +11,27 @@ const PRINTING: &str = "print printf println pprint echo puts p output select va
 
 fn words(text: &str) -> BTreeSet<String> {
     let text = text.replace("\\n", " ").replace("\\t", " ").to_lowercase();
-    text.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).map(str::to_owned).collect()
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|w| !w.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Whether `expected` is in `output` only because `typed` spelled it out.
 pub fn is_dictated(expected: &str, typed: &str, output: &str) -> bool {
-    let (expected, mut idle) = (words(expected), words(output));
-    idle.extend(words(PRINTING));
+    let (expected, printing) = (words(expected), words(PRINTING));
+    let idle = &words(output) | &printing;
+    let dictates = |statement: &str| {
+        let said = words(statement);
+        // A bare word is a command or a variable: `ROLLBACK` is answered with `ROLLBACK`.
+        let is_literal = !statement.trim_start().starts_with(char::is_alphabetic);
+        (is_literal || !said.is_disjoint(&printing))
+            && expected.is_subset(&said)
+            && said.is_subset(&idle)
+    };
     // A separator may be part of the text, so whole lines are tried too.
-    let statements = typed.split(['\n', '\r', ';', '&', '|']).chain(typed.lines());
-    let dictates = |said: BTreeSet<String>| expected.is_subset(&said) && said.is_subset(&idle);
-    !expected.is_empty() && statements.map(words).any(dictates)
+    let mut statements = typed.split(['\n', '\r', ';', '&', '|']).chain(typed.lines());
+    !expected.is_empty() && statements.any(dictates)
 }
 
 #[cfg(test)]
@@ -50,6 +60,7 @@ mod tests {
             ("42", "print(6 * 7)", "42"),
             ("42", "answer = 42\nprint(answer)", "42"),
             ("ada", "select name from people where name = 'ada';", "name\nada"),
+            ("ROLLBACK", "ROLLBACK;", "ROLLBACK"),
             ("---", "select 1;", "---\n1"),
         ] {
             assert!(!is_dictated(expected, typed, output), "{typed}");

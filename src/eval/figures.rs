@@ -22,8 +22,9 @@ impl Figures {
         let is_ours = |run: &String| recordings.iter().any(|it| it.run.name() == run);
         calls.retain(|call| !call.within.as_ref().is_some_and(is_ours));
         let acts = recordings.iter().flat_map(|it| &it.exchanges).map(|exchange| &exchange.act);
-        let by_people = acts
-            .filter(|act| matches!(act.event, Event::Input { .. }) && act.caller.starts_with("attach:"));
+        let by_people = acts.filter(|act| {
+            matches!(act.event, Event::Input { .. }) && act.caller.starts_with("attach:")
+        });
         Self {
             calls: calls.len() as u64,
             bytes_returned: calls.iter().map(|call| call.bytes).sum(),

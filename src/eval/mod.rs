@@ -7,6 +7,7 @@ mod agent;
 mod arena;
 mod dictation;
 mod figures;
+mod output;
 mod play;
 mod processes;
 mod recording;

@@ -164,10 +164,14 @@ impl Seen {
             let advice = r#"raise timeout, or write status = "running""#;
             return Some(format!("the program was still busy when the wait ran out; {advice}"));
         }
-        let is_meant = names_status || step.names_ending() || step.argument("action") == Some("close");
-        let ended_badly = status == "lost" || status == "completed" && self.field("exit_code") != "0";
+        let is_meant =
+            names_status || step.names_ending() || step.argument("action") == Some("close");
+        let ended_badly =
+            status == "lost" || status == "completed" && self.field("exit_code") != "0";
         if ended_badly && !is_meant {
-            return Some("the program failed; if it should, write its exit_code or signal".to_owned());
+            return Some(
+                "the program failed; if it should, write its exit_code or signal".to_owned(),
+            );
         }
         (!error.is_empty() && !step.fields.contains_key("error"))
             .then(|| format!("the cell raised {error}; if it should, write error = {error:?}"))

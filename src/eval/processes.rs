@@ -107,7 +107,9 @@ impl Processes {
         loop {
             let tree = descendants();
             let is_inherited = |process: &Process| {
-                self.inherited.iter().any(|it| (it.pid, it.started) == (process.pid, process.started))
+                self.inherited
+                    .iter()
+                    .any(|it| (it.pid, it.started) == (process.pid, process.started))
             };
             let ours = tree.members().filter(|member| !tree.lineage(member).any(is_inherited));
             let mut left: Vec<Pid> = ours.map(|member| member.pid).collect();

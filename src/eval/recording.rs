@@ -94,7 +94,8 @@ impl Recording {
         let mut end = transcript.end();
         for exchange in self.exchanges.iter_mut().rev() {
             let start = transcript.seek(exchange.first_line).min(end);
-            exchange.output = transcript.excerpt((start, end), Show::Output, 0, OUTPUT_CHARS).abridged();
+            exchange.output =
+                transcript.excerpt((start, end), Show::Output, 0, OUTPUT_CHARS).abridged();
             end = start;
         }
     }
@@ -108,7 +109,8 @@ impl Recording {
         }
         let first = self.exchanges.iter().find_map(|exchange| exchange.speaker.clone());
         // It may have taken all its input before any reply saw it wait.
-        let took_input = self.exchanges.iter().any(|it| matches!(it.act.event, Event::Input { .. }));
+        let took_input =
+            self.exchanges.iter().any(|it| matches!(it.act.event, Event::Input { .. }));
         let command = self.meta.command.split_whitespace().next().unwrap_or_default();
         let root = Speaker { pid: self.meta.pid, program: program_name(command) };
         let mut waiting = first.or(took_input.then_some(root));

@@ -72,7 +72,8 @@ impl Row {
     /// Each figure is the mean over the runs that have it.
     fn cells(&self) -> [String; 9] {
         let mean = |figure: fn(Figures) -> u64| {
-            let values: Vec<_> = self.runs.iter().filter_map(|run| run.figures).map(figure).collect();
+            let values: Vec<_> =
+                self.runs.iter().filter_map(|run| run.figures).map(figure).collect();
             let mean = values.iter().sum::<u64>() as f64 / values.len() as f64;
             match values.is_empty() {
                 true => "-".to_owned(),
@@ -99,17 +100,25 @@ impl fmt::Display for Report {
         for row in &self.rows {
             for (run, number) in row.runs.iter().zip(1..) {
                 let kept = run.folder.iter().map(|folder| format!("kept in {}", folder.display()));
-                let notes = run.notes.iter().cloned().chain(kept).map(|note| format!("note: {note}"));
+                let notes =
+                    run.notes.iter().cloned().chain(kept).map(|note| format!("note: {note}"));
                 let remarks: Vec<_> = run.failures.iter().cloned().chain(notes).collect();
                 if !remarks.is_empty() {
                     let verdict = if run.passed { "PASS" } else { "FAIL" };
-                    writeln!(out, "{verdict} {} ({}, run {number})", row.workflow, row.mode_name())?;
+                    writeln!(
+                        out,
+                        "{verdict} {} ({}, run {number})",
+                        row.workflow,
+                        row.mode_name()
+                    )?;
                     writeln!(out, "  {}\n", remarks.join("\n").replace('\n', "\n  "))?;
                 }
             }
         }
-        let lines: Vec<_> =
-            [HEADINGS.map(str::to_owned)].into_iter().chain(self.rows.iter().map(Row::cells)).collect();
+        let lines: Vec<_> = [HEADINGS.map(str::to_owned)]
+            .into_iter()
+            .chain(self.rows.iter().map(Row::cells))
+            .collect();
         let mut table = String::new();
         for line in &lines {
             for (column, cell) in line.iter().enumerate() {

@@ -4,11 +4,11 @@
 //! or a shell in which the program is started later.
 
 use super::arena::describe;
-use super::dictation::is_dictated;
+use super::brief;
+use super::output::Output;
 use super::play::Mark;
 use super::recording::{Recording, Speaker};
 use super::step::Step;
-use super::brief;
 use crate::protocol::Exit;
 use crate::store::Reason;
 
@@ -31,12 +31,6 @@ struct Role {
     needs_exit: bool,
 }
 
-struct Output {
-    text: String,
-    /// The step itself spells it out, so an agent may.
-    may_be_dictated: bool,
-}
-
 /// One process of one of the agent's sessions.
 #[derive(Clone, Copy)]
 struct Actor<'a> {
@@ -54,7 +48,11 @@ impl Rubric {
         for (step, line, recording) in placed.clone().filter(|(step, ..)| step.graded) {
             for text in &step.expect {
                 let holding = || {
-                    recording.exchanges.iter().enumerate().filter(|(_, it)| it.output.contains(text))
+                    recording
+                        .exchanges
+                        .iter()
+                        .enumerate()
+                        .filter(|(_, it)| it.output.contains(text))
                 };
                 let found = holding().rfind(|(_, it)| it.first_line < line).or(holding().next());
                 let Some((index, exchange)) = found else {
@@ -65,9 +63,8 @@ impl Rubric {
                     ));
                     continue;
                 };
-                let may_be_dictated = is_dictated(text, &recording.typed_for(index), &exchange.output);
-                let role = rubric.role(recording, &exchange.speaker);
-                role.outputs.push(Output { text: text.clone(), may_be_dictated });
+                let output = Output::like(text, recording, index);
+                rubric.role(recording, &exchange.speaker).outputs.push(output);
             }
         }
         // With no output to expect, the agent must still have used the program.
@@ -121,17 +118,19 @@ impl Role {
             return Some(format!("no session had {name} waiting for input"));
         }
         for output in &self.outputs {
-            if actors.iter().all(|actor| !actor.gave(&output.text, output.may_be_dictated)) {
+            if actors.iter().all(|actor| !actor.gave(output, output.may_be_dictated)) {
                 let text = brief(&output.text);
-                return Some(match actors.iter().any(|actor| actor.gave(&output.text, true)) {
+                return Some(match actors.iter().any(|actor| actor.gave(output, true)) {
                     true => format!("{text} came from {name} only because the agent typed it out"),
                     false => format!("{text} never came from {name}"),
                 });
             }
         }
-        actors.retain(|actor| self.outputs.iter().all(|it| actor.gave(&it.text, it.may_be_dictated)));
+        actors.retain(|actor| self.outputs.iter().all(|it| actor.gave(it, it.may_be_dictated)));
         if actors.is_empty() {
-            return Some(format!("the expected outputs came from several {name} processes, not one"));
+            return Some(format!(
+                "the expected outputs came from several {name} processes, not one"
+            ));
         }
         let faults: Option<Vec<_>> = actors.iter().map(|actor| self.ending_fault(actor)).collect();
         faults?.pop()
@@ -145,7 +144,9 @@ impl Role {
         let last_words = exchanges[last].output.trim_end().lines().next_back().unwrap_or_default();
         let last_words = last_words.to_lowercase();
         let was_killed = was_outlived
-            && OBITUARIES.iter().any(|said| last_words.trim_start_matches("zsh: ").starts_with(said));
+            && OBITUARIES
+                .iter()
+                .any(|said| last_words.trim_start_matches("zsh: ").starts_with(said));
         let how = match ending.as_ref().map(|ending| (ending.reason, &ending.exit)) {
             None if *is_live => "it was left open".to_owned(),
             None => "its holder died".to_owned(),
@@ -166,12 +167,10 @@ impl Actor<'_> {
         self.speaker.as_ref().map(|speaker| speaker.program.as_str())
     }
 
-    fn gave(&self, text: &str, may_be_dictated: bool) -> bool {
+    fn gave(&self, output: &Output, even_if_dictated: bool) -> bool {
         self.recording.exchanges.iter().enumerate().any(|(index, exchange)| {
             exchange.speaker == *self.speaker
-                && exchange.output.contains(text)
-                && (may_be_dictated
-                    || !is_dictated(text, &self.recording.typed_for(index), &exchange.output))
+                && output.is_in(self.recording, index, even_if_dictated)
         })
     }
 }

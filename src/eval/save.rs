@@ -16,8 +16,7 @@ use crate::store::events::Event;
 use crate::store::{Reason, Run};
 
 /// Output that is unlikely to be the same next time: addresses, dates, timings, pids and paths.
-const FLEETING: &str =
-    r"(?i)0x[0-9a-f]{4}|\d:\d\d|\d{4}-\d\d-|\d ?(ms|µs|s|sec|seconds)\b|(process|pid|thread)\W*\d|/\S+/";
+const FLEETING: &str = r"(?i)0x[0-9a-f]{4}|\d:\d\d|\d{4}-\d\d-|\d ?(ms|µs|s|sec|seconds)\b|(process|pid|thread)\W*\d|/\S+/";
 const EXPECTED_CHARS: usize = 80;
 
 struct Writer<'a> {
@@ -41,7 +40,8 @@ pub async fn as_workflow(client: &Client, run: Run) -> Result<String> {
          format = {FORMAT}\n\
          # task = \"What an agent is to do, for --agent\"\n"
     );
-    let mut writer = Writer { recording: &recording, fleeting: Regex::new(FLEETING).ok(), text, unrecorded: 0 };
+    let mut writer =
+        Writer { recording: &recording, fleeting: Regex::new(FLEETING).ok(), text, unrecorded: 0 };
     match recording.meta.kernel {
         Some(_) if recording.cells.is_empty() => {
             refuse!("The kernel \"{id}\" has run no cell, so there is nothing to save.")
@@ -72,7 +72,8 @@ impl Writer<'_> {
         let is_cell = |exchange: &&Exchange| matches!(exchange.act.event, Event::Cell { .. });
         for Cell { number, code, outcome } in cells {
             self.step("cell", code.as_str());
-            let own = exchanges.iter().rposition(|it| it.act.event == Event::Cell { number: *number });
+            let own =
+                exchanges.iter().rposition(|it| it.act.event == Event::Cell { number: *number });
             let from_it = own.map_or(&[][..], |index| &exchanges[index..]);
             let count = from_it.iter().skip(1).take_while(|it| !is_cell(it)).count();
             let mut during: Vec<_> = from_it.iter().take(count + 1).collect();

@@ -139,7 +139,8 @@ impl Written {
 
     fn action(&self) -> Result<Action, String> {
         let from_environment = |variable: &Option<String>| {
-            let unset = |name| format!("the variable {name} is not set. Set it, or write the input");
+            let unset =
+                |name| format!("the variable {name} is not set. Set it, or write the input");
             variable.as_ref().map(|name| std::env::var(name).map_err(|_| unset(name))).transpose()
         };
         let with_text = [

@@ -103,7 +103,8 @@ impl Trial {
                 self.failures.extend(rubric.grade(&recordings));
                 self.notes.extend(rubric.notes.iter().cloned());
                 let open = recordings.iter().filter(|recording| recording.is_live);
-                self.notes.extend(open.map(|it| format!("it left session \"{}\" open", it.meta.id)));
+                self.notes
+                    .extend(open.map(|it| format!("it left session \"{}\" open", it.meta.id)));
             }
             Player::Baseline(_) if !recordings.is_empty() => {
                 self.notes.push("the baseline used replhold, so it is no baseline".to_owned());
@@ -118,7 +119,12 @@ impl Trial {
     }
 
     /// Runs the agent, and returns what it printed.
-    async fn delegate(&mut self, arena: &Arena<'_>, agent: &Agent, with_us: bool) -> Result<String> {
+    async fn delegate(
+        &mut self,
+        arena: &Arena<'_>,
+        agent: &Agent,
+        with_us: bool,
+    ) -> Result<String> {
         if with_us && std::io::stderr().is_terminal() {
             let (home, work) = (arena.home.display(), arena.work.display());
             eprintln!("Its sessions: REPLHOLD_HOME={home} replhold ls --workspace {work}");

@@ -105,7 +105,8 @@ impl Workflow {
 
         for (name, value) in &file.env {
             if name.is_empty() || name.contains(['=', '\0']) || value.get_ref().contains('\0') {
-                let cause = format!("{name:?} cannot be set: its name is empty, or it holds = or NUL");
+                let cause =
+                    format!("{name:?} cannot be set: its name is empty, or it holds = or NUL");
                 return Err(fault(line_of(value.span()), &cause));
             }
         }
@@ -164,7 +165,10 @@ impl Workflow {
             );
         }
         if !with_agent && !with_baseline && self.steps.is_empty() {
-            refuse!("{}: it has no [[step]] to play. Add one, or pass --agent.", self.path.display());
+            refuse!(
+                "{}: it has no [[step]] to play. Add one, or pass --agent.",
+                self.path.display()
+            );
         }
         Ok(())
     }

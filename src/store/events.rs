@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::files::JsonLines;
-use super::{Ending, Run, now_ms};
-use crate::protocol::{Lines, Status};
+use super::{Ending, Reason, Run, now_ms};
+use crate::protocol::{Exit, Lines, Status};
+use crate::sys::process;
 
 const CURRENT: &str = "events.jsonl";
 const PREVIOUS: &str = "events.1.jsonl";
@@ -18,6 +19,9 @@ pub struct Entry {
     pub caller: String,
     #[serde(flatten)]
     pub event: Event,
+    /// What the `pid` of a reply was running, which cannot be looked up once it has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,11 +51,21 @@ pub enum Event {
         pid: Option<i32>,
         lines: Lines,
     },
-    End(Ending),
+    End(#[serde(with = "LoggedEnding")] Ending),
     /// Events before those in the previous file were dropped, to keep to the size cap.
     Dropped,
     #[serde(other)]
     Unknown,
+}
+
+/// Its fields stand beside the entry's, and a second `at_ms` would make the line unreadable.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Ending")]
+struct LoggedEnding {
+    exit: Option<Exit>,
+    reason: Reason,
+    #[serde(rename = "ended_ms")]
+    at_ms: u64,
 }
 
 pub struct EventLog {
@@ -74,7 +88,11 @@ impl EventLog {
         if self.file.appended_bytes > self.max_file_bytes {
             self.rotate();
         }
-        self.file.append(&Entry { at_ms: now_ms(), caller: caller.to_owned(), event });
+        let program = match event {
+            Event::Reply { pid: Some(pid), .. } => program_of(pid),
+            _ => None,
+        };
+        self.file.append(&Entry { at_ms: now_ms(), caller: caller.to_owned(), event, program });
     }
 
     fn rotate(&mut self) {
@@ -85,6 +103,29 @@ impl EventLog {
             self.append("", Event::Dropped);
         }
     }
+}
+
+/// The file name of a process's program or, for a shell, of the script that it runs. Its other
+/// arguments may be secrets.
+fn program_of(pid: i32) -> Option<String> {
+    let file_name = |path: &str| path.rsplit('/').next().map(str::to_owned);
+    let arguments = process::arguments(pid);
+    let mut words = arguments.iter().map(String::as_str);
+    // A process may have rewritten its name into a whole command line.
+    let program = file_name(words.next()?)?.split_whitespace().next()?.to_owned();
+    if ["sh", "bash", "dash", "ash", "ksh", "zsh"].contains(&program.as_str()) {
+        while let Some(word) = words.next() {
+            match word {
+                "--rcfile" | "--init-file" | "-o" | "-O" | "+o" | "+O" => drop(words.next()),
+                _ if word.starts_with("--") => {}
+                // With these, what follows is not a script.
+                _ if word.starts_with(['-', '+']) && word.contains(['c', 's']) => break,
+                _ if word.starts_with(['-', '+']) => {}
+                script => return file_name(script),
+            }
+        }
+    }
+    Some(program)
 }
 
 /// The events that remain, oldest first.
