@@ -177,6 +177,12 @@ def test_no_process_is_left_when_a_run_is_cut_short(place, how):
     assert not Path((place.work / "down").read_text().strip()).exists()
 
 
+def test_first_interrupt_lets_a_teardown_finish(place):
+    teardown = f"kill -INT $PPID; for i in $(seq 50); do ls; done; touch {place.work}/down"
+    evaluate(place, f'teardown = "{teardown}"\n[[step]]\nexec = "true"', code=130)
+    assert (place.work / "down").exists()
+
+
 def saved(place, session_id="s"):
     done = place.cli("save", session_id)
     assert done.returncode == 0, done.stderr

@@ -111,7 +111,7 @@ def test_baseline_is_set_beside_the_agent_and_decides_nothing(place):
 
 
 def test_task_reaches_the_agent_as_one_argument_or_on_stdin(place):
-    task = "it's \"$(touch x)\" `id`; {mcp_config} {prompt}\n* é"
+    task = 'it\'s "$(touch x)" `id`; {mcp_config} {prompt}\n* é'
     check = '[[check]]\nrun = "cmp got wanted"\n'
     workflow = f"task = {json.dumps(task)}\nfiles.wanted = {json.dumps(task)}\n{check}"
     evaluate(place, workflow, "--agent", """sh -c 'printf %s "${0#-p=}" > got' -p={prompt}""")
@@ -130,15 +130,36 @@ def test_only_the_agent_is_given_a_server(place):
 def test_calls_made_by_a_kernels_own_code_are_not_the_agents(place):
     cell = "import replhold; replhold.shell('cat').send('hi').output"
     agent = scripted(f"print(tools.call('kernel_exec', code={cell!r}), end='')")
-    report = evaluate(place, 'task = "x"\n[[check]]\nrun = "false"', "--agent", agent, "--json", code=1)
+    report = evaluate(
+        place, 'task = "x"\n[[check]]\nrun = "false"', "--agent", agent, "--json", code=1
+    )
     (run,) = json.loads(report)["results"][0]["runs"]
     reply = run["notes"][-1].split("\n| ", 1)[1].replace("\n| ", "\n")
     assert reply.endswith("'hi'") and (run["calls"], run["bytes_returned"]) == (1, len(reply))
 
 
+def test_input_from_an_attached_caller_is_counted_as_a_persons(place):
+    agent = scripted("""
+import glob, json, os, socket
+tools.session('cat', 'from the agent')
+os.chdir(*glob.glob(os.environ['REPLHOLD_HOME'] + '/workspaces/*/ids/work'))
+typing = {'name': 'raw', 'input': 'from a person', 'keys': ['enter']}
+request = json.dumps({'version': 1, 'caller': 'attach:1', 'op': typing}).encode()
+with socket.socket(socket.AF_UNIX) as holder:
+    holder.connect('socket')
+    holder.sendall(len(request).to_bytes(4, 'big') + request)
+    holder.recv(4)
+""")
+    report = evaluate(place, 'task = "x"\n[[check]]\nrun = "true"', "--agent", agent, "--json")
+    (run,) = json.loads(report)["results"][0]["runs"]
+    assert (run["calls"], run["human_inputs"]) == (2, 1), run
+
+
 def test_no_agent_is_graded_on_a_workflow_that_fails_by_itself(place):
     broken = EXAMPLE.replace('expect = "2"', 'expect = "3"')
-    assert "no agent was run" in evaluate(place, broken, "--agent", f"touch {place.work}/ran", code=1)
+    assert "no agent was run" in evaluate(
+        place, broken, "--agent", f"touch {place.work}/ran", code=1
+    )
     assert not (place.work / "ran").exists()
 
 

@@ -3,7 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -22,6 +22,8 @@ pub struct Processes {
     pending: Arc<AtomicUsize>,
     /// The signal that is ending the evaluation, or 0.
     stopping: AtomicUsize,
+    /// What runs now is a tear-down, which the first signal lets finish.
+    patient: AtomicBool,
     /// Children of the shell that `exec`ed us, such as a `tee`. They are not ours to end.
     inherited: Vec<Process>,
 }
@@ -50,7 +52,12 @@ impl Processes {
                 .doing("handle signals")?;
         }
         let inherited = descendants().members().cloned().collect();
-        Ok(Self { pending, stopping: AtomicUsize::new(0), inherited })
+        Ok(Self {
+            pending,
+            stopping: AtomicUsize::new(0),
+            patient: AtomicBool::new(false),
+            inherited,
+        })
     }
 
     /// The signal that asked the evaluation to stop, if one has.
@@ -60,11 +67,19 @@ impl Processes {
         (signal > 0).then_some(signal as u8)
     }
 
-    /// Each signal cuts one wait short, so a tear-down still runs unless a second one comes.
-    pub fn take_signal(&self) -> bool {
+    /// Whether a signal has come that cuts the present wait short.
+    fn take_signal(&self) -> bool {
         let signal = self.pending.swap(0, Ordering::Relaxed);
-        self.stopping.fetch_max(signal, Ordering::Relaxed);
-        signal > 0
+        let is_first = self.stopping.fetch_max(signal, Ordering::Relaxed) == 0;
+        signal > 0 && !(is_first && self.patient.load(Ordering::Relaxed))
+    }
+
+    /// Does `work` so that it takes a second signal to stop it.
+    pub async fn patiently<T>(&self, work: impl Future<Output = T>) -> T {
+        self.patient.store(true, Ordering::Relaxed);
+        let outcome = work.await;
+        self.patient.store(false, Ordering::Relaxed);
+        outcome
     }
 
     /// Returns once a signal comes. Meanwhile it collects orphans, which would look alive.

@@ -53,10 +53,8 @@ impl Trial {
         let mut trial = Self { folder: keep.then(|| arena.root.clone()), ..Self::default() };
         let outcome = trial.attempt(&arena, player).await;
         arena.close_sessions().await;
-        // The first signal has stopped the work. Only a further one is to stop the tear-down.
-        processes.take_signal();
         if let Some(teardown) = &workflow.teardown
-            && let Err(how) = arena.script(teardown, "teardown").await
+            && let Err(how) = processes.patiently(arena.script(teardown, "teardown")).await
         {
             trial.failures.push(format!("teardown {how}"));
         }
