@@ -5,6 +5,8 @@
 
 pub mod cli;
 
+pub mod hosts;
+
 pub mod mcp;
 
 pub mod tools;

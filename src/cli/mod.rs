@@ -2,8 +2,11 @@
 
 mod close;
 mod demo;
+mod doctor;
+mod install;
 mod ls;
 mod serve;
+mod uninstall;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -32,6 +35,12 @@ enum Command {
     Ls(ls::Ls),
     /// End sessions, with every process that they started
     Close(close::Close),
+    /// Add replhold to an MCP host
+    Install(install::Install),
+    /// Remove replhold from an MCP host
+    Uninstall(uninstall::Uninstall),
+    /// Say what works on this machine, and how to fix the rest
+    Doctor(doctor::Doctor),
     /// Drive a real server over MCP through a short Python session, and show the exchange
     Demo,
 }
@@ -56,6 +65,9 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Serve(serve) => serve.run().await,
             Command::Ls(ls) => ls.run().await,
             Command::Close(close) => close.run().await,
+            Command::Install(install) => install.run().await,
+            Command::Uninstall(uninstall) => uninstall.run().await,
+            Command::Doctor(doctor) => doctor.run().await,
             Command::Demo => demo::run().await,
         }
     });

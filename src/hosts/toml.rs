@@ -1,0 +1,77 @@
+//! Editing TOML, leaving the rest of the text as it is.
+
+use serde_json::{Map, Value};
+use similar::{Algorithm, DiffTag};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
+
+pub fn parse(text: &str) -> Result<Value, String> {
+    ::toml::from_str(text).map_err(|error| {
+        let start = error.span().map_or(0, |span| span.start.min(text.len()));
+        let line = memchr::memchr_iter(b'\n', &text.as_bytes()[..start]).count() + 1;
+        format!("line {line}: {}", error.message().trim_end())
+    })
+}
+
+pub fn merge(text: &str, patch: &Map<String, Value>) -> Option<String> {
+    let mut document: DocumentMut = text.parse().ok()?;
+    merge_into(document.as_table_mut(), patch)?;
+    Some(with_line_ends_of(text, &document.to_string()))
+}
+
+pub fn remove(text: &str, parent: &str, key: &str) -> Option<String> {
+    let mut document: DocumentMut = text.parse().ok()?;
+    let removed = document.get_mut(parent)?.as_table_like_mut()?.remove(key)?;
+    // The comments above a table go with it, though they may be about the one before.
+    let above = removed.as_table().and_then(|table| table.decor().prefix()?.as_str());
+    if let Some(comments) = above.filter(|above| above.contains('#')) {
+        let trailing = document.trailing().as_str().unwrap_or_default();
+        document.set_trailing(format!("{comments}{trailing}"));
+    }
+    Some(with_line_ends_of(text, &document.to_string()))
+}
+
+fn merge_into(table: &mut dyn TableLike, patch: &Map<String, Value>) -> Option<()> {
+    for (key, value) in patch {
+        let mut new: toml_edit::Value = match value {
+            Value::Object(inner) => {
+                if !table.contains_key(key) {
+                    let mut empty = Table::new();
+                    empty.set_implicit(true);
+                    table.insert(key, Item::Table(empty));
+                }
+                merge_into(table.get_mut(key)?.as_table_like_mut()?, inner)?;
+                continue;
+            }
+            Value::Array(items) => {
+                items.iter().map(Value::as_str).collect::<Option<Array>>()?.into()
+            }
+            text => text.as_str()?.into(),
+        };
+        match table.get_mut(key).and_then(Item::as_value_mut) {
+            Some(old) => {
+                *new.decor_mut() = old.decor().clone();
+                *old = new;
+            }
+            None => drop(table.insert(key, new.into())),
+        }
+    }
+    Some(())
+}
+
+/// The editor ends every line in LF. Lines that it did not change get their own ends back.
+fn with_line_ends_of(original: &str, edited: &str) -> String {
+    let usual = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    let whole: Vec<&str> = original.split_inclusive('\n').collect();
+    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), edited.lines().collect());
+    let mut text = String::new();
+    for change in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let lines = match change.as_tag_tuple() {
+            (DiffTag::Equal, kept, _) => &whole[kept],
+            (_, _, added) => &new[added],
+        };
+        for &line in lines {
+            text.extend([line, if line.ends_with('\n') { "" } else { usual }]);
+        }
+    }
+    text
+}
