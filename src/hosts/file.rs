@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use similar::{Algorithm, DiffTag};
 
 use super::{Entry, Host, NAME, json, toml};
 use crate::error::{Doing, Error, Result};
@@ -109,7 +110,8 @@ impl SettingsFile {
         let is_right = |text: &String| {
             parse(self.host, text).is_ok_and(|found| meaning(found) == meaning(expected.clone()))
         };
-        let Some(text) = edit(body).map(|body| format!("{bom}{body}")).filter(is_right) else {
+        let edited = edit(body).map(|edited| format!("{bom}{}", with_line_ends_of(body, &edited)));
+        let Some(text) = edited.filter(is_right) else {
             let cause = format!("\"{}\" or a key in it is given twice", self.host.servers_key());
             return Err(unusable(&self.path, &cause));
         };
@@ -136,6 +138,27 @@ fn merge(settings: &mut Value, patch: &Map<String, Value>) {
             (old, _) => *old = value.clone(),
         }
     }
+}
+
+/// The editors choose their own line ends. Lines that they did not change get theirs back.
+fn with_line_ends_of(original: &str, edited: &str) -> String {
+    let usual = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    let whole: Vec<&str> = original.split_inclusive('\n').collect();
+    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), edited.lines().collect());
+    let mut text = String::new();
+    for change in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let lines = match change.as_tag_tuple() {
+            (DiffTag::Equal, kept, _) => &whole[kept],
+            (_, _, added) => &new[added],
+        };
+        for &line in lines {
+            text.extend([line, if line.ends_with('\n') { "" } else { usual }]);
+        }
+    }
+    if !original.is_empty() && !original.ends_with('\n') {
+        text.truncate(text.strip_suffix(usual).unwrap_or(&text).len());
+    }
+    text
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {

@@ -1,7 +1,6 @@
 //! Editing TOML, leaving the rest of the text as it is.
 
 use serde_json::{Map, Value};
-use similar::{Algorithm, DiffTag};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
 pub fn parse(text: &str) -> Result<Value, String> {
@@ -15,7 +14,7 @@ pub fn parse(text: &str) -> Result<Value, String> {
 pub fn merge(text: &str, patch: &Map<String, Value>) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
     merge_into(document.as_table_mut(), patch)?;
-    Some(with_line_ends_of(text, &document.to_string()))
+    Some(document.to_string())
 }
 
 pub fn remove(text: &str, parent: &str, key: &str) -> Option<String> {
@@ -27,7 +26,7 @@ pub fn remove(text: &str, parent: &str, key: &str) -> Option<String> {
         let trailing = document.trailing().as_str().unwrap_or_default();
         document.set_trailing(format!("{comments}{trailing}"));
     }
-    Some(with_line_ends_of(text, &document.to_string()))
+    Some(document.to_string())
 }
 
 fn merge_into(table: &mut dyn TableLike, patch: &Map<String, Value>) -> Option<()> {
@@ -56,22 +55,4 @@ fn merge_into(table: &mut dyn TableLike, patch: &Map<String, Value>) -> Option<(
         }
     }
     Some(())
-}
-
-/// The editor ends every line in LF. Lines that it did not change get their own ends back.
-fn with_line_ends_of(original: &str, edited: &str) -> String {
-    let usual = if original.contains("\r\n") { "\r\n" } else { "\n" };
-    let whole: Vec<&str> = original.split_inclusive('\n').collect();
-    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), edited.lines().collect());
-    let mut text = String::new();
-    for change in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
-        let lines = match change.as_tag_tuple() {
-            (DiffTag::Equal, kept, _) => &whole[kept],
-            (_, _, added) => &new[added],
-        };
-        for &line in lines {
-            text.extend([line, if line.ends_with('\n') { "" } else { usual }]);
-        }
-    }
-    text
 }
