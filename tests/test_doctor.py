@@ -139,3 +139,14 @@ def test_stale_sessions_of_any_workspace_are_listed_and_their_fix_works(place, m
     assert stale.startswith('note "s" in') and words in stale
     apply_fix(place, stale)
     assert doctor(place)["sessions"] == "ok 0 live, none stale"
+
+
+def test_a_stopped_holder_fails_with_the_way_to_continue_it(place, host):
+    host.repl()
+    pid = place.meta()["holder_pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert f"kill -CONT {pid}" in doctor(place, code=1)["sessions"]
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    host.send("40 + 2").expect("42")
