@@ -7,6 +7,8 @@ pub mod cli;
 
 pub mod eval;
 
+pub mod hosts;
+
 pub mod mcp;
 
 pub mod tools;

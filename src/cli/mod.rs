@@ -2,10 +2,13 @@
 
 mod close;
 mod demo;
+mod doctor;
 mod eval;
+mod install;
 mod ls;
 mod save;
 mod serve;
+mod uninstall;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -38,6 +41,12 @@ enum Command {
     Eval(eval::Eval),
     /// Write a session as a workflow to edit and repeat
     Save(save::Save),
+    /// Add replhold to an MCP host
+    Install(install::Install),
+    /// Remove replhold from an MCP host
+    Uninstall(uninstall::Uninstall),
+    /// Say what works on this machine, and how to fix the rest
+    Doctor(doctor::Doctor),
     /// Drive a real server over MCP through a short Python session, and show the exchange
     Demo,
 }
@@ -64,6 +73,9 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Close(close) => close.run().await,
             Command::Eval(eval) => eval.run().await,
             Command::Save(save) => save.run().await,
+            Command::Install(install) => install.run().await,
+            Command::Uninstall(uninstall) => uninstall.run().await,
+            Command::Doctor(doctor) => doctor.run().await,
             Command::Demo => demo::run().await,
         }
     });
