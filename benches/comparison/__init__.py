@@ -1,0 +1,1 @@
+"""replhold beside its peers. `docs/performance.md` gives the method."""

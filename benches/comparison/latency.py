@@ -1,0 +1,147 @@
+"""How soon the answer comes: in a REPL, in a kernel, and from a new server."""
+
+from __future__ import annotations
+
+import itertools
+import random
+import re
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from harness.client import WAITING, require
+from harness.place import Place
+from harness.processes import running
+
+from .figures import Row, Sampler, interleave, medians, p99
+from .floor import BarePty
+from .peer_servers import PEERS, DesktopCommander, PositMcpRepl, PtyMcp
+from .peers import folder
+from .server import PROMPT, PYTHON, Replhold, ReplholdWithoutProbe, Server
+
+TWO = re.compile(r"(?m)(^|>>> )2\r?$")
+KERNEL_PYTHON = str(folder("ipykernel") / "bin/python")
+
+
+def adder(server: Server) -> Sampler:
+    """Starts Python. A sample is the time of all the calls that it takes to get `1+1` answered."""
+    server.start(PYTHON, PROMPT)
+
+    def sample() -> float:
+        before = server.seconds
+        shown = server.send("1+1", PROMPT)
+        require(TWO.search(shown), f"{server.name} answered 1+1 with {shown!r}")
+        return server.seconds - before
+
+    return sample
+
+
+def round_trips(kinds: Sequence[type[Server]], quick: bool) -> dict[str, list[float]]:
+    with ExitStack() as stack:
+        samplers = {kind.name: adder(kind(stack.enter_context(Place()))) for kind in kinds}
+        floor = BarePty(stack.enter_context(Place()), PYTHON)
+        stack.callback(floor.close)
+        floor.until_prompt()
+        return interleave({**samplers, "bare PTY": floor.round_trip}, 3 if quick else 25, 200)
+
+
+def near_pty_mcp(measure: str, samples: dict[str, list[float]]) -> Iterator[Row]:
+    ours = median(samples[Replhold.name])
+    yield Row(f"{measure}, median", ours, PtyMcp.name, median(samples[PtyMcp.name]), 1.5)
+    yield Row(f"{measure}, p99", p99(samples[Replhold.name]), "our median", ours, 5)
+
+
+def round_trip(quick: bool) -> Iterator[Row]:
+    samples = round_trips([Replhold, ReplholdWithoutProbe, *PEERS], quick)
+    typical = {name: median(taken) for name, taken in samples.items()}
+    yield from near_pty_mcp("`1+1` in `python3`", samples)
+    for name in ["bare PTY", *(peer.name for peer in PEERS if peer is not PtyMcp)]:
+        yield Row("`1+1` in `python3`, median", typical[Replhold.name], name, typical[name], None)
+    fallback = typical[ReplholdWithoutProbe.name]
+    yield Row(
+        "`1+1` with the probe off",
+        fallback,
+        DesktopCommander.name,
+        typical[DesktopCommander.name],
+        0.2,
+    )
+
+
+def crowd(quick: bool) -> Iterator[Row]:
+    count = 200 if quick else 2000
+    with running(count, ["sleep", "600"]):
+        samples = round_trips([Replhold, PtyMcp], quick)
+    yield from near_pty_mcp(f"`1+1` among {count:,} other processes", samples)
+
+
+def slow_command(quick: bool) -> Iterator[Row]:
+    with Place() as place, Place() as other:
+        ours, theirs = Replhold(place), adder(DesktopCommander(other))
+        ours.start(PYTHON, PROMPT)
+        lags, trips = [], []
+        for _ in range(1 if quick else 9):
+            # The program reads the clock that we do. The jitter keeps it out of step with any poll.
+            code = f"import time; time.sleep({3 + random.random() / 10}); time.monotonic()"
+            reply = ours.client.call("shell_send", input=code)
+            lags.append(time.monotonic() - float(reply.expect(WAITING).body))
+            trips += [theirs() for _ in range(5)]
+    against = f"{DesktopCommander.name}'s `1+1`"
+    yield Row(
+        "Reply after a 3 s command ends", median(lags) * 1e3, against, median(trips) * 1e3, 0.1
+    )
+
+
+def kernel(quick: bool) -> Iterator[Row]:
+    command = [KERNEL_PYTHON, "-I", str(Path(__file__).with_name("jupyter.py"))]
+    with Place() as place, Place() as other:
+        client, numbers = place.serve(), itertools.count()
+        jupyter = subprocess.Popen(
+            command,
+            cwd=other.work,
+            env=other.env,
+            text=True,
+            bufsize=1,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+
+        def theirs(what: str) -> float:
+            assert jupyter.stdin and jupyter.stdout
+            print(what, file=jupyter.stdin)
+            require(answer := jupyter.stdout.readline(), "ipykernel failed")
+            return float(answer)
+
+        def cell(**more: str) -> float:
+            return client.call("kernel_exec", code="1+1", **more).expect("idle", "2").seconds
+
+        def start() -> float:
+            session = f"k{next(numbers)}"
+            seconds = cell(session_id=session, python=KERNEL_PYTHON)
+            client.call("session_control", session_id=session, action="close")
+            return seconds
+
+        with jupyter:
+            starts = medians(
+                {"ours": start, "theirs": partial(theirs, "start")}, 2 if quick else 11
+            )
+            cell(python=KERNEL_PYTHON)
+            cells = medians(
+                {"ours": cell, "theirs": partial(theirs, "cell")}, 3 if quick else 20, 200
+            )
+    yield Row("Kernel cell", cells[0], "ipykernel", cells[1], 0.1)
+    yield Row("Kernel start to first result", starts[0], "ipykernel", starts[1], 0.15)
+
+
+def server_start(quick: bool) -> Iterator[Row]:
+    def sample(kind: type[Server]) -> float:
+        with Place() as place:
+            return kind(place).client.start_seconds
+
+    samplers = {kind.name: partial(sample, kind) for kind in (Replhold, PositMcpRepl)}
+    ours, theirs = medians(samplers, 5 if quick else 60)
+    yield Row("Server start to its first reply", ours, PositMcpRepl.name, theirs, 1)

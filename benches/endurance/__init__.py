@@ -1,0 +1,1 @@
+"""Long seeded runs under load and faults. `docs/performance.md` describes each part."""
