@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+import time
 from dataclasses import asdict
 
 from harness.client import Wrong
@@ -68,9 +69,9 @@ def main() -> int:
     heading += " A quick run: too few samples to quote." * options.quick
     rows: list[Row] = []
     scores: Scores = {}
-    failures = []
+    failures, began = [], time.monotonic()
     for name in options.only:
-        print(f"Measuring {name}", file=sys.stderr)
+        print(f"{time.monotonic() - began:3.0f} s: {name}", file=sys.stderr)
         try:
             if name == "tasks":
                 for title, task in TASKS.items():

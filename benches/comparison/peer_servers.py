@@ -71,6 +71,8 @@ class LibtmuxMcp(JsonServer):
     """`send_keys`, then `capture_since`, with `wait_for_text` while the prompt is not there."""
 
     name = "libtmux-mcp"
+    pane: str
+    since: dict[str, str]
 
     def connect(self) -> Client:
         command = [folder(self.name) / "bin/libtmux-mcp"]
@@ -85,42 +87,43 @@ class LibtmuxMcp(JsonServer):
 
     def collect(self, prompt: str | None) -> str:
         if prompt is None:
-            self.ask("wait_for_text", session_name="s", timeout=0.5)
+            self.ask("wait_for_text", pane_id=self.pane, timeout=0.5)
             return self.capture()
         shown, deadline = self.capture(), time.monotonic() + TIMEOUT_MS / 1000
         while not shown.rstrip().endswith(prompt.rstrip()) and time.monotonic() < deadline:
             # It matches only what appears after the call began, so a longer wait could be idle.
             pattern = re.escape(prompt.rstrip()) + r"\s*$"
-            self.ask("wait_for_text", session_name="s", patterns=[pattern], regex=True, timeout=2)
+            self.ask("wait_for_text", pane_id=self.pane, patterns=[pattern], regex=True, timeout=2)
             shown += self.capture()
         return shown
 
     def start(self, command: str, prompt: str | None) -> str:
-        self.ask("create_session", session_name="s", start_directory=str(self.place.work))
-        self.since: dict[str, str] = {"session_name": "s"}
+        session = self.ask("create_session", start_directory=str(self.place.work))
+        self.pane = session["active_pane_id"]
+        self.since = {"pane_id": self.pane}
         # The pane's login shell resets PATH, and the servers must all run the same Python.
         python = self.place.env["PATH"].split(":")[0] + "/python3"
         return self.send(command.replace("python3", python), prompt)
 
     def send(self, text: str, prompt: str | None) -> str:
         if "\n" in text:
-            self.ask("paste_text", session_name="s", text=text + "\n")
+            self.ask("paste_text", pane_id=self.pane, text=text + "\n")
         else:
-            self.ask("send_keys", session_name="s", keys=text, literal=True)
+            self.ask("send_keys", pane_id=self.pane, keys=text, literal=True)
         return self.collect(prompt)
 
     def begin(self, text: str) -> None:
-        self.ask("send_keys", session_name="s", keys=text, literal=True)
+        self.ask("send_keys", pane_id=self.pane, keys=text, literal=True)
         time.sleep(0.5)
 
     def interrupt(self) -> str:
-        self.ask("send_keys", session_name="s", keys="C-c", enter=False)
+        self.ask("send_keys", pane_id=self.pane, keys="C-c", enter=False)
         return self.collect(PROMPT)
 
     def press(self, keys: str) -> str:
-        self.ask("send_keys", session_name="s", keys=keys, literal=True, enter=False)
-        self.ask("wait_for_text", session_name="s", timeout=0.5)
-        return str(self.ask("capture_pane", session_name="s"))
+        self.ask("send_keys", pane_id=self.pane, keys=keys, literal=True, enter=False)
+        self.ask("wait_for_text", pane_id=self.pane, timeout=0.5)
+        return str(self.ask("capture_pane", pane_id=self.pane))
 
 
 class DesktopCommander(Server):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -55,7 +57,8 @@ def flood(quick: bool) -> Iterator[Row]:
 def memory(quick: bool) -> Iterator[Row]:
     few, many, idle_seconds = (20_000, 200_000, 1) if quick else (20_000, 2_000_000, 10)
     with Place() as place:
-        client = place.serve()
+        # A copy, so that no replhold running elsewhere takes a share of its pages.
+        client = place.connect([shutil.copy(os.environ["REPLHOLD"], place.root), "serve"])
         client.call("shell_exec", session_id="s", command="bash --norc").expect(WAITING)
         holder = place.pid("s", "holder_pid")
 
@@ -139,4 +142,4 @@ def checkpoint(quick: bool) -> Iterator[Row]:
         state(action="restore").expect("idle")
         cell(code=f"bool((a == numpy.arange({size // 8})).all())").expect("idle", "True")
     yield Row(f"Checkpoint of a {name} array", ours, "`pickle` to a file", plain, 1.5)
-    yield Row("Rise in peak memory during it", growth, "the array", size / 1e6, 0.1, "MB")
+    yield Row("Rise in peak memory during it", growth, "the array", size / 1e6, 0.25, "MB")

@@ -127,7 +127,8 @@ class Score:
     verdict: str
     calls: int
     bytes: int
-    why: str = ""
+    seconds: float
+    why: str
 
 
 def score(kind: type[Server], task: Task) -> Score:
@@ -139,4 +140,4 @@ def score(kind: type[Server], task: Task) -> Score:
             verdict = "not offered"
         except Wrong as wrong:
             verdict, why = "wrong", str(wrong)
-        return Score(verdict, server.calls, server.bytes, why)
+        return Score(verdict, server.calls, server.bytes, round(server.seconds, 3), why)

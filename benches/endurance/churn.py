@@ -49,7 +49,11 @@ def lane(outcome: Outcome, count: int, place: Place, random: Random) -> None:
 
     def cycle(session: str, command: str, at_once: bool) -> None:
         started = client.call(
-            "shell_exec", session_id=session, command=command, run_in_background=at_once
+            "shell_exec",
+            session_id=session,
+            command=command,
+            run_in_background=at_once,
+            timeout_ms=100,
         )
         require(started.status in (WAITING, "running", "completed"), f"{command!r}: {started.text}")
         closed = client.call("session_control", session_id=session, action="close")
@@ -63,7 +67,7 @@ def lane(outcome: Outcome, count: int, place: Place, random: Random) -> None:
     ):
         cycle(random.choice(["reused", f"s{number}"]), command, random.random() < 0.3)
         outcome.add("cycles")
-    processes.eventually(lambda: not leftovers(place, client, allowed), 10)
+    processes.eventually(lambda: not leftovers(place, client, allowed), 5)
     require(not (left := leftovers(place, client, allowed)), f"{len(left)} left behind: {left}")
 
 

@@ -103,7 +103,9 @@ def lane(outcome: Outcome, kills: int, place: Place, random: Random) -> None:
 def run(outcome: Outcome, options: Namespace) -> None:
     counts = enumerate(shares(options.kills, 4))
     outcome.run({f"lane {index}": partial(lane, outcome, kills) for index, kills in counts})
+    done = outcome.counts
     outcome.summary = (
-        "{0[kills]:,} SIGKILLs of the server. {0[inputs]:,} inputs ran, {0[unanswered]:,} of them "
+        f"{done['kills']:,} SIGKILLs of the server. {done['inputs']:,} inputs ran, "
+        f"{done['unanswered']:,} of them "
         "for a server that died before it could reply."
-    ).format(outcome.counts)
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.place import ENVS
 
@@ -17,8 +17,8 @@ class Program:
     no_pause: str
     #: What its output imitates now and then.
     prompt: str = ""
-    #: It has no prompt, so with the probe off each reply waits out seconds of silence.
-    is_mute: bool = False
+    #: Its share of the sends with the probe on, and off. Slow programs get less.
+    weights: tuple[int, int] = (50, 50)
 
 
 def python(command: str, prompt: str, prefix: str = "") -> Program:
@@ -45,7 +45,9 @@ def shell(command: str, prompt: str, prefix: str = "") -> Program:
 PROGRAMS = {
     "python3.11": python("3.11-bare/bin/python -q", ">>> "),
     "python3.13": python("3.13-bare/bin/python -q", ">>> "),
-    "ipython": python("3.13-full/bin/python -m IPython --no-banner", "In [1]: "),
+    "ipython": replace(
+        python("3.13-full/bin/python -m IPython --no-banner", "In [1]: "), weights=(10, 10)
+    ),
     "pdb": python("3.12-bare/bin/python -c 'breakpoint(); pass'", "(Pdb) ", "!"),
     "bash": shell("PS1='$ ' bash --norc", "$ "),
     "dash": shell("PS1='$ ' dash", "$ "),
@@ -76,11 +78,12 @@ PROGRAMS = {
         ("union all select i + 1 from c where i < {us}",),
         "",
     ),
+    # It has no prompt, so with the probe off each reply waits out seconds of silence.
     "bc": Program(
         "bc -q",
         "{first}; {pause}; {last}",
         ("for (i = 0; i < {us}; i++) x = i",),
         "x=0",
-        is_mute=True,
+        weights=(50, 1),
     ),
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import re
 from argparse import Namespace
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from harness.place import Place
 from harness.processes import running
 from harness.report import cores, table
 
-from .outcome import Outcome, moment, shares
+from .outcome import Outcome, moment
 from .programs import PROGRAMS, Program
 
 EARLY, MISSED, MISATTRIBUTED = FAULTS = ("early returns", "missed prompts", "misattributed")
@@ -85,7 +84,7 @@ def lane(outcome: Outcome, name: str, probe: str, count: int, place: Place, rand
         fault = send.fault(reply)
         outcome.add(f"{group} sends")
         outcome.add(f"{name} {probe} sends")
-        outcome.add(f"{name} {probe} ms", round(reply.seconds * 1e3))
+        outcome.add(f"{name} {probe} unsure", not is_sure)
         if fault is None:
             continue
         outcome.add(f"{group} {fault}")
@@ -94,21 +93,20 @@ def lane(outcome: Outcome, name: str, probe: str, count: int, place: Place, rand
             outcome.violation(f"{fault}: {story}")
         else:
             outcome.guessed_wrong(f"{fault}: {story}")
-        if fault != EARLY or not catch_up(client, send, reply):
             if fault == EARLY:
+                if catch_up(client, send, reply):
+                    continue
                 outcome.violation(f"output was lost or repeated after {story}")
-            client.call("session_control", action="close")
-            start()
+        # A fresh session keeps one fault from being counted again in the sends after it.
+        client.call("session_control", action="close")
+        start()
 
 
 def run(outcome: Outcome, options: Namespace) -> None:
     kinds = list(itertools.product(range(options.copies), options.programs, options.probe))
-    slow = [kind for kind in kinds if kind[2] == "off" and PROGRAMS[kind[1]].is_mute]
-    fast = [kind for kind in kinds if kind not in slow]
-    if not fast:
-        fast, slow = slow, []
-    sizes = dict.fromkeys(slow, math.ceil(options.sends / len(kinds) / 50))
-    sizes.update(zip(fast, shares(options.sends - sum(sizes.values()), len(fast))))
+    weights = [PROGRAMS[name].weights[probe == "off"] for _, name, probe in kinds]
+    ends = [options.sends * total // sum(weights) for total in itertools.accumulate(weights)]
+    sizes = {kind: end - start for kind, start, end in zip(kinds, [0, *ends], ends) if end > start}
     lanes = {
         f"{name}, probe {probe}, copy {copy}": partial(lane, outcome, name, probe, count)
         for (copy, name, probe), count in sizes.items()
@@ -123,15 +121,15 @@ def run(outcome: Outcome, options: Namespace) -> None:
             output = "imitates the prompt" if group[2] == "fake" else "plain"
             rows.append([*group[:2], output, sends, *faults, f"{sum(faults) / sends:.3%}"])
     heads = ["Probe", "Reply", "Output", "Sends", *map(str.capitalize, FAULTS), "Wrong"]
+    columns = [
+        (probe, what)
+        for probe in options.probe
+        for what in ("sends", "unsure", "wrong")
+        if (probe, what) != ("off", "unsure")
+    ]
     by_program = [
-        [
-            name,
-            *(
-                f"{counts[f'{name} {p} wrong']} of {counts[f'{name} {p} sends']}"
-                for p in options.probe
-            ),
-        ]
+        [name, *(counts[f"{name} {probe} {what}"] for probe, what in columns)]
         for name in options.programs
     ]
-    program_heads = ["Program", *(f"Wrong, probe {probe}" for probe in options.probe)]
+    program_heads = ["Program", *(f"Probe {probe}: {what}" for probe, what in columns)]
     outcome.summary = f"{table(heads, rows)}\n\n{table(program_heads, by_program)}"

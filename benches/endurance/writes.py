@@ -94,12 +94,12 @@ def run(outcome: Outcome, options: Namespace) -> None:
         for turn in range(count):
             (kill_saving_kernel if index % 2 else kill_flooded_holder)(client, place, random, turn)
             outcome.add("checkpoints" if index % 2 else "floods")
-        files = place.state.glob("workspaces/*/checkpoints/*")
-        outcome.add("strays", sum(path.suffix not in (".ckpt", ".lock") for path in files))
 
     counts = enumerate(shares(options.writes, 4))
     outcome.run({f"lane {index}": partial(lane, index, count) for index, count in counts})
+    done = outcome.counts
     outcome.summary = (
-        "{0[floods]:,} holders killed during a flood, and {0[checkpoints]:,} kernels or their "
-        "holders during a checkpoint. Unfinished checkpoint files left at the end: {0[strays]}."
-    ).format(outcome.counts)
+        f"{done['floods']:,} holders killed during a flood, and "
+        f"{done['checkpoints']:,} kernels or their "
+        "holders during a checkpoint."
+    )

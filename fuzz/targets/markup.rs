@@ -34,6 +34,6 @@ libfuzzer_sys::fuzz_target!(|input: (bool, u8, &[u8])| {
     assert_eq!(decoder.bytes(), expected);
 
     decoder.keep_last(piece.into());
-    assert!(decoder.bytes().len() <= piece.into() && expected.ends_with(decoder.bytes()));
+    assert!(decoder.bytes().len() <= usize::from(piece) && expected.ends_with(decoder.bytes()));
     Decoder::from_anywhere(show, 1, markup).take_lines(piece.into());
 });

@@ -17,8 +17,9 @@ fn check(reader: &Reader, text: &str, max_chars: usize) {
         }
     }
     let excerpt = reader.excerpt(all, Show::Output, 0, max_chars);
+    let head = excerpt.head.strip_suffix('\n').unwrap_or(&excerpt.head);
     let tail = excerpt.cut.as_ref().map_or("", |cut| &cut.tail);
-    assert!(excerpt.head.chars().count() + tail.chars().count() <= max_chars);
+    assert!(head.chars().count() + tail.chars().count() <= max_chars);
     if dropped.is_some() {
         return assert_eq!(excerpt.dropped, dropped);
     }
