@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-
 from host import BINARY, PROJECT
 
 # Passes calls to the real server, and does one thing wrong.

@@ -46,6 +46,14 @@ def scores_table(scores: Scores) -> str:
     rows.append(["**Calls**", *(str(sum(s.calls for s in column)) for column in columns)])
     sizes = [sum(s.bytes for s in column) for column in columns]
     rows.append(["**Bytes**", *(f"{size:,}" for size in sizes)])
+    pairs = [
+        [(a, b) for a, b in zip(columns[0], column) if b.verdict == "right"] for column in columns
+    ]
+    both = (
+        f"{sum(b.bytes for _, b in p):,} (replhold {sum(a.bytes for a, _ in p):,})"
+        for p in pairs[1:]
+    )
+    rows.append(["**Bytes where the peer is right**", "", *both])
     targets = {"Right on all": rights[0] == len(scores), "Fewest bytes": sizes[0] == min(sizes)}
     verdicts = (f"{target}: {'met' if met else '**missed**'}." for target, met in targets.items())
     heads = ["Task: verdict, calls, bytes", *(kind.name for kind in SERVERS)]

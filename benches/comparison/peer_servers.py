@@ -10,7 +10,7 @@ from typing import Any
 from harness.client import Client, require
 
 from .peers import folder
-from .server import FOLLOW_UPS, PROMPT, PYTHON, TIMEOUT_MS, NotOffered, Server
+from .server import PROMPT, PYTHON, TIMEOUT_MS, NotOffered, Server
 
 
 class JsonServer(Server):
@@ -28,7 +28,12 @@ class PtyMcp(JsonServer):
     def connect(self) -> Client:
         root = str(self.place.root)
         command = [folder(self.name) / "bin/pty-mcp"]
-        return self.place.connect(command, TMUX_TMPDIR=root, PTY_MCP_TMUX_CAPTURE_DIR=root)
+        return self.place.connect(
+            command,
+            TMUX_TMPDIR=root,
+            PTY_MCP_TMUX_CAPTURE_DIR=root,
+            PTY_MCP_ENABLE_CONTROL_TOOLS="1",
+        )
 
     def shown(self, tool: str, /, **arguments: Any) -> str:
         answer = self.ask(tool, session_id=self.session, owner="bench", **arguments)
@@ -36,11 +41,16 @@ class PtyMcp(JsonServer):
 
     def start(self, command: str, prompt: str | None, **more: str) -> str:
         answer = self.ask(
-            "pty_spawn", command=command, owner="bench", cwd=str(self.place.work), **more
+            "pty_spawn",
+            command=command,
+            owner="bench",
+            scope="control",
+            cwd=str(self.place.work),
+            **more,
         )
         self.session = answer if isinstance(answer, str) else answer["session_id"]
         if prompt is None:
-            return self.shown("pty_read_quiescent")
+            return self.shown("pty_read_quiescent", timeout_ms=1000)
         return self.shown("pty_read_until", pattern=prompt, timeout_ms=TIMEOUT_MS)
 
     def send(self, text: str, prompt: str | None) -> str:
@@ -53,11 +63,13 @@ class PtyMcp(JsonServer):
         self.shown("pty_prompt", data=text + "\n", patterns=[PROMPT], timeout_ms=500)
 
     def interrupt(self) -> str:
-        return self.shown("pty_prompt", data="\x03", patterns=[PROMPT], timeout_ms=TIMEOUT_MS)
+        # Its terminal does not turn Ctrl-C into a signal. The tool for that is off by default.
+        self.shown("pty_signal", sig="SIGINT")
+        return self.shown("pty_read_until", pattern=PROMPT, timeout_ms=TIMEOUT_MS)
 
     def press(self, keys: str) -> str:
         self.shown("pty_write", data=keys)
-        return self.shown("pty_read_quiescent")
+        return self.shown("pty_read_quiescent", timeout_ms=1000)
 
     def start_durable(self) -> None:
         self.start(PYTHON, PROMPT, backend="tmux", name="kept")
@@ -90,7 +102,9 @@ class LibtmuxMcp(JsonServer):
             self.ask("wait_for_text", pane_id=self.pane, timeout=0.5)
             return self.capture()
         shown, deadline = self.capture(), time.monotonic() + TIMEOUT_MS / 1000
-        while not shown.rstrip().endswith(prompt.rstrip()) and time.monotonic() < deadline:
+        while not shown.rstrip().endswith(prompt.rstrip()):
+            if time.monotonic() > deadline:
+                return shown + str(self.ask("capture_pane", pane_id=self.pane))
             # It matches only what appears after the call began, so a longer wait could be idle.
             pattern = re.escape(prompt.rstrip()) + r"\s*$"
             self.ask("wait_for_text", pane_id=self.pane, patterns=[pattern], regex=True, timeout=2)
@@ -142,7 +156,9 @@ class DesktopCommander(Server):
     def start(self, command: str, prompt: str | None) -> str:
         command = command.replace(PYTHON, f"{PYTHON} -i").replace("sqlite3", "sqlite3 -interactive")
         command = command.replace("python3", self.place.env["PATH"].split(":")[0] + "/python3")
-        shown = self.call("start_process", command=command, timeout_ms=TIMEOUT_MS // 4).text
+        shown = self.call(
+            "start_process", command=f"exec {command}", timeout_ms=TIMEOUT_MS // 2
+        ).text
         found = re.search(r"PID (\d+)", shown)
         require(found, shown)
         self.pid = int(found[1] if found else 0)
@@ -187,11 +203,9 @@ class PositMcpRepl(Server):
         return ""
 
     def send(self, text: str, prompt: str | None) -> str:
-        shown = latest = self.call("repl", input=text, timeout_ms=TIMEOUT_MS).text
-        for _ in range(FOLLOW_UPS):
-            if "status: busy" not in latest:
-                break
-            shown += (latest := self.call("repl", input="", timeout_ms=TIMEOUT_MS).text)
+        shown = self.call("repl", input=text, timeout_ms=TIMEOUT_MS).text
+        if "status: busy" in shown:
+            shown += self.call("repl", input="", timeout_ms=TIMEOUT_MS).text
         return shown
 
     def begin(self, text: str) -> None:

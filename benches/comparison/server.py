@@ -9,8 +9,8 @@ from harness.client import Client, Reply
 from harness.place import Place
 
 PYTHON, PROMPT = "python3 -q", ">>> "
-#: How long any server is given for one command, and how often it is asked again.
-TIMEOUT_MS, FOLLOW_UPS = 8000, 1
+#: How long a peer is given for one command: over twice what the slowest takes.
+TIMEOUT_MS = 4000
 
 
 class NotOffered(Exception):

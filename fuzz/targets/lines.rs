@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     let mut was_reflowed = false;
     for &byte in script {
         let text = match byte {
-            0..=99 => char::from(b'a' + byte % 26).to_string().repeat(usize::from(byte / 26) * 3 + 1),
+            0..=99 => {
+                char::from(b'a' + byte % 26).to_string().repeat(usize::from(byte / 26) * 3 + 1)
+            }
             100..=119 => " ".to_owned(),
             120..=139 => "語".to_owned(),
             140..=149 => "e\u{301}".to_owned(),
@@ -23,7 +25,8 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
                 continue;
             }
             _ => {
-                let size = Size { columns: 10 + u16::from(byte % 7), rows: 2 + u16::from(byte % 5) };
+                let size =
+                    Size { columns: 10 + u16::from(byte % 7), rows: 2 + u16::from(byte % 5) };
                 story.push(format!("{size:?}"));
                 was_reflowed |= !printed.is_empty() && !printed.ends_with('\n');
                 screen.resize(size);
