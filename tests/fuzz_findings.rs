@@ -22,3 +22,16 @@ fn resize_keeps_the_start_of_a_wrapped_unfinished_line() {
         assert_eq!(transcript(screen), line.repeat(2), "{smaller:?}");
     }
 }
+
+/// The emulator's reflow misplaced the cursor, so what came next overwrote the line's end.
+#[test]
+fn line_goes_on_where_it_stopped_after_each_resize() {
+    let pieces =
+        [("jjjjjjjjjjjjjjiiiiiiiiiikkkkkkke", 15, 6), ("nnnnnnnnnn語", 11, 3), ("f", 10, 3)];
+    let mut screen = Screen::new(Size { columns: 10, rows: 3 });
+    for (text, columns, rows) in pieces {
+        screen.feed(text.as_bytes());
+        screen.resize(Size { columns, rows });
+    }
+    assert_eq!(transcript(screen), pieces.map(|(text, ..)| text).concat());
+}

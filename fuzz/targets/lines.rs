@@ -1,6 +1,5 @@
 //! Plain lines reach the transcript once each and unbroken, through wrapping, scrolling, replies
-//! in mid-line and resizes. The emulator may misplace its cursor when it reflows an unfinished
-//! line, so then text may be repeated, but none may be lost.
+//! in mid-line and resizes.
 #![no_main]
 
 use replhold::store::markup::{Decoder, Show};
@@ -9,7 +8,6 @@ use replhold::terminal::screen::{Screen, Size};
 libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     let mut screen = Screen::new(Size { columns: 10, rows: 3 });
     let (mut printed, mut story) = (String::new(), Vec::new());
-    let mut was_reflowed = false;
     for &byte in script {
         let text = match byte {
             0..=99 => {
@@ -28,7 +26,6 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
                 let size =
                     Size { columns: 10 + u16::from(byte % 7), rows: 2 + u16::from(byte % 5) };
                 story.push(format!("{size:?}"));
-                was_reflowed |= !printed.is_empty() && !printed.ends_with('\n');
                 screen.resize(size);
                 continue;
             }
@@ -44,11 +41,5 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
         text.trim_end().lines().map(|line| line.trim_end().to_owned()).collect()
     };
     let recorded = str::from_utf8(decoder.bytes()).unwrap();
-    if was_reflowed {
-        let mut rest = recorded.chars();
-        let is_kept = |c: char| c.is_whitespace() || rest.any(|other| other == c);
-        assert!(printed.chars().all(is_kept), "{story:?} gave {recorded:?}");
-    } else {
-        assert_eq!(trimmed(recorded), trimmed(&printed), "{story:?}");
-    }
+    assert_eq!(trimmed(recorded), trimmed(&printed), "{story:?}");
 });
