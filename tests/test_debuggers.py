@@ -47,7 +47,7 @@ def test_running_debuggee_is_interrupted_but_not_paused(native, place):
     native.control("interrupt").expect(has="turns++", status=WAITING)
     native.control("pause").expect(status="paused")
     native.control("resume").expect("", status=WAITING)
-    assert "SIGSTOP" not in native.send("next").expect(status=WAITING).body
+    assert "SIGSTOP" not in native.send("stepi").expect(status=WAITING).body
 
 
 def test_confirmation_is_a_prompt(native):

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from host import WAITING, python
+from host import WAITING, python, until
 
 PYTHON_BLOCK = '''def describe(n):
 \tdoubled = n * 2
@@ -173,7 +173,7 @@ def test_megabyte_goes_through_cat_while_its_output_is_drained(host):
 @pytest.mark.parametrize("mode", ["", "stty raw -echo;"])
 def test_deadline_says_how_much_a_deaf_program_took(host, mode):
     host.start(f"{mode} echo up; sleep 600", timeout_ms=0)
-    host.read(wait_for="up")
+    until(lambda: host.read(grep="up").body, "it starts")
     reply = host.raw("line\n" * 200_000, timeout_ms=500).expect(status="running")
     assert 0 < int(re.search(r"only (\d+) of 1000000 bytes were sent", reply.body)[1]) < 1_000_000
     host.control("close").expect(status="completed")

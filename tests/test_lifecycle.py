@@ -164,7 +164,7 @@ def test_starts_and_closes_leak_nothing(host, place):
 def test_failed_interrupt_says_so_and_offers_close(any_host):
     any_host.repl()
     any_host.send("print('go', flush=True) or sum(range(10**13))", timeout_ms=0)
-    any_host.read(wait_for="go")
+    until(lambda: any_host.read(grep="^go").body, "it starts")
     any_host.control("interrupt", timeout_ms=300).expect(has="close", status="running")
     any_host.control("close").expect(status="completed")
 

@@ -82,7 +82,9 @@ def test_lookups_neither_wait_nor_consume(host):
 
 
 def test_unfinished_line_is_delivered_once_and_stored_whole(host, place):
-    host.start("printf 'Loading... '; until [ -e go ]; do sleep 0.02; done; echo done", timeout_ms=0)
+    wait = "wait_for() { until [ -e $1 ]; do sleep 0.02; done; }"
+    host.start(f"{wait}; wait_for on; printf 'Loading... '; wait_for go; echo done", timeout_ms=0)
+    (place.work / "on").touch()
     host.read(wait_for="Loading").expect("Loading... ", status="running")
     (place.work / "go").touch()
     host.read().expect("done")

@@ -6,7 +6,7 @@ use super::foreground::Job;
 use crate::protocol::PromptType;
 use crate::sys::process::{Pid, Process};
 use crate::sys::pty::Modes;
-use crate::terminal::profile::{self, Profile, Trust};
+use crate::terminal::profile::{self, Blocks, Profile, Trust};
 use crate::terminal::prompts::{Likeness, PromptHistory, Reading};
 use crate::terminal::readiness::{self, Company, Evidence, Listening, Observation};
 use crate::terminal::screen::{Cursor, Screen, Tally};
@@ -177,6 +177,7 @@ impl Watch {
             threads: job.threads,
             processes: job.processes,
             trusted,
+            is_shell: matches!(profile.blocks, Blocks::Shell | Blocks::Zsh),
             prompts_early: profile.prompts_early,
             unread_input,
             canonical: modes.canonical,

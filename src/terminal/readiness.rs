@@ -55,6 +55,8 @@ pub struct Observation {
     pub prompt: Likeness,
     /// The job has waited at some prompt before.
     pub has_prompts: bool,
+    /// A shell's own work is done by children, so one that is still and has none is reading.
+    pub is_shell: bool,
     /// It has drawn something since the last input; a new line, if that input held an Enter.
     pub responded: bool,
     /// It announces each new prompt, and has announced none since the last Enter.
@@ -197,7 +199,7 @@ fn guess(seen: &Observation) -> Option<Evidence> {
     }
 
     // A job that has prompts will show one when it is ready.
-    let prompt_is_due = seen.has_prompts && seen.prompt <= Likeness::Impostor;
+    let prompt_is_due = seen.has_prompts && !seen.is_shell && seen.prompt <= Likeness::Impostor;
     let patience = match seen.listening {
         _ if trusted_listener && seen.has_prompts => {
             return after(seen.listened >= ms(300), Evidence::Settled);

@@ -81,6 +81,12 @@ impl Recorder {
         self.written.clear();
     }
 
+    /// A resize has left `visible` on the screen of the unfinished line, which is all recorded.
+    pub fn keep_only(&mut self, visible: &str) {
+        self.head_is_gone |= visible.len() < self.written.len();
+        visible.clone_into(&mut self.written);
+    }
+
     /// The part of `text` that is not recorded yet; all of it, if the line has been redrawn.
     fn unwritten<'a>(&mut self, text: &'a str) -> &'a str {
         if let Some(new) = text.strip_prefix(&self.written) {

@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use alacritty_terminal::event::{Event, EventListener, WindowSize};
 use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::{Column, Line, Point};
 use alacritty_terminal::term::{Config, Term, TermMode};
 use alacritty_terminal::vte::ansi::{
     Attr, CharsetIndex, ClearMode, Handler, LineClearMode, Mode, NamedColor, NamedPrivateMode,
@@ -129,9 +130,28 @@ impl Tap {
 
     pub fn resize(&mut self, size: Size) {
         self.with_ledger(Ledger::record_so_far);
+        let lifted = self.lift_unfinished_line();
         self.term.resize(size);
         self.region = 0..size.rows.into();
         self.ledger.rearranged(Rows(self.term.grid()));
+        match lifted {
+            Some(line) => line.chars().for_each(|c| self.input(c)),
+            None => self.with_ledger(|ledger, rows| ledger.recorder.keep_only(&rows.cursor_line())),
+        }
+    }
+
+    /// Takes the line that the cursor ends off the screen, to be drawn again. Reflowing it could
+    /// drop its first rows or misplace the cursor.
+    fn lift_unfinished_line(&mut self) -> Option<String> {
+        let rows = self.rows();
+        let (text, line) = (rows.before_cursor(), rows.line_at(rows.cursor_row()));
+        if self.is_full_screen() || text != rows.cursor_line() || text.contains('\t') {
+            return None;
+        }
+        let (start, grid) = (Line(line.start as i32), self.term.grid_mut());
+        grid.reset_region(start..Line(line.end as i32));
+        (grid.cursor.point, grid.cursor.input_needs_wrap) = (Point::new(start, Column(0)), false);
+        Some(text)
     }
 
     /// The program is gone, and its last picture may hold its last words.
