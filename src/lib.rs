@@ -15,6 +15,8 @@ pub mod tools;
 
 pub mod client;
 
+pub mod sandbox;
+
 pub mod holder;
 
 pub mod kernel;

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use super::place::in_each_sandbox;
 use super::{Place, say};
-use crate::error::Result;
+use crate::error::{Doing, Result};
 use crate::tools;
 
 #[derive(clap::Args)]
@@ -19,7 +20,10 @@ pub struct Close {
 
 impl Close {
     pub async fn run(self) -> Result<ExitCode> {
-        let client = self.place.client("cli")?;
+        let client = match &self.ids[..] {
+            [id] => self.place.client_for(id, "cli")?,
+            _ => self.place.client("cli")?,
+        };
         let mut outcomes = if self.all { tools::close_all(&client).await } else { Vec::new() };
         for id in &self.ids {
             outcomes.push(tools::close_id(&client, id).await);
@@ -33,6 +37,13 @@ impl Close {
                 }
                 Err(error) => {
                     eprintln!("replhold: {error}");
+                    code = ExitCode::FAILURE;
+                }
+            }
+        }
+        if self.all {
+            for mut inside in in_each_sandbox(&client.workspace, &["close", "--all"])? {
+                if !inside.status().doing("close confined sessions")?.success() {
                     code = ExitCode::FAILURE;
                 }
             }

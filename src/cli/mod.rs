@@ -1,25 +1,27 @@
 //! The command line: one file for each subcommand.
 
+mod attach;
+mod calls;
 mod close;
 mod demo;
 mod doctor;
 mod eval;
 mod install;
+mod logs;
 mod ls;
+mod place;
 mod save;
 mod serve;
 mod uninstall;
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::client::Client;
 use crate::error::{Doing, Result};
-use crate::store::{Home, Workspace};
 use crate::sys::detach::HOLDER_ARGUMENTS;
+use place::Place;
 
 /// Keeps REPLs, debuggers and database clients alive between an AI agent's tool calls.
 #[derive(Parser)]
@@ -35,6 +37,20 @@ enum Command {
     Serve(serve::Serve),
     /// List this workspace's sessions
     Ls(ls::Ls),
+    /// Join a session beside the agent, or watch it; Ctrl-] detaches
+    Attach(attach::Attach),
+    /// Start a command in a new session
+    Exec(calls::Exec),
+    /// Submit input to a session and print its answer
+    Send(calls::Send),
+    /// Wait for a session's new output, or look up its transcript
+    Read(calls::Read),
+    /// Interrupt, pause, resume, resize or close a session
+    Control(calls::Control),
+    /// Run Python in a kernel
+    Cell(calls::Cell),
+    /// Print a session's transcript
+    Logs(logs::Logs),
     /// End sessions, with every process that they started
     Close(close::Close),
     /// Run workflows: play their steps, or grade an agent on them
@@ -49,6 +65,8 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Drive a real server over MCP through a short Python session, and show the exchange
     Demo,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
@@ -76,42 +94,25 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Install(install) => install.run().await,
             Command::Uninstall(uninstall) => uninstall.run().await,
             Command::Doctor(doctor) => doctor.run().await,
+            Command::Attach(attach) => attach.run().await,
+            Command::Exec(exec) => exec.run().await,
+            Command::Send(send) => send.run().await,
+            Command::Read(read) => read.run().await,
+            Command::Control(control) => control.run().await,
+            Command::Cell(cell) => cell.run().await,
+            Command::Logs(logs) => logs.run().await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "replhold", &mut script);
+                say(String::from_utf8_lossy(&script));
+                Ok(ExitCode::SUCCESS)
+            }
             Command::Demo => demo::run().await,
         }
     });
     // A blocking read of stdin cannot be cancelled.
     runtime.shutdown_background();
     outcome
-}
-
-#[derive(Args)]
-struct Place {
-    /// The workspace [default: this folder, taken up to its git root]
-    #[arg(long, value_name = "FOLDER")]
-    workspace: Option<PathBuf>,
-}
-
-impl Place {
-    fn client(&self, kind: &str) -> Result<Client> {
-        let home = Home::find()?;
-        let (workspace, cwd) = match &self.workspace {
-            Some(given) => {
-                // The sessions of a workspace that has been deleted can still be listed and closed.
-                let known = || {
-                    home.workspaces().into_iter().map(|known| known.root).find(|root| root == given)
-                };
-                let root = given.canonicalize().or_else(|error| known().ok_or(error));
-                let root = root.doing(format_args!("use --workspace {}", given.display()))?;
-                (Workspace::at(home, root.clone()), root)
-            }
-            None => {
-                let cwd =
-                    std::env::current_dir().doing("find the current folder; pass --workspace")?;
-                (Workspace::around(home, &cwd), cwd)
-            }
-        };
-        Ok(Client::new(workspace, cwd, kind))
-    }
 }
 
 /// Prints a line, and is quiet about a reader such as `head` having left.

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::Place;
 use crate::error::Result;
+use crate::sys::lifeline::Lifeline;
 use crate::tools::Menu;
 
 #[derive(clap::Args)]
@@ -11,13 +12,20 @@ pub struct Serve {
     /// Offer only some of the tools
     #[arg(long, value_enum, default_value_t)]
     tools: Menu,
+    /// End this server's sessions when it ends, however it ends
+    #[arg(long)]
+    ephemeral: bool,
     #[command(flatten)]
     place: Place,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
-        crate::mcp::serve(self.place.client("mcp")?, self.tools).await?;
+        let mut client = self.place.client("mcp")?;
+        let lifeline = self.ephemeral.then(|| client.make_ephemeral()).transpose()?;
+        let served = crate::mcp::serve(client, self.tools).await;
+        lifeline.inspect(Lifeline::remove);
+        served?;
         Ok(ExitCode::SUCCESS)
     }
 }

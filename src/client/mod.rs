@@ -17,7 +17,8 @@ pub use receipt::Receipt;
 use crate::error::{Doing, Result};
 use crate::protocol::{Budget, Launch, Op, Report, Request, Response, Summary, VERSION};
 use crate::refuse;
-use crate::store::{Run, Workspace};
+use crate::store::{Run, Workspace, now_ms};
+use crate::sys::lifeline::{self, Lifeline};
 use crate::sys::process::{self, Signal};
 use connection::{Connection, Pool};
 use environment::Repairs;
@@ -39,6 +40,7 @@ pub struct Client {
     /// Where sessions start, unless they are told otherwise.
     pub cwd: PathBuf,
     caller: String,
+    lifeline: Option<PathBuf>,
     pool: Arc<Pool>,
     repairs: OnceCell<Repairs>,
     started: Mutex<Vec<Run>>,
@@ -49,7 +51,17 @@ impl Client {
     pub fn new(workspace: Workspace, cwd: PathBuf, kind: &str) -> Self {
         let caller = format!("{kind}:{}", std::process::id());
         let (pool, repairs, started) = Default::default();
-        Self { workspace, cwd, caller, pool, repairs, started }
+        Self { workspace, cwd, caller, lifeline: None, pool, repairs, started }
+    }
+
+    /// Sessions started from now on end when the result is dropped, or this process ends.
+    pub fn make_ephemeral(&mut self) -> Result<Lifeline> {
+        drop(self.workspace.lock()?);
+        let name = format!("lifeline-{:x}-{:x}", now_ms(), std::process::id());
+        let lifeline =
+            Lifeline::hold(self.workspace.folder.join(name)).doing("tie sessions to the server")?;
+        self.lifeline = Some(lifeline.path.clone());
+        Ok(lifeline)
     }
 
     /// The runs that this client started, oldest first.
@@ -64,13 +76,17 @@ impl Client {
 
     pub async fn start(&self, launch: Launch, budget: Budget) -> Result<Answer> {
         let home = self.workspace.home.clone();
-        let retention = home.settings()?.retention;
+        let settings = home.settings()?;
+        let retention = settings.retention;
         tokio::task::spawn_blocking(move || home.sweep(retention));
 
         self.pool.forget_closed();
         let repairs = self.repairs.get_or_init(Repairs::find).await;
-        let mut connection =
-            Connection::to_new_holder(|holder| repairs.apply(holder, &self.workspace))?;
+        let mut connection = Connection::to_new_holder(|holder| {
+            repairs.apply(holder, &self.workspace);
+            settings.withhold_from(holder);
+            holder.envs(self.lifeline.iter().map(|path| (lifeline::VARIABLE, path)));
+        })?;
         connection.send(&self.request(Op::Start(launch.into()), budget)).await?;
         let run = match connection.receive().await {
             Some(Response::Started(name)) => self.workspace.run_named(name),
@@ -108,7 +124,7 @@ impl Client {
         }
     }
 
-    fn request(&self, op: Op, budget: Budget) -> Request {
+    pub fn request(&self, op: Op, budget: Budget) -> Request {
         Request { version: VERSION, caller: self.caller.clone(), budget, op }
     }
 

@@ -106,6 +106,14 @@ impl Connections {
         }
     }
 
+    pub fn is_drained(&self, client: Client) -> bool {
+        self.open.get(&client).is_some_and(|connection| !connection.has_unsent())
+    }
+
+    pub fn dismiss(&mut self, client: Client) {
+        self.open.remove(&client);
+    }
+
     pub fn has_unsent(&self) -> bool {
         self.open.values().any(Wire::has_unsent)
     }

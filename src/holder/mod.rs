@@ -27,6 +27,7 @@ mod requests;
 mod session;
 mod turn;
 mod typist;
+mod viewers;
 mod watch;
 mod wire;
 
@@ -38,11 +39,14 @@ use signal_hook::consts::{SIGCHLD, SIGUSR1, SIGXFSZ};
 
 use crate::error::{Doing, Result};
 use crate::protocol::{Op, Response};
+use crate::store::Reason;
+use crate::sys::lifeline::Lifeline;
 use crate::sys::{self, Interest};
 use calls::Calls;
 use connections::{Connections, Incoming};
 use expiry::Expiry;
 use session::Session;
+use viewers::Viewers;
 
 /// Becomes a holder, and serves the session that the first request describes until it is over.
 pub fn run() -> Result<()> {
@@ -61,8 +65,17 @@ pub fn run() -> Result<()> {
     connections.listen_on(listener);
     connections.respond(client, &Response::Started(session.run.name().to_owned()));
     let expiry = Expiry::new(session.settings.idle_expiry);
-    let mut holder = Holder { session, connections, calls: Calls::default(), expiry, signals };
+    let mut holder = Holder {
+        session,
+        connections,
+        calls: Calls::default(),
+        viewers: Viewers::default(),
+        expiry,
+        signals,
+        lifeline: Lifeline::inherited(),
+    };
     holder.begin_waiting(client, request);
+    holder.check_lifeline();
     holder.serve();
     Ok(())
 }
@@ -82,7 +95,9 @@ struct Holder {
     session: Session,
     connections: Connections,
     calls: Calls,
+    viewers: Viewers,
     expiry: Expiry,
+    lifeline: Option<Lifeline>,
     signals: UnixStream,
 }
 
@@ -100,19 +115,36 @@ impl Holder {
     fn advance(&mut self) {
         self.session.advance();
         self.calls.advance(&mut self.session, &mut self.connections);
-        if self.calls.is_empty() {
+        self.viewers.advance(&self.session, &mut self.connections);
+        if self.is_unattended() {
             self.expiry.advance(&mut self.session);
+        }
+    }
+
+    fn is_unattended(&self) -> bool {
+        self.calls.is_empty() && self.viewers.is_empty()
+    }
+
+    /// The session of an ephemeral server ends with it.
+    fn check_lifeline(&mut self) {
+        if let Some(cut) = self.lifeline.take_if(Lifeline::is_cut) {
+            cut.remove();
+            self.session.close(Reason::Closed);
         }
     }
 
     /// Waits for something to happen, and takes it in.
     fn sleep(&mut self) {
-        let expiry = self.calls.is_empty().then(|| self.expiry.due(&self.session));
-        let timers = [self.session.due(), self.calls.due(&self.session), expiry];
+        let expiry = self.is_unattended().then(|| self.expiry.due(&self.session));
+        let timers =
+            [self.session.due(), self.calls.due(&self.session), self.viewers.due(), expiry];
         let due = timers.into_iter().flatten().min();
         let terminal = self.session.interest();
         let mut interests = vec![Interest::new(&self.signals, false)];
         interests.extend(terminal);
+        let (lifeline, lifeline_at) =
+            (self.lifeline.as_ref().and_then(Lifeline::interest), interests.len());
+        interests.extend(lifeline);
         let channel = self.session.kernel.as_ref().and_then(kernel::Kernel::interest);
         interests.extend(channel);
         let own = interests.len();
@@ -122,6 +154,9 @@ impl Holder {
 
         if terminal.is_some() && interests[1].read {
             self.session.drain();
+        }
+        if lifeline.is_some() && interests[lifeline_at].read {
+            self.check_lifeline();
         }
         if channel.is_some() {
             kernel::receive(&mut self.session, &interests[own - 1]);
@@ -134,7 +169,10 @@ impl Holder {
         for (client, incoming) in self.connections.receive(&interests[own..]) {
             match incoming {
                 Incoming::Request(request) => self.handle(client, request),
-                Incoming::Gone => self.calls.abandon(client, &mut self.session),
+                Incoming::Gone => {
+                    self.viewers.remove(client);
+                    self.calls.abandon(client, &mut self.session);
+                }
             }
         }
     }

@@ -31,6 +31,11 @@ impl Holder {
                 self.session.delivery.take_back(client);
                 return self.session.confirm(client);
             }
+            Op::Attach => return self.viewers.add(client),
+            Op::Type { ref input } => {
+                self.expiry.touch();
+                return self.viewers.type_for(client, &request.caller, input, &mut self.session);
+            }
             Op::Describe => {}
             _ => self.expiry.touch(),
         }
@@ -108,7 +113,13 @@ impl Holder {
                 self.session.close(Reason::Closed);
                 Ok("close")
             }
-            Op::Start(_) | Op::Kernel(_) | Op::Delivered | Op::ResultsDelivered | Op::Unknown => {
+            Op::Start(_)
+            | Op::Kernel(_)
+            | Op::Delivered
+            | Op::ResultsDelivered
+            | Op::Attach
+            | Op::Type { .. }
+            | Op::Unknown => {
                 refuse!(
                     "This session was started by an older replhold, which cannot do that. Close it and \
                  start it again."

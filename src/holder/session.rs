@@ -69,6 +69,8 @@ pub struct Session {
     pub known_to_wait: bool,
     pub save_due: Option<Instant>,
     exit: Option<Exit>,
+    /// Part of a password has been typed.
+    is_mid_secret: bool,
     terminal_is_open: bool,
     _lock: File,
 }
@@ -103,6 +105,7 @@ impl Session {
             known_to_wait: false,
             save_due: None,
             exit: None,
+            is_mid_secret: false,
             terminal_is_open: true,
             _lock: lock,
         }
@@ -169,7 +172,8 @@ impl Session {
     /// whether anything is set to show it at all.
     pub fn type_input(&mut self, input: &str, echo: Vec<Expected>, hidden: bool) -> bool {
         let modes = self.pty.modes();
-        let secret = self.watch.earlier().is_some_and(Verdict::is_password);
+        let secret = self.is_mid_secret || self.watch.earlier().is_some_and(Verdict::is_password);
+        self.is_mid_secret = secret && !input.contains(['\r', '\n', '\x03']);
         let has_editor = !modes.echo && !modes.canonical;
         self.screen.expect_echo(if has_editor { echo } else { Vec::new() }, hidden || secret);
         self.watch.note_input(input, self.screen.tally());
@@ -262,6 +266,7 @@ impl Session {
         let is_marked = profile.marks_prompt && cursor.marked_start.is_some();
         self.screen.settle_at_prompt(cursor, reading.start, is_marked);
         if !verdict.editing {
+            self.is_mid_secret &= verdict.is_password();
             self.screen.set_prompt(verdict.prompt());
         }
         self.transcript.append(&self.screen.take_markup());

@@ -28,6 +28,8 @@ pub struct Typist {
     line: Line,
     awaited_echo: Vec<u8>,
     echo_is_secret: bool,
+    /// Whether the program has answered part of a line that was handed over in pieces.
+    mid_line: Option<bool>,
     /// When the last piece was written, if the kernel echoes it.
     echoed_piece: Option<Instant>,
     /// When to go on, if the wait is not for the terminal to have room.
@@ -83,6 +85,9 @@ impl Typist {
                 return burst > 0;
             }
             self.line.wrote(written, modes);
+            if stroke == Stroke::HandOver {
+                self.mid_line.get_or_insert(false);
+            }
             self.awaited_echo = line_discipline::echo_of(written, modes);
             self.echo_is_secret = text.secret;
             self.echoed_piece = modes.echo.then(Instant::now);
@@ -109,12 +114,29 @@ impl Typist {
     /// Gives `output` to the screen, with the kernel's echo told apart.
     pub fn show(&mut self, output: &[u8], screen: &mut Screen) {
         let find = || line_discipline::find_echo(output, &self.awaited_echo);
-        let Some(echo) = (!self.awaited_echo.is_empty()).then(find).flatten() else {
-            return screen.feed(output);
-        };
-        screen.feed(&output[..echo.start]);
-        screen.feed_kernel_echo(&output[echo.clone()], self.echo_is_secret);
-        screen.feed(&output[echo.end..]);
+        let echo = (!self.awaited_echo.is_empty())
+            .then(find)
+            .flatten()
+            .unwrap_or(output.len()..output.len());
+        let (before, mut echoed, after) =
+            (&output[..echo.start], &output[echo.clone()], &output[echo.end..]);
         self.awaited_echo.drain(..echo.len());
+        self.feed(before, screen);
+        // The echo of its Enter would cut that answer in two.
+        if echoed.ends_with(b"\n")
+            && self.mid_line.take() == Some(true)
+            && !screen.is_at_line_start()
+        {
+            echoed = echoed.trim_ascii_end();
+        }
+        screen.feed_kernel_echo(echoed, self.echo_is_secret);
+        self.feed(after, screen);
+    }
+
+    fn feed(&mut self, output: &[u8], screen: &mut Screen) {
+        if !output.is_empty() {
+            self.mid_line = self.mid_line.map(|_| true);
+            screen.feed(output);
+        }
     }
 }

@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 pub use name::Name;
 pub use pattern::compile_pattern;
 pub use report::{
-    Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Lines, PromptType, Report, Status,
-    Summary, Transaction,
+    Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Lines, Picture, PromptType, Report,
+    Status, Summary, Transaction,
 };
 
 pub const VERSION: u32 = 1;
@@ -74,6 +74,12 @@ pub enum Op {
     Close,
     /// Waits for the kernel to be free, and then for this to be done.
     Kernel(KernelOp),
+    /// Turns the connection into a viewer's: it gets a [`Picture`] whenever the screen changes.
+    Attach,
+    /// A viewer's keys. Has no response.
+    Type {
+        input: String,
+    },
     /// Brings the transcript on disk up to date and describes the session. Consumes nothing.
     Describe,
     /// The last report on this connection has reached its reader. Has no response.
@@ -134,5 +140,6 @@ pub enum Response {
     Started(String),
     Report(Box<Report>),
     Summary(Box<Summary>),
+    Picture(Picture),
     Refused(String),
 }

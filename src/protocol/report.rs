@@ -179,3 +179,15 @@ pub struct Summary {
     pub memory_bytes: u64,
     pub last_line: String,
 }
+
+/// The screen, for a person's terminal.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Picture {
+    /// Text with colours and styles as escape sequences.
+    pub rows: Vec<String>,
+    /// Row and column, from 0.
+    pub cursor: (usize, usize),
+    /// The numbers of the private modes that are on.
+    pub modes: Vec<u16>,
+}

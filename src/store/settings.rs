@@ -9,6 +9,9 @@ use serde::{Deserialize, Deserializer};
 
 use crate::error::{Doing, Error, Result};
 
+/// Stands in for the file inside a sandbox, which cannot see it.
+pub const LIMITS_VARIABLE: &str = "REPLHOLD_LIMITS";
+
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -24,6 +27,8 @@ pub struct Settings {
     /// Whether an idle kernel saves its variables, which may hold secrets.
     pub auto_checkpoint: bool,
     pub max_auto_checkpoint_mb: u32,
+    /// Variables that sessions do not inherit. A `*` at either end matches anything.
+    pub withhold_env: Vec<String>,
 }
 
 impl Default for Settings {
@@ -36,15 +41,51 @@ impl Default for Settings {
             max_sessions: 1_000,
             auto_checkpoint: true,
             max_auto_checkpoint_mb: 256,
+            withhold_env: Vec::new(),
         }
     }
 }
 
 impl Settings {
     pub fn load(path: &Path) -> Result<Self> {
+        if let Ok(limits) = std::env::var(LIMITS_VARIABLE) {
+            return parse_toml(Path::new(LIMITS_VARIABLE), limits.as_bytes());
+        }
         match std::fs::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             read => parse_toml(path, &read.doing(format_args!("read {}", path.display()))?),
+        }
+    }
+
+    /// The settings that a sandbox is given: limits, and nothing that could be a secret.
+    pub fn limits_text(&self) -> String {
+        let Self {
+            max_transcript_mb, max_sessions, auto_checkpoint, max_auto_checkpoint_mb, ..
+        } = self;
+        let [idle_expiry, retention] =
+            [self.idle_expiry, self.retention].map(|time| time.as_millis().max(1));
+        format!(
+            "idle_expiry = '{idle_expiry}ms'\nretention = '{retention}ms'\n\
+             max_transcript_mb = {max_transcript_mb}\nmax_sessions = {max_sessions}\n\
+             auto_checkpoint = {auto_checkpoint}\nmax_auto_checkpoint_mb = {max_auto_checkpoint_mb}"
+        )
+    }
+
+    pub fn withhold_from(&self, command: &mut std::process::Command) {
+        let matches = |pattern: &str, name: &str| match (
+            pattern.strip_prefix('*'),
+            pattern.strip_suffix('*'),
+        ) {
+            (Some(_), Some(_)) => name.contains(pattern.trim_matches('*')),
+            (Some(end), None) => name.ends_with(end),
+            (None, Some(start)) => name.starts_with(start),
+            (None, None) => name == pattern,
+        };
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        for name in names.filter(|name| !name.starts_with("REPLHOLD_")) {
+            if self.withhold_env.iter().any(|pattern| matches(pattern, &name)) {
+                command.env_remove(name);
+            }
         }
     }
 

@@ -25,10 +25,16 @@ impl Home {
         if let Some(folder) = std::env::var_os("REPLHOLD_HOME").filter(|set| !set.is_empty()) {
             return Ok(Self::at(std::path::absolute(folder).doing("find REPLHOLD_HOME")?));
         }
-        let Some(home) = sys::user::home() else {
-            refuse!("This user has no home folder. Set HOME or REPLHOLD_HOME.");
-        };
-        Ok(Self {
+        match Self::usual() {
+            Some(home) => Ok(home),
+            None => refuse!("This user has no home folder. Set HOME or REPLHOLD_HOME."),
+        }
+    }
+
+    /// Where they are without `REPLHOLD_HOME`.
+    pub fn usual() -> Option<Self> {
+        let home = sys::user::home()?;
+        Some(Self {
             state: home.join(".local/state/replhold"),
             settings_file: home.join(".config/replhold/config.toml"),
         })

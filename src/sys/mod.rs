@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 pub mod detach;
+pub mod lifeline;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]

@@ -13,8 +13,8 @@ mod terminal;
 use serde_json::{Map, Value};
 
 pub use catalog::{Menu, Tool};
-pub use reply::Reply;
-pub use sessions::{close_all, close_id};
+pub use reply::{Reply, age, megabytes, shorten};
+pub use sessions::{close_all, close_id, find};
 
 use crate::client::Client;
 use crate::error::Result;

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use crate::client::{Answer, Receipt};
 use crate::error::Error;
-use crate::protocol::{Cut, Excerpt, Exit, Image, KernelReport, Lines, Report, Status};
+use crate::protocol::{Cut, Excerpt, Exit, Image, KernelReport, Lines, PromptType, Report, Status};
 
 #[derive(Default)]
 pub struct Reply {
@@ -45,6 +45,13 @@ impl Reply {
                 .field("python_version", interpreter.version);
         }
         report.notes.extend(loss);
+        if report.prompt_type == Some(PromptType::Password) {
+            report.notes.push(format!(
+                "a person can type it, unseen by you, in `replhold attach {}`; session_read \
+                 wait_for=\".\" waits for that",
+                run.id()
+            ));
+        }
 
         let output = excerpt_text(&report.body);
         let output = match report.status {
@@ -171,4 +178,8 @@ pub fn age(then_ms: u64) -> String {
         seconds @ ..172_800 => format!("{}h", seconds / 3_600),
         seconds => format!("{}d", seconds / 86_400),
     }
+}
+
+pub fn megabytes(bytes: u64) -> Option<String> {
+    (bytes > 0).then(|| format!("{}MB", bytes.div_ceil(1_000_000)))
 }

@@ -72,8 +72,13 @@ pub async fn close(client: &Client, run: Run, budget: Budget) -> Result<Answer> 
     client.call(run, Op::Close, budget).await
 }
 
+/// The run of an id that a person gave.
+pub fn find(client: &Client, id: &str) -> Result<Run> {
+    named(client, &Name::parse("The id", id)?)
+}
+
 pub async fn close_id(client: &Client, id: &str) -> Result<Answer> {
-    close(client, named(client, &Name::parse("The id", id)?)?, Budget::default()).await
+    close(client, find(client, id)?, Budget::default()).await
 }
 
 /// Closes every run of the workspace that has not been closed.

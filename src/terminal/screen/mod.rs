@@ -8,6 +8,7 @@
 mod echo;
 mod filter;
 mod ledger;
+mod paint;
 mod recorder;
 mod rows;
 mod tap;
@@ -228,6 +229,10 @@ impl Screen {
 
     pub fn picture(&self) -> String {
         self.tap.rows().picture(0..self.size.rows.into())
+    }
+
+    pub fn paint(&self) -> crate::protocol::Picture {
+        paint::paint(&self.tap)
     }
 
     pub fn is_full_screen(&self) -> bool {

@@ -1,0 +1,100 @@
+//! The person's terminal while it shows a session. Dropping it puts everything back.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use rustix::stdio::{stdin, stdout};
+use rustix::termios::{self, OptionalActions, Termios};
+
+use crate::protocol::Picture;
+
+/// The alternate screen, with no wrapping, so that rows too wide for it are cropped.
+const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[2J";
+const LEAVE: &str = "\x1b[m\x1b[?7h\x1b[?25h\x1b[?1049l";
+const SHOW_CURSOR: u16 = 25;
+
+pub struct Window {
+    settings: Termios,
+    is_watching: bool,
+    picture: Picture,
+    drawn: Vec<String>,
+    modes: Vec<u16>,
+}
+
+/// Columns and rows.
+pub fn size() -> (usize, usize) {
+    let size = termios::tcgetwinsize(stdout()).ok().filter(|size| size.ws_row > 0);
+    size.map_or((120, 40), |size| (size.ws_col.into(), size.ws_row.into()))
+}
+
+fn write(text: &str) -> io::Result<()> {
+    io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())
+}
+
+impl Window {
+    pub fn open(is_watching: bool) -> io::Result<Self> {
+        let settings = termios::tcgetattr(stdin())?;
+        let mut raw = settings.clone();
+        raw.make_raw();
+        termios::tcsetattr(stdin(), OptionalActions::Drain, &raw)?;
+        let (picture, drawn) = Default::default();
+        let window = Self { settings, is_watching, picture, drawn, modes: vec![SHOW_CURSOR] };
+        write(ENTER).map(|()| window)
+    }
+
+    pub fn show(&mut self, picture: Picture) -> io::Result<()> {
+        self.picture = picture;
+        self.draw(String::new())
+    }
+
+    pub fn redraw(&mut self) -> io::Result<()> {
+        self.drawn.clear();
+        self.draw("\x1b[2J".to_owned())
+    }
+
+    /// A window with fewer rows than the session shows those up to the cursor.
+    fn draw(&mut self, mut text: String) -> io::Result<()> {
+        let (Picture { rows, cursor: (row, column), modes }, height) = (&self.picture, size().1);
+        let top = (row + 1).saturating_sub(height);
+        let visible: Vec<String> = rows.iter().skip(top).take(height).cloned().collect();
+        for index in 0..visible.len().max(self.drawn.len()) {
+            let (now, before) = (
+                visible.get(index).map_or("", |row| row),
+                self.drawn.get(index).map_or("", |row| row),
+            );
+            if now != before {
+                let _ = write!(text, "\x1b[{};1H\x1b[2K{now}\x1b[m", index + 1);
+            }
+        }
+        let _ = write!(text, "\x1b[{};{}H", row - top + 1, column + 1);
+        let modes = modes
+            .iter()
+            .copied()
+            .filter(|&mode| !self.is_watching || mode == SHOW_CURSOR)
+            .collect();
+        self.drawn = visible;
+        write(&(text + &self.switch_modes(modes)))
+    }
+
+    fn switch_modes(&mut self, modes: Vec<u16>) -> String {
+        let before = std::mem::replace(&mut self.modes, modes);
+        let off = before
+            .iter()
+            .filter(|mode| !self.modes.contains(mode))
+            .map(|mode| format!("\x1b[?{mode}l"));
+        off.chain(
+            self.modes
+                .iter()
+                .filter(|mode| !before.contains(mode))
+                .map(|mode| format!("\x1b[?{mode}h")),
+        )
+        .collect()
+    }
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        let _ = write(&(self.switch_modes(vec![SHOW_CURSOR]) + LEAVE));
+        let _ = termios::tcsetattr(stdin(), OptionalActions::Drain, &self.settings);
+    }
+}
