@@ -70,7 +70,9 @@ class Reply:
         self.fields = {} if self.is_error else parse_header(header)
 
     def __repr__(self):
-        return repr(self.text if len(self.text) < 3000 else f"{self.text[:2000]}…{self.text[-900:]}")
+        return repr(
+            self.text if len(self.text) < 3000 else f"{self.text[:2000]}…{self.text[-900:]}"
+        )
 
     def expect(self, body=None, has=None, **fields):
         """Checks the body and header fields. A field given as None must be absent."""

@@ -8,9 +8,10 @@ import stat
 import struct
 import subprocess
 
-import mcp
 import pytest
 from host import BINARY, FIXTURES, PROJECT, WAITING, Reply, until
+
+import mcp
 
 
 def test_tool_list_is_small_flat_and_says_what_is_read_only(host):
@@ -18,7 +19,7 @@ def test_tool_list_is_small_flat_and_says_what_is_read_only(host):
     assert len(json.dumps(tools)) < 10_000
     for tool in tools:
         schema = json.dumps(tool["inputSchema"])
-        assert not [w for w in ("$ref", "Of\":", '"format"', '"null"', '"type": [') if w in schema]
+        assert not [w for w in ("$ref", 'Of":', '"format"', '"null"', '"type": [') if w in schema]
     read_only = {t["name"] for t in tools if t.get("annotations", {}).get("readOnlyHint")}
     assert read_only == {"session_read", "session_list"}
     assert "shell_exec" in host.greeting["instructions"]

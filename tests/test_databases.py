@@ -21,7 +21,10 @@ def client(request, place):
         arguments = f"{request.getfixturevalue('mariadb')} {place.root.name.replace('-', '_')}"
         socket, name = arguments.split()
         servers.ask(f"mariadb {socket} -e 'create database {name}'")
-        return f"mariadb --defaults-file={place.home}/my.cnf {arguments}", f"mariadb {arguments} -Ne"
+        return (
+            f"mariadb --defaults-file={place.home}/my.cnf {arguments}",
+            f"mariadb {arguments} -Ne",
+        )
     program = "sqlite3"
     if request.param == "duckdb":
         (program,) = PROJECT.glob("target/test-env/duckdb-cli/lib/*/site-packages/*/duckdb")

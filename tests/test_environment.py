@@ -68,9 +68,12 @@ def test_commit_shows_its_editor_as_a_screen(any_host, repository):
 def test_history_file_is_left_alone_and_own_settings_load(place, command, history, line, leave):
     (place.home / history).write_text(HISTORY)
     (place.home / ".bashrc").write_text(BASHRC)
-    zshrc = "HISTFILE=~/.zsh_history SAVEHIST=9\nsetopt inc_append_history\nalias mine='echo my alias'\n"
+    zshrc = "HISTFILE=~/.zsh_history SAVEHIST=9\nsetopt inc_append_history\n"
+    zshrc += "alias mine='echo my alias'\n"
     (place.home / ".zshrc").write_text(zshrc)
-    (place.home / ".gdbinit").write_text("set history save on\nset history filename ~/.gdb_history\n")
+    (place.home / ".gdbinit").write_text(
+        "set history save on\nset history filename ~/.gdb_history\n"
+    )
     (place.home / "startup.py").write_text("mine = 'my alias'\n")
     host = place.serve(PYTHONSTARTUP=str(place.home / "startup.py"))
     host.repl(command)

@@ -107,7 +107,9 @@ def test_node_block_runs_as_a_file_would(any_host):
     any_host.send("a.length").expect("2")
 
 
-@pytest.mark.parametrize("shell", ["bash", "bash --norc", "bash --noediting", "zsh", "zsh -f", "sh"])
+@pytest.mark.parametrize(
+    "shell", ["bash", "bash --norc", "bash --noediting", "zsh", "zsh -f", "sh"]
+)
 def test_shell_does_not_rewrite_input(any_host, place, shell):
     (place.home / ".zshrc").write_text("PS1=$'%~\\n%% '\n")
     any_host.repl(shell)
@@ -200,7 +202,9 @@ def test_mistaken_escape_earns_a_hint(host):
     host.raw("len('\\x03')\n").expect("1")
 
 
-@pytest.mark.parametrize("command", [GETPASS, "python3 raw.py", f'script -qc "{GETPASS}" /dev/null'])
+@pytest.mark.parametrize(
+    "command", [GETPASS, "python3 raw.py", f'script -qc "{GETPASS}" /dev/null']
+)
 @pytest.mark.parametrize("raw", [False, True])
 def test_password_is_flagged_and_never_stored(any_host, place, command, raw):
     (place.work / "raw.py").write_text(RAW_PASSWORD)

@@ -5,7 +5,7 @@ import shutil
 import stat
 
 import pytest
-from host import FIXTURES, python, until
+from host import FIXTURES, is_alive, python, until
 
 DEFINITIONS = (FIXTURES / "checkpoints/definitions.txt").read_text()
 CHECKS = (FIXTURES / "checkpoints/checks.txt").read_text()
@@ -285,3 +285,22 @@ slow = Slow()
     host.cell("del slow\nnewer = 1").expect("")
     (place.work / "go").touch()
     assert "slow" not in automatic(place, holding="newer")["variables"]
+
+
+def test_setting_turns_automatic_checkpoints_off_even_at_expiry(host, place):
+    place.configure('auto_checkpoint = false\nidle_expiry = "2s"')
+    host.cell("secret = 'hunter' + '-two'")
+    holder = place.meta("python")["holder_pid"]
+    until(lambda: not is_alive(holder), "the kernel expires")
+    assert b"hunter-two" not in place.stored()
+    host.cell("pass").expect(has="(secret)", restarted="true").expect(has="no checkpoint")
+
+
+def test_kernel_is_checkpointed_before_it_expires(host, place):
+    place.configure('max_auto_checkpoint_mb = 0\nidle_expiry = "2s"')
+    host.cell("rows = list(range(1000))")
+    holder = place.meta("python")["holder_pid"]
+    until(lambda: not is_alive(holder), "the kernel expires")
+    host.state("checkpoints").expect(has='variables="rows"', checkpoints=1)
+    host.state("restore").expect(status="idle")
+    host.cell("len(rows)").expect("1000")

@@ -61,3 +61,14 @@ def test_restart_clears_the_variables_and_keeps_the_interpreter(host):
     host.cell("x = 1", python=python("3.9"))
     host.state("restart").expect(status="idle")
     host.cell("import sys; 'x' in dir(), sys.version_info[1]").expect(has="(False, 9)")
+
+
+def test_exported_script_goes_past_errors_awaits_magics_and_interrupts(host, place):
+    full = python("3.13", full=True)
+    for code in "x = 1\n1 / 0", "import asyncio\nx += await asyncio.sleep(0, 5)", "%time x *= 7":
+        host.cell(code, python=full)
+    host.cell("while True: pass", timeout_ms=200)
+    host.control("interrupt", "python").expect(error="KeyboardInterrupt")
+    host.cell("print('x is', x)")
+    host.state("export", path="work.py").expect(has="cell 4 was interrupted")
+    assert subprocess.check_output([full, "work.py"], cwd=place.work).endswith(b"x is 42\n")

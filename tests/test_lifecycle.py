@@ -26,7 +26,9 @@ def processes_of(place):
         except OSError:
             return False
 
-    return {int(path.parent.name) for path in Path("/proc").glob("[0-9]*/environ") if inherits(path)}
+    return {
+        int(path.parent.name) for path in Path("/proc").glob("[0-9]*/environ") if inherits(path)
+    }
 
 
 def test_last_output_and_exit_arrive_together_and_can_be_read_again(any_host):
@@ -114,7 +116,9 @@ def test_only_one_of_many_gets_an_id(place):
 
 
 def test_dead_holder_shows_as_lost_with_its_transcript(host, place):
-    host.start("nohup sleep 600 >/dev/null 2>&1 & echo $! >pid; printf 'last words'; wait", timeout_ms=0)
+    host.start(
+        "nohup sleep 600 >/dev/null 2>&1 & echo $! >pid; printf 'last words'; wait", timeout_ms=0
+    )
     until(lambda: b"last words" in place.stored().replace(b"'last words'", b""), "it is on disk")
     os.kill(place.meta()["holder_pid"], signal.SIGKILL)
     host.read().expect(has="last words", status="lost")
@@ -227,7 +231,11 @@ def test_old_transcripts_are_deleted_but_not_live_ones(host, place):
     host.repl(session_id="live")
     old = place.run_folder("old")
     until(lambda: not is_alive(place.meta("old")["holder_pid"]), "its holder leaves")
-    for path in old / "progress.json", place.run_folder("live") / "progress.json", place.state / "swept":
+    for path in (
+        old / "progress.json",
+        place.run_folder("live") / "progress.json",
+        place.state / "swept",
+    ):
         os.utime(path, (0, 0))
     host.start("true")
     until(lambda: not old.exists(), "the old run is deleted")

@@ -20,7 +20,10 @@ def memory_kb(pid):
     ("command", "seen"),
     [
         (r"for n in $(seq 1000); do printf '\r\e[1m%d%%\e[m' $n; done; echo", "1000%"),
-        (r"printf 'a 1\nb 1\n'; for n in 2 3; do printf '\e[2Aa %d\nb %d\n' $n $n; done", "a 3\nb 3"),
+        (
+            r"printf 'a 1\nb 1\n'; for n in 2 3; do printf '\e[2Aa %d\nb %d\n' $n $n; done",
+            "a 3\nb 3",
+        ),
         (r"printf 'long line\r\e[Kshort\n'", "short"),
         (r"printf 'ab\bc\n\n\n  d'", "ac\n\n\n  d"),
         (r"printf 'a\0b\377\033]0;x'; echo after", "ab\ufffd0;xafter"),

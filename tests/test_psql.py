@@ -78,7 +78,9 @@ def test_every_way_to_lose_a_transaction_is_reported(psql, database):
 def test_what_only_looks_like_a_rollback_is_not_one(psql, database):
     psql.send("rollback;").expect(transaction="none")
     psql.send("select 1 / 0;").expect(transaction="none")
-    psql.send("begin;\nselect '; rollback;', $x$;abort;$x$; -- ; rollback").expect(transaction="open")
+    psql.send("begin;\nselect '; rollback;', $x$;abort;$x$; -- ; rollback").expect(
+        transaction="open"
+    )
     psql.send("insert into t values (1); savepoint s; select 1 / 0;").expect(transaction="failed")
     psql.send("rollback to s; commit;").expect(transaction="none")
     assert database.rows() == "1"

@@ -70,7 +70,11 @@ def test_prompt_buried_by_background_output_still_waits(any_host, place):
 
 @pytest.mark.parametrize(
     ("setting", "shown"),
-    [("PS1='new$ '", "new$ "), (r"PS1='\[\e[1;32m\]top line\[\e[0m\]\n🚀 '", "🚀 "), ("PS1=", None)],
+    [
+        ("PS1='new$ '", "new$ "),
+        (r"PS1='\[\e[1;32m\]top line\[\e[0m\]\n🚀 '", "🚀 "),
+        ("PS1=", None),
+    ],
 )
 def test_changed_prompt_is_followed(any_host, setting, shown):
     any_host.repl("bash --norc")

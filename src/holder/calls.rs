@@ -58,13 +58,17 @@ pub struct Call {
 }
 
 impl Call {
-    fn is_met_by(&self, verdict: &Verdict) -> bool {
+    fn is_met_by(&self, verdict: &Verdict, last_input: Instant) -> bool {
         let is_weak = matches!(verdict.evidence, Evidence::Silence | Evidence::Settled);
         match &self.goal {
             Goal::Turn(_) | Goal::KernelTurn(_) | Goal::Closed => false,
             // Its caller knows that it waits, or doubts it, and expects output all the same.
             Goal::Read { awaited: Some(awaited), was_known_to_wait } => {
-                awaited.matches(verdict.prompt()) || !(*was_known_to_wait || is_weak)
+                let is_news = !was_known_to_wait || (last_input > self.began && !verdict.editing);
+                // At a password prompt it is waiting for a person to answer it.
+                let names_prompt =
+                    awaited.matches(verdict.prompt()) && (is_news || !verdict.is_password());
+                names_prompt || (is_news && !is_weak)
             }
             // Whoever reads on after a guess from silence wants to wait, not to hear it again.
             Goal::Read { .. } => {
@@ -190,7 +194,8 @@ impl Calls {
         let finished = self.turn.take();
         self.verdict = Some(verdict.clone());
         finished.into_iter().for_each(|turn| turn.finish(session));
-        self.answer(session, clients, |call| call.is_met_by(&verdict));
+        let last_input = session.watch.last_input();
+        self.answer(session, clients, |call| call.is_met_by(&verdict, last_input));
 
         let next = self.waiting.iter_mut().find(|call| matches!(call.goal, Goal::Turn(_)));
         if let Some(call) = next
