@@ -158,6 +158,12 @@ def test_display_that_paints_the_main_screen_is_a_screen(any_host):
     any_host.raw("q").expect(status="completed")
 
 
+def test_screen_that_another_process_serves_is_ready(any_host):
+    any_host.repl("tmux -S ./socket -f /dev/null new sh").expect(screen="true", sure="false")
+    any_host.send("echo $((6 * 7))").expect(has="\n42\n", status=WAITING)
+    any_host.send("exit").expect(status="completed")
+
+
 def test_menu_below_the_cursor_is_shown(host):
     host.start(r"printf 'Pick? \e7\n> one\n  two\e8'; read").expect("> one\n  two", prompt="Pick? ")
 

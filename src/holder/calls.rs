@@ -303,6 +303,8 @@ fn reply(call: Call, session: &mut Session, verdict: Option<&Verdict>, clients: 
     session.known_to_wait = matches!(report.status, Status::AwaitingInput | Status::Idle);
     clients.respond(client, &Response::Report(report.into()));
     session.events.append(&call.caller, event);
+    // Before the next input, which may change what program the waiting process is.
+    session.events.flush();
 }
 
 fn log_raw_input(

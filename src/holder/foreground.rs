@@ -53,7 +53,7 @@ impl Foreground {
         Self { tree, probe: (!is_off).then(|| Probe::new(terminal)), interactive }
     }
 
-    pub fn look(&mut self, group: Pid, modes: Modes) -> Job {
+    pub fn look(&mut self, group: Pid, modes: Modes, is_full_screen: bool) -> Job {
         self.tree.refresh();
         let tree = &self.tree;
         // What a relay runs on a terminal of its own is part of the job too.
@@ -87,6 +87,11 @@ impl Foreground {
                 _ => None,
             })
         });
+        // A client such as tmux's hands the terminal to its server, and then just waits.
+        let has_lent_terminal = is_full_screen
+            && !modes.canonical
+            && job.processes == Company::Blocked
+            && in_group().next().is_some_and(|(innermost, _)| innermost.state == State::Sleeping);
         if let Some((listener, threads, index, terminal_only, timeout)) = listener {
             let read_timeout = modes.read_timeout.filter(|&tenths| tenths > 0);
             let timeout = timeout
@@ -101,7 +106,9 @@ impl Foreground {
             };
             job.processes = seen.iter().filter_map(other).max().unwrap_or(Company::Nobody);
             job.candidates.push((*listener).clone());
-        } else if in_group().any(|(_, threads)| threads.contains(&Activity::Unknown)) {
+        } else if has_lent_terminal
+            || in_group().any(|(_, threads)| threads.contains(&Activity::Unknown))
+        {
             job.listening = Listening::Unknown;
             job.candidates = in_group().map(|(process, _)| (*process).clone()).collect();
         } else if in_group().all(|(_, threads)| threads == &[Activity::WaitingForChild]) {

@@ -115,6 +115,7 @@ impl Holder {
     fn advance(&mut self) {
         self.session.advance();
         self.calls.advance(&mut self.session, &mut self.connections);
+        self.session.events.flush();
         self.viewers.advance(&self.session, &mut self.connections);
         if self.is_unattended() {
             self.expiry.advance(&mut self.session);

@@ -246,7 +246,11 @@ impl Session {
     pub fn look(&mut self, watched: Duration) -> Look {
         let unread_input = !self.typist.is_idle() || self.pty.has_unread_input();
         let modes = self.pty.modes();
-        let job = self.foreground.look(self.pty.foreground_group().unwrap_or_default(), modes);
+        let job = self.foreground.look(
+            self.pty.foreground_group().unwrap_or_default(),
+            modes,
+            self.screen.is_full_screen(),
+        );
         let typed = self.watch.writes();
         self.drain();
         let unread_input = unread_input || !self.typist.is_idle() || self.watch.writes() != typed;
@@ -306,6 +310,7 @@ impl Session {
         self.database.end(&self.transcript);
         let ending = Ending { exit: self.exit.clone(), reason, at_ms: now_ms() };
         self.events.append("", Event::End(ending.clone()));
+        self.events.flush();
         self.life = Life::Ended(ending);
         self.save_progress();
     }

@@ -171,13 +171,19 @@ impl Watch {
         let (program, profile, trusted) = self.identify(&job.candidates, &cursor.text);
         let reading = self.prompts.read(job.group, &cursor, modes, profile);
         let editing = self.editing && tally.linefeeds == self.at_input.linefeeds;
+        // A shell has `read`, and of an unknown program that we cannot see into we know nothing.
+        let always_prompts = match profile.blocks {
+            Blocks::Shell | Blocks::Zsh => false,
+            _ if job.listening != Listening::Unknown || !profile.programs.is_empty() => true,
+            _ => job.candidates.iter().any(|p| profile::is_relay(&profile::program_name(&p.name))),
+        };
         let announced = tally.announcements > self.at_input.announcements;
         let evidence = readiness::judge(&Observation {
             listening: job.listening,
             threads: job.threads,
             processes: job.processes,
             trusted,
-            is_shell: matches!(profile.blocks, Blocks::Shell | Blocks::Zsh),
+            always_prompts,
             prompts_early: profile.prompts_early,
             unread_input,
             canonical: modes.canonical,

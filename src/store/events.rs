@@ -72,6 +72,7 @@ pub struct EventLog {
     folder: PathBuf,
     file: JsonLines,
     max_file_bytes: u64,
+    unwritten: Vec<Entry>,
 }
 
 impl EventLog {
@@ -81,18 +82,30 @@ impl EventLog {
             file: JsonLines::new(folder.join(CURRENT)),
             folder,
             max_file_bytes: max_transcript_bytes / 8,
+            unwritten: Vec::new(),
         }
     }
 
+    /// The event is written at the next [`Self::flush`], so that no reply waits for the disk.
     pub fn append(&mut self, caller: &str, event: Event) {
-        if self.file.appended_bytes > self.max_file_bytes {
-            self.rotate();
+        self.unwritten.push(Entry {
+            at_ms: now_ms(),
+            caller: caller.to_owned(),
+            event,
+            program: None,
+        });
+    }
+
+    pub fn flush(&mut self) {
+        for mut entry in std::mem::take(&mut self.unwritten) {
+            if self.file.appended_bytes > self.max_file_bytes {
+                self.rotate();
+            }
+            if let Event::Reply { pid: Some(pid), .. } = entry.event {
+                entry.program = program_of(pid);
+            }
+            self.file.append(&entry);
         }
-        let program = match event {
-            Event::Reply { pid: Some(pid), .. } => program_of(pid),
-            _ => None,
-        };
-        self.file.append(&Entry { at_ms: now_ms(), caller: caller.to_owned(), event, program });
     }
 
     fn rotate(&mut self) {
@@ -100,7 +113,12 @@ impl EventLog {
         let _ = std::fs::rename(self.folder.join(CURRENT), self.folder.join(PREVIOUS));
         self.file = JsonLines::new(self.folder.join(CURRENT));
         if drops_some {
-            self.append("", Event::Dropped);
+            self.file.append(&Entry {
+                at_ms: now_ms(),
+                caller: String::new(),
+                event: Event::Dropped,
+                program: None,
+            });
         }
     }
 }

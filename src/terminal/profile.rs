@@ -141,7 +141,7 @@ static PROFILES: &[Profile] = &[
     Profile {
         programs: &["python", "ipython"],
         prompt: Pattern(r"(\(Pdb(\+\+)?\)|ipdb>) $"),
-        continuation: Pattern(r"^\(com\) $"),
+        continuation: Pattern(r"^(\(com\) |\.\.\.   )$"),
         distinctive: true,
         trust: Trust::OnceItPrompts,
         blocks: Blocks::Debugger,
@@ -310,9 +310,9 @@ static PROFILES: &[Profile] = &[
         prompts_early: true,
         ..PLAIN
     },
-    // It keeps a timer thread, which would otherwise cast doubt on every wait.
+    // They keep a timer thread, which would otherwise cast doubt on every wait.
     Profile {
-        programs: &["vim", "vi", "view", "vimdiff", "editor"],
+        programs: &["tclsh", "vim", "vi", "view", "vimdiff", "editor"],
         trust: Trust::Always,
         ..PLAIN
     },

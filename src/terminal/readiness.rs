@@ -55,8 +55,8 @@ pub struct Observation {
     pub prompt: Likeness,
     /// The job has waited at some prompt before.
     pub has_prompts: bool,
-    /// A shell's own work is done by children, so one that is still and has none is reading.
-    pub is_shell: bool,
+    /// It is known to show a prompt whenever it reads, so silence without one is work.
+    pub always_prompts: bool,
     /// It has drawn something since the last input; a new line, if that input held an Enter.
     pub responded: bool,
     /// It announces each new prompt, and has announced none since the last Enter.
@@ -185,9 +185,10 @@ fn guess(seen: &Observation) -> Option<Evidence> {
     let sign = match seen.prompt {
         _ if !seen.responded => None,
         Likeness::Password => after(seen.idle >= ms(20), Evidence::TerminalMode),
-        Likeness::Announced => {
-            after(seen.idle >= ms(50) || (listens && seen.quiet >= ms(500)), Evidence::TerminalMode)
-        }
+        Likeness::Announced => after(
+            seen.idle >= ms(50) || ((listens || editor_is_up) && seen.quiet >= ms(500)),
+            Evidence::TerminalMode,
+        ),
         _ if editor_is_up => after(seen.idle >= ms(50), Evidence::TerminalMode),
         Likeness::Plausible => {
             after(seen.idle >= ms(300) || (listens && seen.quiet >= SILENCE), Evidence::Settled)
@@ -199,7 +200,8 @@ fn guess(seen: &Observation) -> Option<Evidence> {
     }
 
     // A job that has prompts will show one when it is ready.
-    let prompt_is_due = seen.has_prompts && !seen.is_shell && seen.prompt <= Likeness::Impostor;
+    let prompt_is_due =
+        seen.has_prompts && seen.always_prompts && seen.prompt <= Likeness::Impostor;
     let patience = match seen.listening {
         _ if trusted_listener && seen.has_prompts => {
             return after(seen.listened >= ms(300), Evidence::Settled);
@@ -210,7 +212,10 @@ fn guess(seen: &Observation) -> Option<Evidence> {
             SILENCE
         }
         _ if prompt_is_due => return None,
-        Listening::Yes { terminal_only: true, .. } if company <= Company::Blocked => {
+        Listening::Yes { terminal_only: true, .. }
+            if company <= Company::Blocked
+                && (!seen.has_prompts || seen.prompt > Likeness::Impostor) =>
+        {
             return after(seen.idle >= ms(150), Evidence::Settled);
         }
         Listening::Yes { timeout: None, .. }

@@ -1,15 +1,13 @@
 //! Reads which system call each thread is blocked in, and on which descriptors.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use libc::c_long;
 use rustix::fs::FileType;
 
-use super::procfs::{numbered_entries, read_short};
+use super::procfs::{numbered_entries, read_at, read_short};
 use crate::sys::probe::Activity;
 use crate::sys::process::{Pid, Process, State};
 use crate::sys::pty::Identity;
@@ -149,7 +147,8 @@ impl Inspector<'_> {
             return Ok(Vec::new());
         }
         let mut bytes = vec![0; length as usize];
-        File::open(format!("/proc/{}/mem", self.pid))?.read_exact_at(&mut bytes, address)?;
+        let length = read_at(&format!("/proc/{}/mem", self.pid), &mut bytes, address)?;
+        bytes.truncate(length);
         Ok(bytes)
     }
 

@@ -1,16 +1,42 @@
 //! The few files of `/proc` that we read. A probe reads several on the path of every call, so
 //! each costs one `read` and parses only the fields in use.
 
+use std::cell::RefCell;
 use std::fs::{self, File};
-use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use crate::sys::process::{Pid, Process, State};
 
+/// Opening one of these files costs more than reading it, so the latest few are kept open.
+const KEPT_OPEN: usize = 8;
+
+/// A kept file stays tied to its process, and fails or is empty once that has ended or called
+/// `exec`. It is then opened anew.
+pub fn read_at(path: &str, buffer: &mut [u8], offset: u64) -> std::io::Result<usize> {
+    thread_local!(static OPEN: RefCell<Vec<(String, File)>> = RefCell::default());
+    OPEN.with_borrow_mut(|open| {
+        if let Some(index) = open.iter().position(|(known, _)| known == path) {
+            match open[index].1.read_at(buffer, offset) {
+                Ok(length @ 1..) => {
+                    open[..=index].rotate_right(1);
+                    return Ok(length);
+                }
+                _ => drop(open.remove(index)),
+            }
+        }
+        let file = File::open(path)?;
+        let length = file.read_at(buffer, offset)?;
+        open.insert(0, (path.to_owned(), file));
+        open.truncate(KEPT_OPEN);
+        Ok(length)
+    })
+}
+
 /// Reads a file that the kernel produces in one piece.
 pub fn read_short(path: &str) -> std::io::Result<String> {
     let mut buffer = [0; 1024];
-    let length = File::open(path)?.read(&mut buffer)?;
+    let length = read_at(path, &mut buffer, 0)?;
     Ok(String::from_utf8_lossy(&buffer[..length]).into_owned())
 }
 
@@ -31,7 +57,8 @@ pub fn process(pid: Pid) -> Option<Process> {
 fn parse_stat(pid: Pid, stat: &str) -> Option<Process> {
     // The name may itself hold spaces and parentheses.
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
-    let fields: Vec<&str> = rest.split(' ').collect();
+    let mut fields = Vec::with_capacity(36);
+    fields.extend(rest.split(' ').take(36));
     // As numbered in proc_pid_stat(5).
     let field = |number: usize| fields.get(number - 3)?.parse::<i64>().ok();
     let is_thread = field(38) == Some(-1);

@@ -174,6 +174,7 @@ impl Tap {
         self.linefeed();
     }
 
+    #[inline]
     fn touch_cursor_row(&mut self) {
         self.with_ledger(|ledger, rows| ledger.touch(rows.cursor_row()));
     }
