@@ -9,6 +9,10 @@ pub mod mcp;
 
 pub mod tools;
 
+pub mod agents;
+
+pub mod playbook;
+
 pub mod client;
 
 pub mod holder;

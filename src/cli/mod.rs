@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand.
 
 mod close;
+mod agent;
+mod playbook;
 mod demo;
 mod ls;
 mod serve;
@@ -32,6 +34,10 @@ enum Command {
     Ls(ls::Ls),
     /// End sessions, with every process that they started
     Close(close::Close),
+    /// Read and change this workspace's playbook
+    Playbook(playbook::Playbook),
+    /// Work with sub-agents
+    Agent(agent::Agent),
     /// Drive a real server over MCP through a short Python session, and show the exchange
     Demo,
 }
@@ -56,6 +62,8 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Serve(serve) => serve.run().await,
             Command::Ls(ls) => ls.run().await,
             Command::Close(close) => close.run().await,
+            Command::Playbook(playbook) => playbook.run().await,
+            Command::Agent(agent) => agent.run().await,
             Command::Demo => demo::run().await,
         }
     });
