@@ -1,33 +1,66 @@
-"""Drives the workspace's terminal sessions from a kernel's cells.
+"""Drives the workspace's terminal sessions, sub-agents and playbook from a kernel's cells.
 
     import replhold
 
     with replhold.shell("sqlite3 shop.db") as db:
         total = sum(int(db.send(f"select count(*) from {t};").output) for t in tables)
 
+    answer = replhold.agent("Find the outliers in rows.", share=["rows"]).wait()
+
 These are the sessions that the tools, other agents and `replhold ls` see. Every call may be made
 from any thread or forked process, and Ctrl-C cancels it.
 """
 
-__all__ = ["Error", "Reply", "Session", "session", "sessions", "shell"]
+__all__ = [
+    "Agent",
+    "AgentError",
+    "Entry",
+    "Error",
+    "Message",
+    "Reply",
+    "Session",
+    "agent",
+    "agents",
+    "inbox",
+    "message",
+    "playbook",
+    "session",
+    "sessions",
+    "shell",
+    "skills",
+]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._agents import Agent, AgentError, Message, agent, agents, inbox, message
+    from ._playbook import Entry, playbook
     from ._reply import Error, Reply
     from ._session import Session, session, sessions, shell
+    from ._skills import skills
 else:
+    _HOMES = {
+        "_session": ("Error", "Reply", "Session", "session", "sessions", "shell"),
+        "_agents": ("Agent", "AgentError", "Message", "agent", "agents", "inbox", "message"),
+        "_playbook": ("Entry", "playbook"),
+        "_skills": ("skills",),
+    }
+
     # Loaded on first use: every kernel imports this package as it starts, and few call it.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'replhold' has no attribute {name!r}")
         from ._kernel import shelter
 
-        with shelter.standard_library():
-            from . import _session
-        for public in __all__:
-            globals()[public] = getattr(_session, public)
-            # Tracebacks and checkpoints use this name, which must outlast any move of the code.
-            globals()[public].__module__ = __name__
+        for home, names in _HOMES.items():
+            # Any of the others may raise `Error`.
+            if name in names or home == "_session":
+                with shelter.standard_library():
+                    module = __import__(home, globals(), level=1, fromlist=names)
+                for public in names:
+                    value = globals()[public] = getattr(module, public)
+                    # Tracebacks and checkpoints use this name, which must outlast any move.
+                    if callable(value):
+                        value.__module__ = __name__
         return globals()[name]
 
     def __dir__() -> list[str]:

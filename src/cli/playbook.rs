@@ -1,0 +1,265 @@
+//! `replhold playbook`: the tool's actions, and those that only a person may take.
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::{Place, say};
+use crate::agents::Party;
+use crate::error::{Doing, Result};
+use crate::playbook::exchange::{self, Shared};
+use crate::playbook::{Edit, Entry, Kind, Playbook as Book, Record};
+use crate::protocol::Name;
+use crate::tools::{self, Editor, Stored};
+use crate::{limits, refuse, sys};
+
+#[derive(clap::Args)]
+pub struct Playbook {
+    #[command(subcommand)]
+    action: Action,
+    /// The workspace [default: this folder, taken up to its git root]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    workspace: Option<PathBuf>,
+    /// How long an entry's checks may take
+    #[arg(long, global = true, default_value_t = 30_000, value_name = "MS")]
+    timeout_ms: u64,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the entries
+    List {
+        #[arg(long)]
+        kind: Option<Kind>,
+    },
+    /// Print an entry's text
+    Get {
+        name: String,
+        /// [default: the latest]
+        #[arg(long)]
+        version: Option<u64>,
+    },
+    /// Store a new version, once it has passed its checks
+    Put {
+        name: String,
+        #[arg(long)]
+        kind: Option<Kind>,
+        /// The lesson or the Python source
+        #[arg(long, allow_hyphen_values = true, conflicts_with = "file")]
+        text: Option<String>,
+        /// Take the text from this file; - is the standard input
+        #[arg(long)]
+        file: Option<PathBuf>,
+        /// Python that this version and all later ones must pass
+        #[arg(long)]
+        check: Option<String>,
+        /// Store it only if this is still the latest version
+        #[arg(long)]
+        version: Option<u64>,
+    },
+    /// Delete an entry; its history and checks remain
+    Delete { name: String },
+    /// List an entry's versions, and the checks in force
+    History { name: String },
+    /// Make an earlier version's text the latest
+    Rollback {
+        name: String,
+        /// [default: the one before the latest]
+        #[arg(long)]
+        version: Option<u64>,
+    },
+    /// Print a digest of the cells since the last review
+    Review,
+    /// Print every entry with its checks, as TOML
+    Export,
+    /// Store the entries of an export. This runs their code
+    Import { file: PathBuf },
+    /// Show the reviewer's proposals as diffs
+    Proposals,
+    /// Show a proposal's diff, and store it if you agree
+    Accept { proposal: u64 },
+    /// Discard a proposal
+    Reject { proposal: u64 },
+    /// Show a check, and stop requiring it if you agree
+    Retire {
+        name: String,
+        /// Its number in the entry's history
+        check: u64,
+    },
+}
+
+impl Playbook {
+    pub async fn run(self) -> Result<ExitCode> {
+        let client = Place { workspace: self.workspace }.client("cli")?;
+        let user = sys::user::account().map(|account| format!("user:{}", account.name.display()));
+        let party = Party::current(&client.workspace)?;
+        let editor = Editor::new(&client, party, user.unwrap_or_else(|| "user".to_owned()));
+        let desk = Desk { book: Book::of(&client.workspace), editor, timeout_ms: self.timeout_ms };
+        desk.act(self.action).await.map(|()| ExitCode::SUCCESS)
+    }
+}
+
+struct Desk<'a> {
+    book: Book,
+    editor: Editor<'a>,
+    timeout_ms: u64,
+}
+
+impl Desk<'_> {
+    async fn act(&self, action: Action) -> Result<()> {
+        match action {
+            Action::List { kind } => self.tool(json!({"action": "list", "kind": kind})).await?,
+            Action::Get { name, version } => {
+                let entry = self.known(&name)?;
+                let text = entry.at(version)?.1.edit.text.as_deref().unwrap_or_default();
+                say(text.strip_suffix('\n').unwrap_or(text));
+            }
+            Action::Put { name, kind, text, file, check, version } => {
+                let text = file.as_deref().map(read_text).transpose()?.or(text);
+                let put = json!({"action": "put", "name": name, "kind": kind, "text": text,
+                    "check": check, "version": version});
+                self.tool(put).await?;
+            }
+            Action::Delete { name } => self.tool(json!({"action": "delete", "name": name})).await?,
+            Action::History { name } => self.tool(json!({"action": "history", "name": name})).await?,
+            Action::Rollback { name, version } => {
+                self.tool(json!({"action": "rollback", "name": name, "version": version})).await?;
+            }
+            Action::Review => self.tool(json!({"action": "review"})).await?,
+            Action::Export => say(exchange::export(&self.book)?.trim_end()),
+            Action::Import { file } => self.import(exchange::read(&file)?).await?,
+            Action::Proposals => self.show_proposals()?,
+            Action::Accept { proposal } => {
+                let Record { author, edit, .. } = self.book.proposal(proposal)?;
+                let author = format!("{author}, accepted by {}", self.editor.author);
+                let question = format!("Accept proposal {proposal}?");
+                self.store_if_agreed(&self.book.entry(&edit.name)?, edit, author, &question).await?;
+                self.book.settle(proposal)?;
+            }
+            Action::Reject { proposal } => {
+                self.book.proposal(proposal)?;
+                self.book.settle(proposal)?;
+                say(format_args!("rejected {proposal}"));
+            }
+            Action::Retire { name, check } => {
+                let (entry, author) = (self.known(&name)?, self.editor.author.clone());
+                let question = format!("Retire check {check} of {name}?");
+                self.store_if_agreed(&entry, entry.retire(check)?, author, &question).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn known(&self, name: &str) -> Result<Entry> {
+        self.book.known(&Name::parse("The name", name)?)
+    }
+
+    async fn tool(&self, mut arguments: Value) -> Result<()> {
+        arguments["timeout_ms"] = self.timeout_ms.into();
+        arguments["max_chars"] = (*limits::MAX_CHARS.end()).into();
+        let arguments = arguments.as_object().cloned().unwrap_or_default();
+        say(visible(&tools::call_playbook(&self.editor, arguments).await?.text));
+        Ok(())
+    }
+
+    async fn store(&self, editor: &Editor<'_>, edit: Edit, base: Option<u64>) -> Result<()> {
+        let name = edit.name.clone();
+        say(match editor.store(edit, base, self.timeout_ms).await? {
+            Stored::Version(version) => format!("name={name} version={version}"),
+            Stored::Proposal(number) => format!("name={name} proposal={number}"),
+        });
+        Ok(())
+    }
+
+    /// What is stored is what was shown: a version that comes in meanwhile stops it.
+    async fn store_if_agreed(
+        &self,
+        entry: &Entry,
+        edit: Edit,
+        author: String,
+        question: &str,
+    ) -> Result<()> {
+        say(self.describe(entry, &edit));
+        if self.editor.party.agent.is_some() || !std::io::stdin().is_terminal() {
+            refuse!("Nothing was changed: this is for a person to confirm. Run it in a terminal.");
+        }
+        let mut answer = String::new();
+        let mut terminal = std::io::stderr();
+        write!(terminal, "{question} [y/N] ")
+            .and_then(|()| std::io::stdin().read_line(&mut answer))
+            .doing("ask")?;
+        if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+            refuse!("Nothing was changed.");
+        }
+        let client = self.editor.client;
+        let editor = Editor::new(client, Party::current(&client.workspace)?, author);
+        self.store(&editor, edit, Some(entry.version())).await
+    }
+
+    fn describe(&self, entry: &Entry, edit: &Edit) -> String {
+        let (change, kind) = (edit.change.as_str(), edit.kind.as_str());
+        visible(format!("{change} {kind} {}\n{}", edit.name, entry.diff(edit)).trim_end())
+    }
+
+    fn show_proposals(&self) -> Result<()> {
+        let waiting = self.book.proposals();
+        if waiting.is_empty() {
+            eprintln!("No proposal is waiting.");
+        }
+        for number in waiting {
+            let Record { author, time, edit } = self.book.proposal(number)?;
+            let diff = self.describe(&self.book.entry(&edit.name)?, &edit);
+            say(format_args!("proposal {number}, by {author} at {time}: {diff}\n"));
+        }
+        Ok(())
+    }
+
+    /// A skill's check may call one that comes later in the file, so failures get another turn.
+    async fn import(&self, mut waiting: Vec<Shared>) -> Result<()> {
+        loop {
+            let (count, mut refusals) = (waiting.len(), Vec::new());
+            for shared in std::mem::take(&mut waiting) {
+                if let Err(error) = self.import_one(&shared).await {
+                    refusals.push(visible(&error.to_string()));
+                    waiting.push(shared);
+                }
+            }
+            match waiting.len() {
+                0 => return Ok(()),
+                left if left == count => refuse!("{left} not imported.\n{}", refusals.join("\n")),
+                _ => {}
+            }
+        }
+    }
+
+    async fn import_one(&self, Shared { name, kind, text, checks }: &Shared) -> Result<()> {
+        let entry = self.book.entry(name)?;
+        let edit = entry.put(Some(*kind), Some(text), checks.clone())?;
+        if entry.diff(&edit).is_empty() {
+            say(format_args!("name={name} version={} unchanged=true", entry.version()));
+            return Ok(());
+        }
+        self.store(&self.editor, edit, None).await
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let text = match path == Path::new("-") {
+        true => std::io::read_to_string(std::io::stdin()),
+        false => std::fs::read_to_string(path),
+    };
+    let text = text.doing(format_args!("read {}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Spells out the characters with which a text could hide part of itself from its reader.
+fn visible(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let spell = |c: char| match (c.is_control() && !matches!(c, '\n' | '\t')) || reorders(c) {
+        true => c.escape_default().to_string(),
+        false => c.to_string(),
+    };
+    text.chars().map(spell).collect()
+}
