@@ -69,3 +69,9 @@ pub async fn close_dependants(client: &Client, run: &Run) -> Vec<String> {
     }
     ended
 }
+
+/// For when every session is about to be closed.
+pub fn clear_all(workspace: &Workspace) {
+    Agent::all(workspace).iter().for_each(|agent| agent.clear_up(workspace));
+    workspace.sessions().iter().for_each(|(id, _)| mail::discard(workspace, id));
+}

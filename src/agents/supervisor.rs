@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit};
@@ -38,7 +40,7 @@ pub async fn supervise(client: &Client) -> Result<ExitCode> {
     agent.note_run(run.clone())?;
     // These keys are for the command, which may well outlive them.
     for signal in [SIGINT, SIGQUIT] {
-        signal_hook::flag::register(signal, Default::default()).doing("catch signals")?;
+        signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false))).doing("catch signals")?;
     }
 
     let left = Duration::from_millis(agent.record.deadline_ms.saturating_sub(now_ms()));

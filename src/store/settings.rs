@@ -1,11 +1,15 @@
 //! The user's `config.toml`.
 
+mod agents;
+
 use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
+
+pub use agents::{AgentSettings, PlaybookSettings};
 
 use crate::error::{Doing, Error, Result};
 
@@ -24,6 +28,8 @@ pub struct Settings {
     /// Whether an idle kernel saves its variables, which may hold secrets.
     pub auto_checkpoint: bool,
     pub max_auto_checkpoint_mb: u32,
+    pub agent: AgentSettings,
+    pub playbook: PlaybookSettings,
 }
 
 impl Default for Settings {
@@ -36,6 +42,8 @@ impl Default for Settings {
             max_sessions: 1_000,
             auto_checkpoint: true,
             max_auto_checkpoint_mb: 256,
+            agent: AgentSettings::default(),
+            playbook: PlaybookSettings::default(),
         }
     }
 }

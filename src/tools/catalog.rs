@@ -28,6 +28,9 @@ pub enum Menu {
     Kernel,
     /// All but the kernel's tools
     Terminal,
+    /// For `import replhold`, which reads replies as data
+    #[value(hide = true)]
+    Library,
 }
 
 impl Menu {
@@ -45,7 +48,7 @@ impl Menu {
     }
 
     fn has(self, part: Self) -> bool {
-        self == Self::All || part == Self::All || self == part
+        matches!(self, Self::All | Self::Library) || part == Self::All || self == part
     }
 }
 
@@ -218,7 +221,9 @@ static TOOLS: &[Tool] = &[
             open files last across calls, agents and restarts. Returns what it prints, its last \
             expression and any plots. Top-level await, !cmd and %magics work; answer input() or \
             breakpoint() with shell_send. In a cell, `import replhold; db = replhold.shell(\"sqlite3\"); \
-            db.send(sql).output` drives other programs.",
+            db.send(sql).output` drives other programs. `replhold.agent(prompt, name=, \
+            share=[\"var\"]).wait()` gets a sub-agent's answer; `replhold.message(to, text)` writes \
+            to \"parent\", a sibling or a child; at messages=N call `replhold.inbox()`.",
         read_only: false,
         parameters: &[required("code", INPUT, ""), KERNEL_ID, PYTHON, TIMEOUT, MAX_CHARS],
     },
@@ -253,6 +258,30 @@ static TOOLS: &[Tool] = &[
             optional("confirm", Kind::Flag, "Needed to replay side effects or overwrite a file"),
             PYTHON,
             TIMEOUT,
+            MAX_CHARS,
+        ],
+    },
+    Tool {
+        name: "playbook",
+        menu: Menu::Kernel,
+        description: "This workspace's versioned notes for next time. An instruction is a lesson, \
+            its gist on the first line. A skill is Python defining the function name, called in any \
+            kernel as replhold.skills.NAME(). An agent is a function from a task to a prompt, for \
+            replhold.agent(design=). At review=due, call review for a digest of recent cells, and \
+            put what is worth keeping.",
+        read_only: false,
+        parameters: &[
+            required(
+                "action",
+                Kind::Choice(&["list", "get", "put", "delete", "history", "rollback", "review"]),
+                "",
+            ),
+            optional("name", SHORT_TEXT, ""),
+            optional("kind", Kind::Choice(&["instruction", "skill", "agent"]), ""),
+            optional("text", INPUT, ""),
+            optional("check", INPUT, "Python asserts that this and every later version must pass"),
+            optional("version", POSITIVE, "To get or roll back to"),
+            optional("timeout_ms", Kind::Count(limits::TIMEOUT_MS), "For checks. Default 30000"),
             MAX_CHARS,
         ],
     },

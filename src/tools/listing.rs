@@ -4,9 +4,10 @@ use futures_util::{StreamExt, stream};
 
 use super::Reply;
 use super::reply::{Header, age, shorten};
+use crate::agents::Agent;
 use crate::client::Client;
 use crate::protocol::{Budget, Summary};
-use crate::store::{Meta, Run};
+use crate::store::{Meta, Run, Workspace};
 
 /// Sessions that ended by themselves stay listed for their output, but only the latest.
 const ENDED_ROWS: usize = 10;
@@ -15,6 +16,10 @@ const AT_ONCE: usize = 64;
 pub struct Row {
     pub meta: Meta,
     pub summary: Summary,
+    /// The session that started this sub-agent, or the sub-agent whose kernel this is.
+    pub parent: Option<String>,
+    /// How many of its ancestors are listed above it.
+    pub depth: usize,
 }
 
 impl Row {
@@ -35,13 +40,18 @@ impl Row {
         shorten(&self.summary.last_line, 80)
     }
 
+    fn is_child_of(&self, other: &Self) -> bool {
+        self.parent.as_deref() == Some(other.meta.id.as_str())
+    }
+
     fn header(&self) -> Header {
         Header::status_of(self.meta.id.as_str(), &self.summary.report)
     }
 
     fn line(&self) -> String {
         let last_line = Some(self.last_line()).filter(|line| !line.is_empty());
-        let header = self.header().field("pid", self.meta.pid).field("age", self.age());
+        let header = self.header().maybe("parent", self.parent.as_ref());
+        let header = header.field("pid", self.meta.pid).field("age", self.age());
         header
             .maybe("memory", self.memory())
             .field("command", self.command())
@@ -74,9 +84,48 @@ pub async fn rows(client: &Client, all: bool) -> Vec<Row> {
         Some(Row {
             meta: run.meta().ok()?,
             summary: client.describe(&run).await.unwrap_or_else(unreachable),
+            parent: None,
+            depth: 0,
         })
     };
-    for_each(listed, row).await.into_iter().flatten().collect()
+    let mut rows: Vec<Row> = for_each(listed, row).await.into_iter().flatten().collect();
+    name_parents(&client.workspace, &mut rows);
+    let mut tree = Vec::new();
+    while !rows.is_empty() {
+        let is_root = |row: &Row| row.parent.is_none() || !rows.iter().any(|it| row.is_child_of(it));
+        let root = rows.remove(rows.iter().position(is_root).unwrap_or(0));
+        grow(&mut tree, root, &mut rows);
+    }
+    tree
+}
+
+/// Also shows a sub-agent's task in place of its supervisor's command line.
+fn name_parents(workspace: &Workspace, rows: &mut [Row]) {
+    for agent in Agent::all(workspace) {
+        let (record, kernel) = (&agent.record, agent.kernel_run(workspace));
+        if agent.run.is_none() || workspace.run(&record.id) != agent.run {
+            continue;
+        }
+        for row in &mut *rows {
+            if row.meta.id == record.id {
+                let starter = record.parent.as_ref().map(|parent| parent.kernel.to_string());
+                row.parent = agent.parent(workspace).map(|it| it.record.id.to_string()).or(starter);
+                row.meta.command = format!("agent: {}", record.task);
+            } else if row.meta.id == record.kernel && kernel.is_some() {
+                row.parent = Some(record.id.to_string());
+            }
+        }
+    }
+}
+
+/// Adds `row`, and after it its descendants among the `rest`.
+fn grow(tree: &mut Vec<Row>, row: Row, rest: &mut Vec<Row>) {
+    let children: Vec<Row> = rest.extract_if(.., |other| other.is_child_of(&row)).collect();
+    let depth = row.depth + 1;
+    tree.push(row);
+    for child in children {
+        grow(tree, Row { depth, ..child }, rest);
+    }
 }
 
 pub async fn reply(client: &Client) -> Reply {

@@ -1,7 +1,8 @@
 //! Which session a call means, and closing by id.
 
 use super::arguments::Arguments;
-use super::reply::shorten;
+use super::reply::{name_some, shorten};
+use crate::agents::closing::close_dependants;
 use crate::client::{Answer, Client};
 use crate::error::Result;
 use crate::protocol::{Budget, Name, Op};
@@ -61,7 +62,7 @@ pub fn live_sessions(client: &Client) -> String {
     }
 }
 
-/// Closes a run, and whatever earlier runs with its id have left behind.
+/// Closes a run, its sub-agents, and whatever earlier runs with its id have left behind.
 pub async fn close(client: &Client, run: Run, budget: Budget) -> Result<Answer> {
     let is_earlier = |other: &Run| other.id() == run.id() && other.name() < run.name();
     for earlier in client.workspace.runs().into_iter().filter(is_earlier) {
@@ -69,7 +70,15 @@ pub async fn close(client: &Client, run: Run, budget: Budget) -> Result<Answer> 
             client.call(earlier, Op::Close, budget).await?;
         }
     }
-    client.call(run, Op::Close, budget).await
+    // Together, in case this process is in one of them; and again, for a child started meanwhile.
+    let (mut ended, answer) =
+        tokio::join!(close_dependants(client, &run), client.call(run.clone(), Op::Close, budget));
+    ended.extend(close_dependants(client, &run).await);
+    let mut answer = answer?;
+    if !ended.is_empty() {
+        answer.report.notes.push(format!("closed with it: {}", name_some(ended)));
+    }
+    Ok(answer)
 }
 
 pub async fn close_id(client: &Client, id: &str) -> Result<Answer> {
@@ -78,6 +87,7 @@ pub async fn close_id(client: &Client, id: &str) -> Result<Answer> {
 
 /// Closes every run of the workspace that has not been closed.
 pub async fn close_all(client: &Client) -> Vec<Result<Answer>> {
+    crate::agents::closing::clear_all(&client.workspace);
     let mut runs = client.workspace.runs();
     runs.retain(|run| (run.is_live() || !run.progress().is_closed()) && run.meta().is_ok());
     super::listing::for_each(runs, |run| client.call(run, Op::Close, Budget::default())).await

@@ -6,15 +6,15 @@ mod starting;
 
 pub use starting::{Target, start};
 
-use super::Reply;
 use super::arguments::Arguments;
+use super::{Menu, Reply, playbook};
 use crate::client::{Answer, Client};
 use crate::error::Result;
 use crate::protocol::{Budget, KernelOp, Op};
 use crate::store::Run;
 
-pub async fn exec(client: &Client, arguments: &Arguments) -> Result<Reply> {
-    let target = Target::of(arguments)?;
+pub async fn exec(client: &Client, menu: Menu, arguments: &Arguments) -> Result<Reply> {
+    let target = Target::of(client, arguments)?;
     let code = arguments.text("code").unwrap_or_default();
     let mut may_retry = true;
     loop {
@@ -23,13 +23,21 @@ pub async fn exec(client: &Client, arguments: &Arguments) -> Result<Reply> {
         match ask(client, run.clone(), op, arguments.budget()).await {
             // It died while this cell waited for its turn, so the cell has not run.
             Err(_) if !run.is_live() && std::mem::take(&mut may_retry) => {}
-            answer => return answer.map(Reply::from),
+            Err(error) => return Err(error),
+            Ok(answer) => {
+                let cell = answer.report.kernel.as_ref().and_then(|kernel| kernel.cell);
+                let mut reply = Reply::from(answer);
+                if let Some(cell) = cell.filter(|_| menu != Menu::Library) {
+                    playbook::when_due(client, cell, &mut reply).await;
+                }
+                return Ok(reply);
+            }
         }
     }
 }
 
 pub async fn state(client: &Client, arguments: &Arguments) -> Result<Reply> {
-    let (target, budget) = (Target::of(arguments)?, arguments.budget());
+    let (target, budget) = (Target::of(client, arguments)?, arguments.budget());
     let confirmed = arguments.flag("confirm") == Some(true);
     match arguments.text("action").unwrap_or_default() {
         "vars" => {

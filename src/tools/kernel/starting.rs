@@ -1,20 +1,20 @@
 //! Finding the kernel that a call means, and starting it where the call allows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::saving;
+use crate::agents::{self, Agent, Party};
 use crate::client::{Answer, Client};
 use crate::error::Result;
 use crate::kernel::{history, interpreter};
 use crate::protocol::{Budget, Exit, KernelLaunch, Launch, Name, Op, Status};
 use crate::refuse;
-use crate::store::{Reason, Run};
+use crate::store::{Reason, Run, Workspace};
 use crate::tools::arguments::Arguments;
 use crate::tools::reply::{excerpt_text, name_some};
 use crate::tools::{exec, sessions};
 
-const DEFAULT_ID: &str = "python";
 /// A cell's own timeout starts once its kernel is up.
 const START: Budget = Budget { timeout_ms: 30_000, max_chars: 2_000 };
 
@@ -25,8 +25,11 @@ pub struct Target {
 }
 
 impl Target {
-    pub(in crate::tools) fn of(arguments: &Arguments) -> Result<Self> {
-        let id = Name::parse("session_id", arguments.text("session_id").unwrap_or(DEFAULT_ID))?;
+    pub(in crate::tools) fn of(client: &Client, arguments: &Arguments) -> Result<Self> {
+        let id = match arguments.name("session_id")? {
+            Some(id) => id,
+            None => Party::current(&client.workspace)?.kernel,
+        };
         Ok(Self { id, python: arguments.text("python").map(str::to_owned) })
     }
 
@@ -98,10 +101,12 @@ impl Target {
         start(client, (self.id.clone(), false), python, None).await
     }
 
-    /// The caller's choice, or else that of the kernel before, or else the workspace's.
+    /// The caller's choice, or else that of the kernel before, or of a sub-agent's parent, or
+    /// else the workspace's.
     pub async fn interpreter(&self, client: &Client, before: Option<&Run>) -> Result<PathBuf> {
         let path = client.search_path().await;
-        match (&self.python, before.and_then(python_of).filter(|python| python.exists())) {
+        let parents = || Agent::with_kernel(&client.workspace, &self.id)?.record.python;
+        match (&self.python, before.and_then(python_of).or_else(parents).filter(|python| python.exists())) {
             (Some(given), _) => interpreter::chosen(given, exec::resolve_path(client, given), path),
             (None, Some(python)) => Ok(python),
             (None, None) => interpreter::default(&client.workspace.root, path),
@@ -136,13 +141,14 @@ pub async fn start(
     loss: Option<String>,
 ) -> Result<Answer> {
     let shown = python.display().to_string();
+    let env = agent_variables(&client.workspace, &id);
     let launch = Launch {
         workspace: client.workspace.root.clone(),
         id,
         id_is_made_up,
         command: format!("kernel on {shown}"),
         cwd: exec::folder(client, None)?,
-        env: Default::default(),
+        env,
         interactive: true,
         kernel: Some(KernelLaunch {
             python,
@@ -162,6 +168,22 @@ pub async fn start(
         );
     }
     Ok(answer)
+}
+
+/// Tells a new kernel which sub-agent it works for, and where its shared variables are.
+fn agent_variables(workspace: &Workspace, id: &Name) -> BTreeMap<String, String> {
+    let (owner, starter) = (Agent::with_kernel(workspace, id), Agent::current(workspace));
+    let shared = owner.as_ref().map(Agent::shared_path).filter(|path| path.exists());
+    let shared = shared.map(|path| ("REPLHOLD_SHARED".into(), path.to_string_lossy().into_owned()));
+    // A sub-agent that revives an ancestor's kernel does not make it its own.
+    let mut lineage = std::iter::successors(starter.clone(), |agent| agent.parent(workspace));
+    let started_by_it = |agent: &Agent| agent.record.parent.as_ref().is_some_and(|it| it.kernel == *id);
+    let key = match (owner, lineage.find(started_by_it)) {
+        (Some(owner), _) => Some(owner.key),
+        (None, Some(child)) => child.record.parent.and_then(|parent| parent.agent).or(Some("".into())),
+        (None, None) => starter.filter(|_| id.as_str() == agents::DEFAULT_KERNEL).map(|_| "".into()),
+    };
+    key.map(|key| (agents::VARIABLE.to_owned(), key)).into_iter().chain(shared).collect()
 }
 
 /// What went with a kernel that died.

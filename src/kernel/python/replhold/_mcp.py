@@ -39,6 +39,11 @@ def call(tool: str, arguments: dict[str, object]) -> str:
     return text
 
 
+def ask(op: str, **arguments: object) -> Any:
+    """A request that only this package makes, with data for an answer."""
+    return json.loads(call("library", {"op": op, **arguments}))
+
+
 def _take() -> _Server:
     while True:
         try:
@@ -57,7 +62,7 @@ class _Server:
             raise Error("REPLHOLD_BIN and REPLHOLD_WORKSPACE are not set: this is not a kernel.")
         try:
             self.process = subprocess.Popen(
-                [binary, "serve", "--workspace", workspace],
+                [binary, "serve", "--tools", "library", "--workspace", workspace],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -107,7 +112,9 @@ class _Server:
         self._output.close()
 
     def _send(self, **message: object) -> None:
-        data = memoryview(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        line = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False)
+        # The server cannot parse a lone surrogate, which a file name may hold.
+        data = memoryview(line.encode(errors="replace") + b"\n")
         self.usable = False  # Until the whole line is out.
         try:
             while data:

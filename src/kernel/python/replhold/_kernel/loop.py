@@ -36,6 +36,9 @@ def serve(descriptor: int) -> None:
     _install()
     version = ".".join(map(str, sys.version_info[:3]))
     holder.send({"ready": {"python": sys.executable, "version": version}})
+    # After `ready`, since large ones may take longer than a start may.
+    if shared := os.environ.pop("REPLHOLD_SHARED", ""):
+        _take_shared(shared)
     while (line := _wait(holder)) is not None:
         interrupts.forget()
         _answer(holder, line)
@@ -55,6 +58,13 @@ def _install() -> None:
     hooks.when_imported("IPython.core.display_functions", display.adapt_ipython)
     hooks.when_imported("multiprocessing.reduction", _adapt_process_pools)
     hooks.when_imported("threading", _adapt_thread_tracebacks)
+
+
+def _take_shared(path: str) -> None:
+    with shelter.standard_library():
+        from .checkpoint import restore
+    if trouble := restore.take_shared(path):
+        terminal.write(f"Shared variables could not be loaded: {trouble}\n")
 
 
 def _wait(holder: channel.Channel) -> bytes | None:

@@ -20,9 +20,13 @@ def register(cell: int, text: str) -> str:
     while texts.get(name, text) != text:
         repeat += 1
         name = f"<cell {cell} #{repeat}>"
+    publish(name, text)
+    return name
+
+
+def publish(name: str, text: str) -> None:
     texts[name] = text
     _publish(name)
-    return name
 
 
 def adopt(restored: dict[str, str]) -> None:

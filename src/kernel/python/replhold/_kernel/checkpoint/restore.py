@@ -43,6 +43,19 @@ def restore(path: str, history_path: str | None) -> str:
     )
 
 
+def take_shared(path: str) -> str:
+    """Starts a sub-agent's kernel with its parent's copies. Returns what went wrong, if any."""
+    try:
+        with open(path, "rb") as opened:
+            reader = file.Reader(opened)
+            failed, _ = _replace_state(reader, None)
+    except BaseException as error:
+        return describe(error)
+    sources.adopt(reader.manifest["sources"])
+    namespace.adopt(0, {})
+    return "; ".join(f"{name}: {reason}" for name, reason in failed.items())
+
+
 def _replace_state(
     reader: file.Reader, history_path: str | None
 ) -> tuple[dict[str, str], list[str]]:

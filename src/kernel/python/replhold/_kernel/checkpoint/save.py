@@ -40,8 +40,19 @@ def now(message: Message) -> str:
         ) from None
 
 
+def selection(found: dict[str, Any], path: str) -> dict[str, str]:
+    """Saves just these, with no history. Returns those left out, with reasons."""
+    return _write(Request({"path": path}), found, None)[1]
+
+
 def save(request: Request, seconds_each: float | None = None) -> str:
-    found = namespace.variables()
+    summary, skipped = _write(request, namespace.variables(), seconds_each)
+    return "\n".join([summary, *reasons.section("Left out:", skipped)])
+
+
+def _write(
+    request: Request, found: dict[str, Any], seconds_each: float | None
+) -> tuple[str, dict[str, str]]:
     room = _SPARE_HEADER_BYTES + sum(len(json.dumps(name)) + 2 for name in found)
     with contextlib.closing(file.Writer(request.path, room)) as writer:
         writer.limit = request.max_bytes
@@ -70,8 +81,7 @@ def save(request: Request, seconds_each: float | None = None) -> str:
             "sizes": {**sizes, "manifest": len(manifest)},
         }
         writer.publish(header)
-    summary = f"Saved {reasons.count(saved)}, {preview.byte_count(writer.size)}."
-    return "\n".join([summary, *reasons.section("Left out:", stream.skipped)])
+    return f"Saved {reasons.count(saved)}, {preview.byte_count(writer.size)}.", stream.skipped
 
 
 class _Stream:
