@@ -4,8 +4,11 @@ mod close;
 mod agent;
 mod playbook;
 mod demo;
+mod doctor;
+mod install;
 mod ls;
 mod serve;
+mod uninstall;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -38,6 +41,12 @@ enum Command {
     Playbook(playbook::Playbook),
     /// Work with sub-agents
     Agent(agent::Agent),
+    /// Add replhold to an MCP host
+    Install(install::Install),
+    /// Remove replhold from an MCP host
+    Uninstall(uninstall::Uninstall),
+    /// Say what works on this machine, and how to fix the rest
+    Doctor(doctor::Doctor),
     /// Drive a real server over MCP through a short Python session, and show the exchange
     Demo,
 }
@@ -64,6 +73,9 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Close(close) => close.run().await,
             Command::Playbook(playbook) => playbook.run().await,
             Command::Agent(agent) => agent.run().await,
+            Command::Install(install) => install.run().await,
+            Command::Uninstall(uninstall) => uninstall.run().await,
+            Command::Doctor(doctor) => doctor.run().await,
             Command::Demo => demo::run().await,
         }
     });
