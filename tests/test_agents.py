@@ -117,7 +117,7 @@ print(first.fields["session_id"], first.fields["python_version"][:3], first.body
 print(value("secret", session_id=first.fields["parent_kernel"]))
 """
     host.cell(spawn(script, "kid", "share=['rows', 'alias', 'twice']")).expect("")
-    assert host.finish(host.begin("session_read", session_id="kid")).expect(exit_code=0)
+    host.read("kid").expect(exit_code=0)
     answer = "kid-kernel 3.9 (['alias', 'rows', 'twice'], [1, 2])\n7"
     assert value(host, "kid.wait(), rows") == (answer, [1])
     assert listed(host) == [("python", None), ("kid", "python")]
@@ -173,8 +173,15 @@ def test_a_tree_is_listed_survives_its_host_and_ends_with_its_parent(place, pare
         ("z", None),
         ("other", "z"),
     ]
-    tree = [line.split("  idle")[0].split("  running")[0] for line in place.cli("ls").stdout.split("\n")]
-    assert [line.rstrip() for line in tree[1:5]] == ["python", "  top", "    low", "      low-kernel"]
+    tree = [
+        line.split("  idle")[0].split("  running")[0] for line in place.cli("ls").stdout.split("\n")
+    ]
+    assert [line.rstrip() for line in tree[1:5]] == [
+        "python",
+        "  top",
+        "    low",
+        "      low-kernel",
+    ]
     pids += [place.meta(kernel)["pid"] for kernel in ("top-kernel", "low-kernel")]
     host.state("restart").expect()
     assert value(host, "import replhold; [(a.name, a.done()) for a in replhold.agents()]") == [
@@ -289,7 +296,9 @@ print(mail)
     host = place.serve()
     host.state("restart").expect(messages=1)
     host.cell("1", session_id="stranger").expect(messages=None)
-    host.cell("import replhold; replhold.inbox()[0][:2]").expect("('reader', 'read')", messages=None)
+    host.cell("import replhold; replhold.inbox()[0][:2]").expect(
+        "('reader', 'read')", messages=None
+    )
 
 
 def test_mail_is_bounded(place, parent):

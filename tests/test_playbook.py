@@ -54,7 +54,9 @@ def test_every_change_is_a_version(host):
     versions = history(host, "prices")
     assert [v["change"] for v in versions] == ["put", "put", "rollback", "delete", "rollback"]
     assert all(v["author"] and v["time"].endswith("Z") for v in versions)
-    book(host, "list").expect('name=prices kind=instruction version=5 summary="Prices are in cents."')
+    book(host, "list").expect(
+        'name=prices kind=instruction version=5 summary="Prices are in cents."'
+    )
 
 
 def test_bad_edits_are_refused_and_store_nothing(host):
@@ -112,7 +114,9 @@ class Box:
 def double(n): return Box(2 * n).n + 0 // n
 """
     put(host, text).expect()
-    host.cell("skills.double(1), skills.double(2), dir(skills)").expect("loading\n(2, 4, ['double'])")
+    host.cell("skills.double(1), skills.double(2), dir(skills)").expect(
+        "loading\n(2, 4, ['double'])"
+    )
     host.cell("skills.double(0)").expect(error="ZeroDivisionError", has="Box(2 * n).n")
     host.cell("kept = skills.double")
     put(host, SQUARE).expect(version=2)
@@ -333,4 +337,6 @@ def test_a_reviewer_proposes_in_the_background_and_a_person_decides(place, host)
 
     book(host, "review").expect(cells=0, reviewer=None)
     host.cell("1")
-    book(host, "review").expect(cells=1, reviewer="reviewer")
+    (place.work / "reviewer.go").unlink()
+    together = [host.begin("playbook", action="review") for _ in range(3)]
+    assert [host.finish(call).fields.get("reviewer") for call in together].count("reviewer") == 1

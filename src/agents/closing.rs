@@ -34,7 +34,8 @@ impl Agent {
         let ended_ms = self.run.as_ref()?.progress().ending.map_or(u64::MAX, |ending| ending.at_ms);
         let is_its_own = |run: &Run| {
             let lifetime = self.record.started_ms..=ended_ms;
-            run.meta().is_ok_and(|meta| meta.kernel.is_some() && lifetime.contains(&meta.started_ms))
+            run.meta()
+                .is_ok_and(|meta| meta.kernel.is_some() && lifetime.contains(&meta.started_ms))
         };
         workspace.run(&self.record.kernel).filter(|run| is_latest && is_its_own(run))
     }

@@ -93,7 +93,9 @@ fn sender(workspace: &Workspace, from: &Party, to: &Party) -> String {
 
 pub fn send(workspace: &Workspace, from: &Party, to: &str, text: String) -> Result<()> {
     if text.len() > TEXT_BYTES {
-        refuse!("A message may have {TEXT_BYTES} bytes. Put the data in a file, and name the file.");
+        refuse!(
+            "A message may have {TEXT_BYTES} bytes. Put the data in a file, and name the file."
+        );
     }
     let recipient = recipient(workspace, from, to)?;
     if recipient.agent.as_ref().is_some_and(|agent| !agent.is_running()) {

@@ -19,7 +19,8 @@ use crate::{limits, refuse};
 const NAME_CHARS: usize = 48;
 const TASK_CHARS: usize = 100;
 /// Nothing of the user's passes through the shell that runs this.
-const SUPERVISOR: &str = r#"exec "$REPLHOLD_BIN" agent supervise --workspace "$REPLHOLD_WORKSPACE""#;
+const SUPERVISOR: &str =
+    r#"exec "$REPLHOLD_BIN" agent supervise --workspace "$REPLHOLD_WORKSPACE""#;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -67,13 +68,19 @@ pub fn permit(workspace: &Workspace, parent: &Party) -> Result<AgentSettings> {
     Ok(settings)
 }
 
+/// Held across a start, so it is awaited off the thread: another call here may be its holder.
+async fn lock(workspace: &Workspace) -> Result<fs::File> {
+    let folder = folder(workspace);
+    tokio::task::spawn_blocking(move || records::lock(&folder)).await.doing("wait for a turn")?
+}
+
 fn depth_below(parent: &Party) -> u32 {
     parent.agent.as_ref().map_or(0, |agent| agent.record.depth) + 1
 }
 
 pub async fn start(client: &Client, parent: &Party, order: Order) -> Result<Agent> {
     let workspace = &client.workspace;
-    let _counting = records::lock(&folder(workspace))?;
+    let _counting = lock(workspace).await?;
     let settings = permit(workspace, parent)?;
     let name = name_for(&order, &parent.children(workspace))?;
     let mut record = record(workspace, name, Some(parent.as_parent()), &order, settings)?;
@@ -87,7 +94,7 @@ pub async fn start(client: &Client, parent: &Party, order: Order) -> Result<Agen
 /// `None` if the last one is still at work.
 pub async fn start_reviewer(client: &Client, prompt: String) -> Result<Option<Agent>> {
     let workspace = &client.workspace;
-    let _counting = records::lock(&folder(workspace))?;
+    let _counting = lock(workspace).await?;
     if Agent::all(workspace).iter().any(|agent| agent.is_reviewer() && agent.is_running()) {
         return Ok(None);
     }
@@ -129,7 +136,9 @@ fn ids_for(workspace: &Workspace, name: &Name, parent: Option<&Parent>) -> Resul
         });
         let is_reserved =
             id.as_str() == super::DEFAULT_KERNEL || Agent::with_kernel(workspace, &id).is_some();
-        if is_free && !is_reserved && workspace.run(&kernel).is_none_or(|it| it.progress().is_closed())
+        if is_free
+            && !is_reserved
+            && workspace.run(&kernel).is_none_or(|it| it.progress().is_closed())
         {
             return Ok((id, kernel));
         }
@@ -211,7 +220,9 @@ fn store(workspace: &Workspace, agent: &Agent, order: &Order) -> Result<()> {
     let config = command::mcp_config(workspace, &agent.key);
     files::write_atomically(&agent.config_path(), config.as_bytes())
         .and_then(|()| files::write_atomically(&agent.prompt_path(), order.prompt.as_bytes()))
-        .and_then(|()| order.shared_path.iter().try_for_each(|it| fs::rename(it, agent.shared_path())))
+        .and_then(|()| {
+            order.shared_path.iter().try_for_each(|it| fs::rename(it, agent.shared_path()))
+        })
         .doing("record the sub-agent")
 }
 

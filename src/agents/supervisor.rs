@@ -33,14 +33,16 @@ pub async fn supervise(client: &Client) -> Result<ExitCode> {
     let workspace = &client.workspace;
     let agent = std::env::var(VARIABLE).ok().and_then(|key| Agent::find(workspace, &key));
     let run = std::env::var(Run::VARIABLE).ok().map(|name| workspace.run_named(name));
-    let Some((mut agent, run)) = agent.zip(run).filter(|(it, run)| it.record.id.as_str() == run.id())
+    let Some((mut agent, run)) =
+        agent.zip(run).filter(|(it, run)| it.record.id.as_str() == run.id())
     else {
         refuse!("This command is replhold's own. Start a sub-agent with `replhold agent start`.");
     };
     agent.note_run(run.clone())?;
     // These keys are for the command, which may well outlive them.
     for signal in [SIGINT, SIGQUIT] {
-        signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false))).doing("catch signals")?;
+        signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)))
+            .doing("catch signals")?;
     }
 
     let left = Duration::from_millis(agent.record.deadline_ms.saturating_sub(now_ms()));

@@ -45,7 +45,9 @@ impl Agent {
                 say(starting::start(&client, &parent, order).await?.record.id);
             }
             Action::Wait { id, place } => wait(&place, &id).await?,
-            Action::Supervise(place) => return supervisor::supervise(&place.client("agent")?).await,
+            Action::Supervise(place) => {
+                return supervisor::supervise(&place.client("agent")?).await;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }

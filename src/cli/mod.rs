@@ -1,12 +1,12 @@
 //! The command line: one file for each subcommand.
 
-mod close;
 mod agent;
-mod playbook;
+mod close;
 mod demo;
 mod doctor;
 mod install;
 mod ls;
+mod playbook;
 mod serve;
 mod uninstall;
 

@@ -123,7 +123,9 @@ impl Desk<'_> {
                 self.tool(put).await?;
             }
             Action::Delete { name } => self.tool(json!({"action": "delete", "name": name})).await?,
-            Action::History { name } => self.tool(json!({"action": "history", "name": name})).await?,
+            Action::History { name } => {
+                self.tool(json!({"action": "history", "name": name})).await?
+            }
             Action::Rollback { name, version } => {
                 self.tool(json!({"action": "rollback", "name": name, "version": version})).await?;
             }
@@ -135,7 +137,8 @@ impl Desk<'_> {
                 let Record { author, edit, .. } = self.book.proposal(proposal)?;
                 let author = format!("{author}, accepted by {}", self.editor.author);
                 let question = format!("Accept proposal {proposal}?");
-                self.store_if_agreed(&self.book.entry(&edit.name)?, edit, author, &question).await?;
+                self.store_if_agreed(&self.book.entry(&edit.name)?, edit, author, &question)
+                    .await?;
                 self.book.settle(proposal)?;
             }
             Action::Reject { proposal } => {

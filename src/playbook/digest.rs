@@ -123,6 +123,8 @@ fn repeats(cells: &[&Cell]) -> Vec<String> {
         }
         counts.into_values().filter(|(count, _)| *count >= least).collect()
     }
+    // A retry is an error's story, not a habit.
+    let cells: Vec<_> = cells.iter().filter(|cell| failure(cell).is_none()).collect();
     let mut found = tally(cells.iter().map(|cell| cell.code.as_str()), 2);
     let whole: BTreeSet<_> = found.iter().map(|(_, code)| shape(code)).collect();
     let rest = cells.iter().filter(|cell| !whole.contains(&shape(&cell.code)));

@@ -174,13 +174,18 @@ impl Entry {
             refuse!("put needs text: the lesson, or the Python source.");
         };
         if text.len() > TEXT_BYTES || checks.iter().any(|check| check.len() > TEXT_BYTES) {
-            refuse!("A text or check may have {TEXT_BYTES} bytes. Split it, or keep data in a file.");
+            refuse!(
+                "A text or check may have {TEXT_BYTES} bytes. Split it, or keep data in a file."
+            );
         }
         let is_code = !checks.is_empty() || text.contains(&format!("def {name}("));
         let guess = if is_code { Kind::Skill } else { Kind::Instruction };
         let kind = kind.or(present.map(|edit| edit.kind)).unwrap_or(guess);
         if let Some(other) = present.map(|edit| edit.kind).filter(|other| *other != kind) {
-            refuse!("\"{name}\" is of kind {}. Use another name, or delete it first.", other.as_str());
+            refuse!(
+                "\"{name}\" is of kind {}. Use another name, or delete it first.",
+                other.as_str()
+            );
         }
         if kind == Kind::Instruction && !checks.is_empty() {
             refuse!("An instruction cannot have a check. Leave check out, or make it a skill.");
@@ -213,7 +218,10 @@ impl Entry {
         let Some(Record { edit, .. }) = self.versions.last().filter(|_| is_in_force) else {
             refuse!("\"{}\" has no check {number} in force. history shows its checks.", self.name);
         };
-        Ok(Edit { retires: Some(number), ..self.edit(Change::Retire, edit.kind, edit.text.clone()) })
+        Ok(Edit {
+            retires: Some(number),
+            ..self.edit(Change::Retire, edit.kind, edit.text.clone())
+        })
     }
 
     /// What `edit` would change, as a unified diff of the text and the checks.

@@ -45,9 +45,8 @@ impl Playbook {
     pub fn settle(&self, number: u64) -> Result<()> {
         let _writing = self.lock()?;
         let [from, to] = [self.waiting_folder(), self.settled_folder()];
-        let rename = |()| {
-            std::fs::rename(records::numbered(&from, number), records::numbered(&to, number))
-        };
+        let rename =
+            |()| std::fs::rename(records::numbered(&from, number), records::numbered(&to, number));
         files::create_folder(&to).and_then(rename).doing(format_args!("settle proposal {number}"))
     }
 }

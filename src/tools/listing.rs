@@ -92,7 +92,8 @@ pub async fn rows(client: &Client, all: bool) -> Vec<Row> {
     name_parents(&client.workspace, &mut rows);
     let mut tree = Vec::new();
     while !rows.is_empty() {
-        let is_root = |row: &Row| row.parent.is_none() || !rows.iter().any(|it| row.is_child_of(it));
+        let is_root =
+            |row: &Row| row.parent.is_none() || !rows.iter().any(|it| row.is_child_of(it));
         let root = rows.remove(rows.iter().position(is_root).unwrap_or(0));
         grow(&mut tree, root, &mut rows);
     }

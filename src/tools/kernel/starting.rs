@@ -106,7 +106,10 @@ impl Target {
     pub async fn interpreter(&self, client: &Client, before: Option<&Run>) -> Result<PathBuf> {
         let path = client.search_path().await;
         let parents = || Agent::with_kernel(&client.workspace, &self.id)?.record.python;
-        match (&self.python, before.and_then(python_of).or_else(parents).filter(|python| python.exists())) {
+        match (
+            &self.python,
+            before.and_then(python_of).or_else(parents).filter(|python| python.exists()),
+        ) {
             (Some(given), _) => interpreter::chosen(given, exec::resolve_path(client, given), path),
             (None, Some(python)) => Ok(python),
             (None, None) => interpreter::default(&client.workspace.root, path),
@@ -177,11 +180,16 @@ fn agent_variables(workspace: &Workspace, id: &Name) -> BTreeMap<String, String>
     let shared = shared.map(|path| ("REPLHOLD_SHARED".into(), path.to_string_lossy().into_owned()));
     // A sub-agent that revives an ancestor's kernel does not make it its own.
     let mut lineage = std::iter::successors(starter.clone(), |agent| agent.parent(workspace));
-    let started_by_it = |agent: &Agent| agent.record.parent.as_ref().is_some_and(|it| it.kernel == *id);
+    let started_by_it =
+        |agent: &Agent| agent.record.parent.as_ref().is_some_and(|it| it.kernel == *id);
     let key = match (owner, lineage.find(started_by_it)) {
         (Some(owner), _) => Some(owner.key),
-        (None, Some(child)) => child.record.parent.and_then(|parent| parent.agent).or(Some("".into())),
-        (None, None) => starter.filter(|_| id.as_str() == agents::DEFAULT_KERNEL).map(|_| "".into()),
+        (None, Some(child)) => {
+            child.record.parent.and_then(|parent| parent.agent).or(Some("".into()))
+        }
+        (None, None) => {
+            starter.filter(|_| id.as_str() == agents::DEFAULT_KERNEL).map(|_| "".into())
+        }
     };
     key.map(|key| (agents::VARIABLE.to_owned(), key)).into_iter().chain(shared).collect()
 }

@@ -16,7 +16,12 @@ use crate::tools::kernel::{Target, start};
 const QUOTED_CHARS: usize = 2_000;
 const TRY: &str = "__import__('replhold._skills')._skills.verify(*trial)";
 
-pub async fn verify(editor: &Editor<'_>, entry: &Entry, edit: &Edit, timeout_ms: u64) -> Result<()> {
+pub async fn verify(
+    editor: &Editor<'_>,
+    entry: &Entry,
+    edit: &Edit,
+    timeout_ms: u64,
+) -> Result<()> {
     let Some(text) = edit.code() else { return Ok(()) };
     let (client, name, earlier) = (editor.client, &edit.name, entry.checks());
     // The earlier ones go first, so that a new one cannot prepare the ground for them.

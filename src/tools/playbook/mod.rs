@@ -82,7 +82,8 @@ fn list(playbook: &Playbook, kind: Option<Kind>, budget: Budget) -> Reply {
         notes.push(format!("a larger max_chars also shows {}", name_some(&names[shown..])));
     }
     let waiting = Some(playbook.proposals().len()).filter(|count| *count > 0);
-    notes.extend(waiting.map(|_| "proposals wait for the user: replhold playbook proposals".into()));
+    notes
+        .extend(waiting.map(|_| "proposals wait for the user: replhold playbook proposals".into()));
     let header = Header::default().field("entries", lines.len()).maybe("proposals", waiting);
     Reply::new(header, &lines[..shown].join("\n"), &notes)
 }

@@ -58,7 +58,13 @@ class Playbook:
     ) -> int | None:
         """With `version`, stores it only if that is still the latest."""
         return _change(
-            "put", name=name, text=text, kind=kind, check=check, version=version, timeout_ms=timeout_ms
+            "put",
+            name=name,
+            text=text,
+            kind=kind,
+            check=check,
+            version=version,
+            timeout_ms=timeout_ms,
         )
 
     def delete(self, name: str) -> int | None:
