@@ -73,16 +73,16 @@ CRASH = """
 print("about to", value("len(rows)"), file=sys.stderr)
 os.kill(os.getpid(), 9)
 """
-MIDDLE = f"""
+MIDDLE = """
 print(value('''
 import replhold
 kids = [
-    replhold.agent(scripts[0], name="a", share={{"rows": rows[::2]}}),
-    replhold.agent(scripts[1], name="b", share={{"rows": rows[1::2]}}),
+    replhold.agent(scripts[0], name="a", share={"rows": rows[::2]}),
+    replhold.agent(scripts[1], name="b", share={"rows": rows[1::2]}),
 ]
 total = sum(int(kid.wait()) for kid in kids)
 for mail in replhold.inbox():
-    replhold.message("parent", f"{{mail.sender}} was {{mail.text}}")
+    replhold.message("parent", f"{mail.sender} was {mail.text}")
 total
 '''))
 """
@@ -313,7 +313,8 @@ def test_mail_is_bounded(place, parent):
 def test_a_design_builds_the_prompt_and_settings(place, parent):
     text = """
 def adder(task):
-    return {"prompt": f"print({task!r}, value('sum(rows) + more'))", "share": ["rows"], "name": "sums"}
+    prompt = f"print({task!r}, value('sum(rows) + more'))"
+    return {"prompt": prompt, "share": ["rows"], "name": "sums"}
 """
     parent.call("playbook", action="put", name="adder", kind="agent", text=text).expect(version=1)
     code = "rows = [1, 2]; a = replhold.agent('sum:', design='adder', share={'more': 4})"

@@ -122,9 +122,9 @@ def double(n): return Box(2 * n).n + 0 // n
     put(host, SQUARE).expect(version=2)
     host.cell("skills.double(5)").expect("25")
     host.state("fork", name="copy")
-    host.cell("kept(5)", session_id="copy").expect("10")
+    host.cell("kept(5), skills.double(5)", session_id="copy").expect("(10, 25)")
     book(host, "delete", "double")
-    host.cell("hasattr(skills, 'double')").expect("False")
+    host.cell("skills.double(1)").expect(error="NotFound", has="deleted")
 
 
 def test_a_check_runs_in_a_fresh_kernel_and_the_skills_namespace(host):

@@ -15,7 +15,9 @@ pub mod starting;
 pub mod supervisor;
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
+use dashmap::DashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Doing, Result};
@@ -83,8 +85,19 @@ impl Agent {
 
     /// The oldest first.
     pub fn all(workspace: &Workspace) -> Vec<Self> {
+        // Records never change once they name a run, and a month's may be thousands.
+        static READ: LazyLock<DashMap<String, Agent>> = LazyLock::new(DashMap::new);
+        let find = |key: String| {
+            READ.get(&key).map(|agent| agent.clone()).or_else(|| {
+                let agent = Self::find(workspace, &key)?;
+                if agent.run.is_some() {
+                    READ.insert(key.clone(), agent.clone());
+                }
+                Some(agent)
+            })
+        };
         let keys = files::names_in(&folder(workspace));
-        let mut all: Vec<_> = keys.iter().filter_map(|key| Self::find(workspace, key)).collect();
+        let mut all: Vec<_> = keys.into_iter().filter_map(find).collect();
         all.sort_by_key(|agent| agent.record.started_ms);
         all
     }

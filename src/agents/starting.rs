@@ -1,5 +1,6 @@
 //! Starting a sub-agent or the reviewer, within the user's limits.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
@@ -105,7 +106,8 @@ pub async fn start_reviewer(client: &Client, prompt: String) -> Result<Option<Ag
 }
 
 fn name_for(order: &Order, siblings: &[Agent]) -> Result<Name> {
-    let named = |name: &str| siblings.iter().rfind(|agent| agent.record.name.as_str() == name);
+    let latest: HashMap<_, _> = siblings.iter().map(|it| (it.record.name.as_str(), it)).collect();
+    let named = |name: &str| latest.get(name).copied();
     let Some(name) = &order.name else {
         let mut names = (1..).map(|number| format!("agent-{number}"));
         return Name::try_from(names.find(|name| named(name).is_none()).unwrap_or_default());

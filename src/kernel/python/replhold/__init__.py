@@ -17,6 +17,7 @@ __all__ = [
     "Entry",
     "Error",
     "Message",
+    "NotFound",
     "Reply",
     "Session",
     "agent",
@@ -36,13 +37,13 @@ if TYPE_CHECKING:
     from ._playbook import Entry, playbook
     from ._reply import Error, Reply
     from ._session import Session, session, sessions, shell
-    from ._skills import skills
+    from ._skills import NotFound, skills
 else:
     _HOMES = {
         "_session": ("Error", "Reply", "Session", "session", "sessions", "shell"),
         "_agents": ("Agent", "AgentError", "Message", "agent", "agents", "inbox", "message"),
         "_playbook": ("Entry", "playbook"),
-        "_skills": ("skills",),
+        "_skills": ("NotFound", "skills"),
     }
 
     # Loaded on first use: every kernel imports this package as it starts, and few call it.
@@ -52,8 +53,8 @@ else:
         from ._kernel import shelter
 
         for home, names in _HOMES.items():
-            # Any of the others may raise `Error`.
-            if name in names or home == "_session":
+            # Any module may raise `Error`, and a design `NotFound`.
+            if name in names or home == "_session" or (home, name) == ("_skills", "agent"):
                 with shelter.standard_library():
                     module = __import__(home, globals(), level=1, fromlist=names)
                 for public in names:

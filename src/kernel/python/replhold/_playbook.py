@@ -6,6 +6,7 @@ import builtins
 from typing import Any, NamedTuple
 
 from . import _mcp
+from ._kernel.pickling import rebuild
 from ._reply import Reply
 
 
@@ -77,6 +78,10 @@ class Playbook:
 
     def review(self) -> str:
         return Reply(_mcp.call("playbook", {"action": "review"})).output
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # By its public name, which is all that a checkpoint may rely on.
+        return rebuild.constant, ("replhold", "playbook")
 
 
 playbook = Playbook()

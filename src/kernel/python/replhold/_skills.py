@@ -11,6 +11,7 @@ from typing import Any
 
 from . import _mcp
 from ._kernel import sources
+from ._kernel.pickling import rebuild
 from ._reply import Error
 
 # By name: its kind, its function, and the file whose appearance means a newer version.
@@ -19,8 +20,8 @@ _loaded: dict[str, tuple[str, Callable[..., Any], str]] = {}
 _on_trial: dict[str, Callable[..., Any]] = {}
 
 
-class _NoSkill(Error, AttributeError):
-    """An AttributeError too, for `hasattr` and whatever probes objects."""
+class NotFound(Error, AttributeError):
+    """The playbook has no such skill or design. An AttributeError too, for `hasattr`."""
 
 
 class Skills:
@@ -37,6 +38,10 @@ class Skills:
     def __repr__(self) -> str:
         return f"<skills: {', '.join(dir(self)) or 'none'}>"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # By its public name, which is all that a checkpoint may rely on.
+        return rebuild.constant, ("replhold", "skills")
+
 
 skills = Skills()
 
@@ -51,10 +56,10 @@ def load(name: str, kind: str) -> Callable[..., Any]:
     try:
         found = _mcp.ask("entry", name=name)
     except Error as error:
-        raise _NoSkill(error) from None
+        raise NotFound(error) from None
     entry = found["entry"]
     if entry["kind"] != kind:
-        raise _NoSkill(f'The playbook\'s "{name}" is of kind {entry["kind"]}, not {kind}.')
+        raise NotFound(f'The playbook\'s "{name}" is of kind {entry["kind"]}, not {kind}.')
     scope = _run(name, entry["text"], f"<playbook {name} version {entry['version']}>")
     function = _function(name, scope)
     _loaded[name] = kind, function, found["next"]
