@@ -5,6 +5,8 @@
 
 pub mod cli;
 
+pub mod eval;
+
 pub mod hosts;
 
 pub mod mcp;
@@ -16,6 +18,8 @@ pub mod agents;
 pub mod playbook;
 
 pub mod client;
+
+pub mod sandbox;
 
 pub mod holder;
 

@@ -240,7 +240,7 @@ def test_the_command_line_has_them_and_shares_a_playbook(place):
     assert "version=3" in run("rollback", "gone", "--version", "1")
 
     elsewhere = {"cwd": place.home}
-    assert run("list", **elsewhere) == "entries=0\n"
+    assert run("list", "--workspace", place.home) == "entries=0\n"
     run("import", "../book.toml", **elsewhere)
     assert run("import", "../book.toml", **elsewhere).count("version=1 unchanged=true") == 2
     assert run("export", **elsewhere) == (place.root / "book.toml").read_text()

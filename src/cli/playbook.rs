@@ -16,14 +16,14 @@ use crate::tools::{self, Editor, Stored};
 use crate::{limits, refuse, sys};
 
 #[derive(clap::Args)]
+#[command(mut_args(|option| option.global(true)))]
 pub struct Playbook {
     #[command(subcommand)]
     action: Action,
-    /// The workspace [default: this folder, taken up to its git root]
-    #[arg(long, global = true, value_name = "FOLDER")]
-    workspace: Option<PathBuf>,
+    #[command(flatten)]
+    place: Place,
     /// How long an entry's checks may take
-    #[arg(long, global = true, default_value_t = 30_000, value_name = "MS")]
+    #[arg(long, default_value_t = 30_000, value_name = "MS")]
     timeout_ms: u64,
 }
 
@@ -92,7 +92,7 @@ enum Action {
 
 impl Playbook {
     pub async fn run(self) -> Result<ExitCode> {
-        let client = Place { workspace: self.workspace }.client("cli")?;
+        let client = self.place.client("cli")?;
         let user = sys::user::account().map(|account| format!("user:{}", account.name.display()));
         let party = Party::current(&client.workspace)?;
         let editor = Editor::new(&client, party, user.unwrap_or_else(|| "user".to_owned()));

@@ -18,8 +18,8 @@ use serde_json::{Map, Value};
 pub use catalog::{Menu, Tool};
 pub use notices::introduce_on_first_use;
 pub use playbook::{Editor, Stored};
-pub use reply::Reply;
-pub use sessions::{close_all, close_id};
+pub use reply::{Reply, age, megabytes, shorten};
+pub use sessions::{close_all, close_id, find};
 
 use crate::agents::Party;
 use crate::client::Client;
@@ -41,7 +41,7 @@ async fn dispatch(
     if menu == Menu::Library && name == library::TOOL {
         return library::call(client, given).await;
     }
-    let tool = find(menu, name)?;
+    let tool = offered(menu, name)?;
     let arguments = Arguments::check(tool, given)?;
     let mut reply = match tool.name {
         "shell_exec" => exec::exec(client, &arguments).await,
@@ -62,10 +62,10 @@ async fn dispatch(
 
 /// Runs the `playbook` tool in an editor's name.
 pub async fn call_playbook(editor: &Editor<'_>, given: Map<String, Value>) -> Result<Reply> {
-    playbook::call(editor, &Arguments::check(find(Menu::All, "playbook")?, given)?).await
+    playbook::call(editor, &Arguments::check(offered(Menu::All, "playbook")?, given)?).await
 }
 
-fn find(menu: Menu, name: &str) -> Result<&'static Tool> {
+fn offered(menu: Menu, name: &str) -> Result<&'static Tool> {
     let Some(tool) = menu.tools().find(|tool| tool.name == name) else {
         let names: Vec<_> = menu.tools().map(|tool| tool.name).collect();
         refuse!("There is no tool {name:?} here. The tools are {}.", names.join(", "));
