@@ -22,9 +22,10 @@ pub fn mentions(command: &[String], wanted: &str) -> bool {
 }
 
 pub fn arguments(agent: &Agent, prompt: &str) -> Vec<OsString> {
-    let mut takes_options = true;
+    let mut follows_dashes = false;
     let fill = |argument: &String| {
-        takes_options &= argument != "--";
+        // An earlier `--` may be that of a wrapper, and not of the program that gets the prompt.
+        let takes_options = !std::mem::replace(&mut follows_dashes, argument == "--");
         let Some((before, name)) = placeholder(argument) else { return argument.into() };
         let mut filled = OsString::from(before);
         match name {
