@@ -43,6 +43,10 @@ struct Entry {
     last_line: String,
     workspace: String,
     sandbox: bool,
+    /// The session that started this sub-agent, or the sub-agent whose kernel this is.
+    parent: Option<String>,
+    #[serde(default)]
+    depth: usize,
 }
 
 impl Ls {
@@ -93,7 +97,7 @@ impl Ls {
     }
 }
 
-fn entry(Row { meta, summary, .. }: Row, workspace: &Workspace) -> Entry {
+fn entry(Row { meta, summary, parent, depth, .. }: Row, workspace: &Workspace) -> Entry {
     let (exit_code, signal) = match summary.report.exit {
         Some(Exit::Code(code)) => (Some(code), None),
         Some(Exit::Signal(name)) => (None, Some(name)),
@@ -111,6 +115,8 @@ fn entry(Row { meta, summary, .. }: Row, workspace: &Workspace) -> Entry {
         last_line: summary.last_line,
         workspace: workspace.root.display().to_string(),
         sandbox: false,
+        parent,
+        depth,
     }
 }
 
@@ -119,7 +125,7 @@ fn cells(entry: &Entry) -> [String; 8] {
     let remarks = exit.into_iter().chain(entry.sandbox.then(|| "sandbox".to_owned()));
     [
         entry.workspace.clone(),
-        entry.session_id.clone(),
+        "  ".repeat(entry.depth) + &entry.session_id,
         remarks.fold(entry.status.as_str().to_owned(), |status, remark| {
             format!("{status} ({remark})")
         }),

@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod agent;
 mod attach;
 mod calls;
 mod close;
@@ -10,6 +11,7 @@ mod install;
 mod logs;
 mod ls;
 mod place;
+mod playbook;
 mod save;
 mod serve;
 mod uninstall;
@@ -53,6 +55,10 @@ enum Command {
     Logs(logs::Logs),
     /// End sessions, with every process that they started
     Close(close::Close),
+    /// Read and change this workspace's playbook
+    Playbook(playbook::Playbook),
+    /// Work with sub-agents
+    Agent(agent::Agent),
     /// Run workflows: play their steps, or grade an agent on them
     Eval(eval::Eval),
     /// Write a session as a workflow to edit and repeat
@@ -89,6 +95,8 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Serve(serve) => serve.run().await,
             Command::Ls(ls) => ls.run().await,
             Command::Close(close) => close.run().await,
+            Command::Playbook(playbook) => playbook.run().await,
+            Command::Agent(agent) => agent.run().await,
             Command::Eval(eval) => eval.run().await,
             Command::Save(save) => save.run().await,
             Command::Install(install) => install.run().await,

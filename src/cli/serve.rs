@@ -23,6 +23,7 @@ impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
         let mut client = self.place.client("mcp")?;
         let lifeline = self.ephemeral.then(|| client.make_ephemeral()).transpose()?;
+        crate::tools::introduce_on_first_use();
         let served = crate::mcp::serve(client, self.tools).await;
         lifeline.inspect(Lifeline::remove);
         served?;
