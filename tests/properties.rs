@@ -51,7 +51,8 @@ proptest! {
         }
         let mut decoder = Decoder::new(Show::Output, 1);
         decoder.feed(screen.take_markup().as_bytes());
-        prop_assert_eq!(String::from_utf8_lossy(decoder.bytes()).lines().collect::<Vec<_>>(), lines);
+        let text = String::from_utf8_lossy(decoder.bytes());
+        prop_assert_eq!(text.lines().collect::<Vec<_>>(), lines);
     }
 
     #[test]

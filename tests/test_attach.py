@@ -119,3 +119,14 @@ def test_attach_says_why_it_cannot(host, place):
     assert "needs a terminal" in place.cli("attach", "s").stderr
     host.control("close")
     assert "replhold logs s" in place.cli("attach", "s").stderr
+
+
+def test_agents_input_is_not_joined_to_a_persons_unfinished_line(host, attach):
+    host.repl()
+    person = attach()
+    person.types("y = 12")
+    person.sees("y = 12")
+    host.send("3 + 4").refused("a person")
+    person.types("\r")
+    until(lambda: host.read().fields["prompt"] == ">>> ", "the line is entered")
+    host.send("y").expect("12")

@@ -229,3 +229,28 @@ def test_event_log_holds_only_input_that_was_shown(host, place):
     host.send("hidden").expect(status="completed")
     events = map(json.loads, (place.run_folder() / "events.jsonl").read_text().splitlines())
     assert [event["text"] for event in events if event["event"] == "input"] == ["public", None]
+
+
+@pytest.mark.parametrize("question", ["rm -i precious", "read -sp 'Password: ' word"])
+def test_waiting_input_does_not_answer_a_question_that_nobody_saw(host, place, question):
+    (place.work / "precious").touch()
+    host.repl("bash --norc")
+    host.send(f"until [ -e go ]; do sleep 0.02; done; {question}", timeout_ms=50)
+    queued = host.begin("shell_send", session_id="s", input="yes | head -1")
+    (place.work / "go").touch()
+    host.finish(queued).refused("Nothing was sent", "asks")
+    host.send("no").expect(prompt_type=None)
+    assert (place.work / "precious").exists()
+
+
+def test_password_typed_ahead_is_not_logged(host, place):
+    host.repl("read user; read -s word")
+    host.raw("ada\nhunter-two\n").expect(status="completed")
+    assert b"hunter" not in (place.run_folder() / "events.jsonl").read_bytes()
+
+
+def test_killed_line_does_not_count_towards_a_full_one(host):
+    host.repl("cat")
+    host.raw("x" * 999, keys=["ctrl-u"])
+    host.send("hi").expect(has="hi", status=WAITING)
+    host.send("echo \x03 split").refused("Ctrl-C")

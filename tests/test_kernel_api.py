@@ -94,3 +94,8 @@ def test_tools_flag_narrows_the_menu_but_not_what_cells_can_do(place):
     host.cell("import replhold; replhold.shell('echo hi').last.output").expect(has="'hi'")
     offered = {tool["name"] for tool in place.serve("--tools", "terminal").tools()}
     assert "shell_exec" in offered and not {"kernel_exec", "kernel_state"} & offered
+
+
+def test_input_is_still_seen_after_driving_a_session(kernel):
+    kernel.cell("replhold.shell('true');")
+    kernel.cell("input('a')").expect(status="awaiting_input", prompt="a", sure=None)

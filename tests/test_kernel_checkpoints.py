@@ -304,3 +304,25 @@ def test_kernel_is_checkpointed_before_it_expires(host, place):
     host.state("checkpoints").expect(has='variables="rows"', checkpoints=1)
     host.state("restore").expect(status="idle")
     host.cell("len(rows)").expect("1000")
+
+
+def test_password_from_getpass_is_neither_listed_nor_saved_unasked(host, place):
+    place.configure('idle_expiry = "1s"')
+    host.cell("import getpass; word = getpass.getpass()").expect(prompt_type="password")
+    host.send("hunter-two" * 20, "python").expect(status="idle")
+    assert "hunter" not in host.state("vars").expect(has="<password>").body
+    for name in "clock", "later":
+        host.repl("cat", name)
+        holder = place.meta(name)["holder_pid"]
+        until(lambda holder=holder: not is_alive(holder), "a session idle for less time expires")
+    assert b"hunter" not in place.stored()
+    host.cell("len(word)").expect("200")
+
+
+def test_cell_waiting_at_a_closed_kernel_never_runs(host, place):
+    host.cell("import time; time.sleep(600)", timeout_ms=0)
+    waiting = host.begin("kernel_exec", code="open('ran', 'w')")
+    host.call("session_list")
+    host.control("close", "python")
+    host.finish(waiting).refused("closed")
+    assert not (place.work / "ran").exists()

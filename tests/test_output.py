@@ -184,3 +184,11 @@ def test_resize_reaches_the_program_and_a_bad_size_is_refused(any_host):
     any_host.control("resize").refused("columns")
     any_host.control("resize", columns=200, rows=50)
     any_host.send("stty size").expect("50 200")
+
+
+@pytest.mark.parametrize("stray", [r"\e(0", r"\e[?7l", r"\e[?1049h"])
+def test_mode_left_on_in_a_shell_costs_no_later_output(any_host, stray):
+    any_host.repl("bash --norc")
+    any_host.send(f"printf '{stray}'").expect(screen=None)
+    lines = "\n".join(f"line{n:0200}" for n in range(1, 46))
+    any_host.send("seq -f line%0200.0f 45").expect(lines)

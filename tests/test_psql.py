@@ -136,3 +136,13 @@ def test_prompt_that_hides_the_state_leaves_the_field_out(host, database, prompt
     host.send("begin;").expect(transaction=None)
     host.repl(f"psql {database.arguments}", "later")
     host.send(f"\\set PROMPT1 '{prompt}'\nbegin;", "later").expect(transaction=None)
+
+
+def test_reset_connection_stops_a_block(host, database):
+    host.repl(f"psql -X {database.arguments}")
+    block = "begin;\nselect pg_terminate_backend(pg_backend_pid());\ninsert into t values (1);"
+    host.send(block).expect(has="line 3 of 3 was not sent", transaction="rolled_back")
+    host.send("\\set AUTOCOMMIT off\ninsert into t values (2); rollback;").expect(
+        transaction="rolled_back"
+    )
+    assert database.rows() == ""

@@ -97,6 +97,9 @@ impl Exec {
             |word: &String| shlex::try_quote(word).map_or_else(|_| shell_quote(word), String::from);
         let command = match &self.command[..] {
             [line] => line.clone(),
+            [line, next, ..] if line.contains(' ') && next.starts_with("--") => {
+                refuse!("Put {next} and other options before the command.")
+            }
             words => words.iter().map(quoted).collect::<Vec<_>>().join(" "),
         };
         let variable = |pair: &String| {

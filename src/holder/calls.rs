@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::awaited::Awaited;
 use super::connections::{Client, Connections};
 use super::kernel::{self, Kernel};
-use super::refusals::{not_run, not_sent};
+use super::refusals::{not_run, not_sent, unfit_prompt};
 use super::report::{self, Wanted};
 use super::session::{Life, Look, Session};
 use super::turn::Turn;
@@ -197,6 +197,12 @@ impl Calls {
         let last_input = session.watch.last_input();
         self.answer(session, clients, |call| call.is_met_by(&verdict, last_input));
 
+        if let Some(reason) = unfit_prompt(session, &verdict) {
+            for call in self.take(|call| matches!(call.goal, Goal::Turn(_))) {
+                clients.respond(call.client, &Response::Refused(reason.clone()));
+                session.known_to_wait = true;
+            }
+        }
         let next = self.waiting.iter_mut().find(|call| matches!(call.goal, Goal::Turn(_)));
         if let Some(call) = next
             && let Goal::Turn(input) = std::mem::replace(&mut call.goal, Goal::EndOfTurn)
@@ -238,7 +244,10 @@ impl Calls {
         clients: &mut Connections,
         chosen: impl Fn(&Call) -> bool,
     ) {
-        for call in self.take(chosen) {
+        let mut calls = self.take(chosen);
+        // What was not sent is news for whoever sent it, and notes go with the first reply.
+        calls.sort_by_key(|call| !matches!(call.goal, Goal::EndOfTurn | Goal::Typed { .. }));
+        for call in calls {
             let because = match session.life {
                 Life::Live => "the program was not ready for more in time",
                 Life::Paused(_) => "the session was paused",
@@ -273,7 +282,9 @@ impl Calls {
                 self.turn = self.turn.take().and_then(|turn| turn.cut_short(session, because))
             }
             Goal::Typed { text, keys, bytes, could_show } => {
-                let untyped = if self.turn.is_none() { session.typist.give_up() } else { 0 };
+                let types = |other: &Call| matches!(other.goal, Goal::Typed { .. });
+                let is_shared = self.turn.is_some() || self.waiting.iter().any(types);
+                let untyped = if is_shared { 0 } else { session.typist.give_up() };
                 if untyped > 0 {
                     let typed = bytes.saturating_sub(untyped);
                     session

@@ -26,12 +26,15 @@ struct Client {
 #[derive(Default)]
 pub struct Database {
     client: Option<Client>,
+    /// The latest exchange lost its connection in the middle of a transaction.
+    pub was_reset: bool,
     /// How the latest transaction was lost, and where the transcript stood then.
     loss: Option<(Fate, Position)>,
 }
 
 impl Database {
     pub fn note_input(&mut self, typed: &str) {
+        self.was_reset = false;
         if let Some(client) = self.client.as_mut().filter(|client| client.input.len() < INPUT_BYTES)
         {
             let typed = typed.replace("\x1b[200~", "").replace("\x1b[201~", "").replace('\x16', "");
@@ -55,6 +58,8 @@ impl Database {
         else {
             return;
         };
+        // The first one is suspended, and its transaction with it.
+        self.client.take_if(|client| client.pid != pid);
         let state = dialect.state(verdict.prompt(), tag);
         let client = self.client.get_or_insert_with(|| {
             let sets_prompt = |argument: &String| argument.contains("PROMPT1");
@@ -94,6 +99,7 @@ impl Database {
             .filter(|_| output.trim().is_empty())
             .map_or(&*input, |(_, after)| after);
         let exchange = Exchange { before: client.state, input, output: &output, after };
+        self.was_reset = exchange.is_reset();
         let shows_state =
             is_tagged || matches!(after, Some(Transaction::Open | Transaction::Failed));
         client.is_in_doubt =
@@ -135,7 +141,7 @@ impl Database {
         report.notes.extend((!note.is_empty()).then(|| note.to_owned()));
         report.transaction = match (loss, state) {
             (None, _) | (_, Some(Transaction::Open | Transaction::Failed)) => state,
-            (Some(Fate::Unknown), _) => None,
+            (Some(Fate::Unknown | Fate::CutOff), _) => None,
             (Some(_), _) => Some(Transaction::RolledBack),
         };
     }

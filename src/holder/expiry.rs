@@ -37,7 +37,9 @@ impl Expiry {
 
     pub fn advance(&mut self, session: &mut Session) {
         if self.is_saving && session.kernel.as_ref().is_none_or(Kernel::is_free) {
-            session.close(Reason::Expired);
+            if !session.kernel.as_ref().is_some_and(|kernel| kernel.save_failed) {
+                session.close(Reason::Expired);
+            }
             return self.touch();
         }
         if self.due(session) > Instant::now() {

@@ -101,7 +101,11 @@ impl Foreground {
             let other = |(process, threads): &(&Process, Vec<Activity>)| {
                 let is_parent = tree.lineage(listener).any(|up| up.pid == process.pid);
                 let company = busiest(threads);
-                (process.pid != listener.pid && !(is_parent && company == Company::Blocked))
+                // What runs on another terminal matters only to a listener that may be relaying it.
+                let is_apart = terminal_only && process.group != group;
+                (process.pid != listener.pid
+                    && !is_apart
+                    && !(is_parent && company == Company::Blocked))
                     .then_some(company)
             };
             job.processes = seen.iter().filter_map(other).max().unwrap_or(Company::Nobody);

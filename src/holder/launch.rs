@@ -8,20 +8,16 @@ use std::process::Command;
 use super::environment;
 use super::foreground::Foreground;
 use super::kernel::Kernel;
-use super::session::Session;
+use super::session::{SIZE, Session};
 use crate::error::{Doing, Result};
 use crate::kernel::{BOOT_SCRIPT, PACKAGE, checkpoints};
-use crate::protocol::{KernelLaunch, Launch};
+use crate::protocol::{KernelLaunch, Launch, VERSION};
 use crate::store::settings::Settings;
 use crate::store::{FORMAT, Home, KernelMeta, Meta, Run, Workspace, files, now_ms};
 use crate::sys::process::{self, Newcomers, Signal, Tree};
 use crate::sys::pty::Pty;
 use crate::sys::{self};
 use crate::terminal::profile;
-use crate::terminal::screen::Size;
-
-/// Wide enough for most tables, narrow enough that rules and padding cost few tokens.
-pub const SIZE: Size = Size { columns: 120, rows: 40 };
 
 pub fn start(launch: &Launch, caller: &str) -> Result<(Session, UnixListener)> {
     let workspace = Workspace::at(Home::find()?, launch.workspace.clone());
@@ -67,6 +63,7 @@ fn start_run(
     let pid = pty.spawn(command, launch.interactive).doing(starting)?;
     let meta = Meta {
         format: FORMAT,
+        protocol: VERSION,
         id: launch.id.clone(),
         command: launch.command.clone(),
         cwd: launch.cwd.clone(),

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::kernel::Kernel;
 use super::session::{Life, Session};
+use super::watch::Verdict;
+use crate::terminal::prompts::{Likeness, asks_for_confirmation};
 
 /// For input to the terminal.
 pub fn not_sent(session: &Session, waited: Duration) -> String {
@@ -45,4 +47,27 @@ pub fn not_run(session: &Session, waited: Duration) -> String {
         session.run.id(),
         waited.as_millis()
     )
+}
+
+/// Why input that was sent blind must not be typed at this prompt, if it must not.
+pub fn unfit_prompt(session: &Session, verdict: &Verdict) -> Option<String> {
+    let (id, prompt) = (session.run.id(), verdict.prompt());
+    let is_on_a_line = !session.screen.is_full_screen();
+    if session.person_is_typing
+        && verdict.editing
+        && is_on_a_line
+        && verdict.reading.likeness != Likeness::Familiar
+    {
+        return Some(format!(
+            "Nothing was sent: a person is in the middle of a line in session \"{id}\". Wait with \
+             session_read wait_for=\".\", or clear the line with shell_send_raw keys [\"ctrl-u\"]."
+        ));
+    }
+    let is_weighty = verdict.is_password() || asks_for_confirmation(prompt);
+    (is_weighty && session.has_had_input && !session.known_to_wait).then(|| {
+        format!(
+            "Nothing was sent: session \"{id}\" now asks {prompt:?}, which you have not seen. Send \
+             again if your input is the answer; session_read has the output before it."
+        )
+    })
 }

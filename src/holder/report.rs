@@ -87,6 +87,7 @@ pub fn report(session: &mut Session, verdict: Option<&Verdict>, wanted: Wanted) 
         said.text = fit(said.text, wanted.max_chars, "the same call with", &mut report.notes);
         report.kernel = Some(said);
     }
+    session.lent_notes.extend(session.notes.iter().map(|note| (wanted.client, note.clone())));
     report.notes.append(&mut session.notes);
     if let Some(failure) = session.transcript.failure() {
         report.notes.push(format!(

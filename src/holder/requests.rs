@@ -9,7 +9,7 @@ use super::refusals::not_sent;
 use super::session::Life;
 use super::{Holder, pausing};
 use crate::error::{Doing, Error, Result};
-use crate::protocol::{Op, Request, Response, compile_pattern};
+use crate::protocol::{KernelOp, Op, Request, Response, compile_pattern};
 use crate::store::Reason;
 use crate::store::events::Event;
 use crate::terminal::keys;
@@ -74,7 +74,7 @@ impl Holder {
                 call.goal = Goal::Turn(input);
                 return Ok(());
             }
-            Op::Kernel(op) if self.session.kernel.is_some() => {
+            Op::Kernel(op) if self.session.kernel.is_some() && op != KernelOp::Unknown => {
                 call.goal = Goal::KernelTurn(op);
                 return Ok(());
             }
@@ -151,7 +151,9 @@ impl Holder {
         let lines = text.split_terminator(['\r', '\n']);
         let echo = lines.map(|line| Expected::Line(line.to_owned())).collect();
         self.session.screen.take_all_was_shown();
-        let could_show = self.session.type_input(&input, echo, false);
+        // Lines typed ahead may meet a password prompt that we never see.
+        let is_one_line = !text.trim_end().contains(['\r', '\n']);
+        let could_show = self.session.type_input(&input, echo, false) && is_one_line;
         call.goal = Goal::Typed { text, keys, bytes: input.len(), could_show };
         Ok(())
     }

@@ -9,7 +9,6 @@ use super::database::Database;
 use super::delivery::Delivery;
 use super::foreground::Foreground;
 use super::kernel::Kernel;
-use super::launch::SIZE;
 use super::typist::Typist;
 use super::watch::{Verdict, Watch};
 use crate::protocol::Exit;
@@ -22,8 +21,10 @@ use crate::sys::process::{self, Pid};
 use crate::sys::pty::Pty;
 use crate::terminal::profile;
 use crate::terminal::readiness::{Evidence, Listening};
-use crate::terminal::screen::{Expected, Screen};
+use crate::terminal::screen::{Expected, Screen, Size};
 
+/// Wide enough for most tables, narrow enough that rules and padding cost few tokens.
+pub const SIZE: Size = Size { columns: 120, rows: 40 };
 const READ_BYTES: usize = 16 << 10;
 /// Reads in one go, so that a flood leaves time for callers. More than a terminal can hold.
 const DRAIN_READS: usize = 8;
@@ -67,6 +68,11 @@ pub struct Session {
     pub notes: Vec<String>,
     /// A caller has been told that it waits, and nothing was typed since.
     pub known_to_wait: bool,
+    pub has_had_input: bool,
+    /// The latest input was a person's.
+    pub person_is_typing: bool,
+    /// Notes in replies that are not confirmed yet.
+    pub lent_notes: Vec<(Client, String)>,
     pub save_due: Option<Instant>,
     exit: Option<Exit>,
     /// Part of a password has been typed.
@@ -103,6 +109,9 @@ impl Session {
             delivery: Delivery::default(),
             notes: Vec::new(),
             known_to_wait: false,
+            has_had_input: false,
+            person_is_typing: false,
+            lent_notes: Vec::new(),
             save_due: None,
             exit: None,
             is_mid_secret: false,
@@ -122,12 +131,16 @@ impl Session {
     /// What was lent to the client has reached its reader.
     pub fn confirm(&mut self, client: Client) {
         self.delivery.confirm(client);
+        self.lent_notes.retain(|(other, _)| *other != client);
         self.kernel.iter_mut().for_each(|kernel| kernel.results.confirm(client));
         self.save_progress();
     }
 
     pub fn take_back(&mut self, client: Client) {
         self.delivery.take_back(client);
+        self.notes.extend(
+            self.lent_notes.extract_if(.., |(other, _)| *other == client).map(|(_, note)| note),
+        );
         self.kernel.iter_mut().for_each(|kernel| kernel.results.take_back(client));
     }
 
@@ -177,7 +190,7 @@ impl Session {
         let has_editor = !modes.echo && !modes.canonical;
         self.screen.expect_echo(if has_editor { echo } else { Vec::new() }, hidden || secret);
         self.watch.note_input(input, self.screen.tally());
-        self.known_to_wait = false;
+        (self.known_to_wait, self.has_had_input, self.person_is_typing) = (false, true, false);
         if !secret {
             self.database.note_input(input);
         }
@@ -221,7 +234,7 @@ impl Session {
 
     fn take_in(&mut self, output: &[u8]) {
         self.typist.show(output, &mut self.screen);
-        self.typist.push(self.screen.take_answers(), true);
+        self.typist.push_answer(self.screen.take_answers());
         self.watch.note_output(&self.screen);
         self.dismiss_pager(output);
         self.transcript.append(&self.screen.take_markup());
@@ -256,6 +269,11 @@ impl Session {
         let unread_input = unread_input || !self.typist.is_idle() || self.watch.writes() != typed;
         let may_guess = self.foreground.interactive || job.listening != Listening::Unknown;
         match self.watch.judge(&job, &self.screen, modes, unread_input, watched) {
+            // A full-screen program has died without giving the screen back to its shell.
+            Some(verdict) if self.screen.is_full_screen() && verdict.is_shell_prompt() => {
+                self.screen.leave_full_screen();
+                Look::Busy
+            }
             Some(verdict) if verdict.evidence != Evidence::Silence || may_guess => {
                 Look::Ready(verdict.into())
             }

@@ -55,6 +55,13 @@ impl Turn {
                 self.leave_rest(session, "it asks for a password");
                 return false;
             }
+            if self.planned > 0 && session.database.was_reset {
+                self.leave_rest(
+                    session,
+                    "the connection was reset, so they would run outside the transaction",
+                );
+                return false;
+            }
             let rest = &self.lines[self.planned..];
             let plan = plan::plan(rest, situation(session, verdict, rest.len() > 1));
             if plan.disguised {
@@ -139,17 +146,21 @@ fn situation(session: &Session, verdict: &Verdict, is_block: bool) -> Situation 
     let continuing = verdict.reading.kind == Some(PromptType::Continuation);
     let accepts_paste = session.screen.accepts_paste();
     let is_own_prompt = profile.find_prompt(prompt).is_some();
+    let arguments = || {
+        verdict.program.as_ref().map(|program| process::arguments(program.pid)).unwrap_or_default()
+    };
     // A script may show any prompt, and must get its input as it was written.
     let runs_no_script = || {
         verdict.program.as_ref().is_some_and(|program| {
-            profile::is_relay(&profile::program_name(&program.name))
-                || is_bare(&process::arguments(program.pid))
+            profile::is_relay(&profile::program_name(&program.name)) || is_bare(&arguments())
         })
     };
     let at_first_prompt = verdict.reading.kind.is_none()
         && !verdict.editing
         && !session.screen.is_full_screen()
         && match profile.blocks {
+            // Only its own REPL can run a top-level `await`.
+            Blocks::Python if is_block && arguments().iter().any(|word| word == "asyncio") => false,
             Blocks::Python => is_own_prompt && (!modes.canonical || runs_no_script()),
             Blocks::Node => is_own_prompt && is_block && runs_no_script(),
             Blocks::Shell | Blocks::Zsh if accepts_paste => true,

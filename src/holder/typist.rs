@@ -15,6 +15,8 @@ const RECHECK: Duration = Duration::from_micros(100);
 /// Pieces written before the loop gets to read output again.
 const BURST: usize = 16;
 
+const QUEUED_ANSWERS: usize = 16;
+
 struct Text {
     bytes: Vec<u8>,
     typed: usize,
@@ -40,6 +42,13 @@ impl Typist {
     pub fn push(&mut self, bytes: Vec<u8>, secret: bool) {
         if !bytes.is_empty() {
             self.queue.push_back(Text { bytes, typed: 0, secret });
+        }
+    }
+
+    /// A program that asks and asks without reading must not make us keep every answer.
+    pub fn push_answer(&mut self, bytes: Vec<u8>) {
+        if self.queue.len() < QUEUED_ANSWERS {
+            self.push(bytes, true);
         }
     }
 

@@ -71,6 +71,7 @@ impl Viewers {
         let viewer = self.all.iter_mut().find(|viewer| viewer.client == client);
         let Some(viewer) = viewer.filter(|_| session.is_live()) else { return };
         session.type_input(input, Vec::new(), false);
+        session.person_is_typing = true;
         if !std::mem::replace(&mut viewer.is_mid_line, !input.ends_with(['\r', '\n'])) {
             session.events.append(caller, Event::Input { raw: true, text: None, keys: Vec::new() });
         }

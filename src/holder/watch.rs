@@ -36,6 +36,11 @@ impl Verdict {
         &self.cursor.text[self.reading.start..]
     }
 
+    pub fn is_shell_prompt(&self) -> bool {
+        matches!(self.profile.blocks, Blocks::Shell | Blocks::Zsh)
+            && self.reading.likeness == Likeness::Familiar
+    }
+
     pub fn is_password(&self) -> bool {
         self.reading.kind == Some(PromptType::Password)
     }
@@ -170,6 +175,10 @@ impl Watch {
         let (cursor, tally) = (screen.cursor(), screen.tally());
         let (program, profile, trusted) = self.identify(&job.candidates, &cursor.text);
         let reading = self.prompts.read(job.group, &cursor, modes, profile);
+        // A script that has shown an interpreter's prompt may only be passing it on.
+        let could_relay = profile.trust == Trust::OnceItPrompts
+            && matches!(job.listening, Listening::Yes { terminal_only: false, .. });
+        let trusted = trusted && (!could_relay || reading.likeness == Likeness::Familiar);
         let editing = self.editing && tally.linefeeds == self.at_input.linefeeds;
         // A shell has `read`, and of an unknown program that we cannot see into we know nothing.
         let always_prompts = match profile.blocks {

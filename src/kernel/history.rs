@@ -46,11 +46,12 @@ pub struct Outcome {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Syntax {
-    #[default]
-    Python,
     /// Python that needs a running event loop.
     Await,
     Magic,
+    #[default]
+    #[serde(other)]
+    Python,
 }
 
 impl Cell {

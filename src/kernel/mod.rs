@@ -33,6 +33,7 @@ pub enum Command<'a> {
         history: &'a Path,
         max_bytes: Option<u64>,
         background: bool,
+        automatic: bool,
     },
     /// On success the kernel writes the checkpoint's history to `history`.
     Restore {

@@ -131,6 +131,8 @@ pub enum KernelOp {
     Restore {
         path: PathBuf,
     },
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

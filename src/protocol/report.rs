@@ -55,13 +55,15 @@ pub struct Interpreter {
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     AwaitingInput,
-    #[default]
-    Running,
     /// A kernel between cells.
     Idle,
     Paused,
     Completed,
     Lost,
+    /// Also any status that a later release adds.
+    #[default]
+    #[serde(other)]
+    Running,
 }
 
 impl Status {

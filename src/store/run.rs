@@ -18,6 +18,9 @@ use crate::refuse;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Meta {
     pub format: u32,
+    /// What its holder speaks, so that a later client can tell which fields it will ignore.
+    #[serde(default)]
+    pub protocol: u32,
     pub id: Name,
     pub command: String,
     pub cwd: PathBuf,
@@ -78,9 +81,11 @@ impl Ending {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    Exited,
     Closed,
     Expired,
+    /// Also any reason that a later release adds.
+    #[serde(other)]
+    Exited,
 }
 
 /// Progress is overwritten in place at this size, which a full disk still allows.

@@ -11,6 +11,8 @@ use super::probe::Activity;
 use super::process::{Pid, Process, State};
 use super::pty::Identity;
 
+pub const ADOPTS_ORPHANS: bool = false;
+
 pub struct Probe;
 
 impl Probe {

@@ -41,6 +41,7 @@ pub enum State {
 pub struct Tree {
     holder: Pid,
     leader: Pid,
+    session_has_ended: bool,
     members: BTreeMap<Pid, Process>,
     newcomers: os::Newcomers,
 }
@@ -49,7 +50,13 @@ impl Tree {
     /// `newcomers` must date from before `leader` was started.
     pub fn new(leader: Pid, newcomers: Newcomers) -> Self {
         let holder = std::process::id() as Pid;
-        Self { holder, leader, members: BTreeMap::new(), newcomers: newcomers.0 }
+        Self {
+            holder,
+            leader,
+            session_has_ended: false,
+            members: BTreeMap::new(),
+            newcomers: newcomers.0,
+        }
     }
 
     /// Updates the members, looking only at processes started since the last time.
@@ -84,11 +91,15 @@ impl Tree {
         }
         self.members.retain(|_, member| member.state != State::Dead);
         self.release_holders();
+        self.session_has_ended |=
+            !self.members.values().any(|member| member.session == self.leader);
     }
 
     fn adopts(&self, process: &Process) -> bool {
         process.parent == self.holder
-            || process.session == self.leader
+            // Without a subreaper only its session marks an orphan. The number is ours for as
+            // long as any process has it, and may be a stranger's afterwards.
+            || (!os::ADOPTS_ORPHANS && !self.session_has_ended && process.session == self.leader)
             || self.members.contains_key(&process.parent)
     }
 

@@ -42,8 +42,14 @@ impl Line {
     }
 
     pub fn wrote(&mut self, bytes: &[u8], modes: Modes) {
-        let is_open = modes.canonical && bytes.last().is_some_and(|&byte| !ends_line(byte, modes));
-        self.filled = if is_open { self.filled + bytes.len() } else { 0 };
+        const KILL_KEYS: [u8; 2] = [0x15, 0x17];
+        // Counting too many could put the end-of-file key on an empty line, which ends the input.
+        let after = |filled: usize, &byte: &u8| match byte {
+            _ if !modes.canonical || ends_line(byte, modes) || KILL_KEYS.contains(&byte) => 0,
+            0x7f => filled.saturating_sub(4),
+            _ => filled + 1,
+        };
+        self.filled = bytes.iter().fold(self.filled, after);
     }
 }
 

@@ -161,6 +161,27 @@ pub fn looks_like_prompt(text: &str) -> bool {
     }
 }
 
+/// Whether the answer may well do something that cannot be undone.
+pub fn asks_for_confirmation(prompt: &str) -> bool {
+    const WORDS: [&str; 12] = [
+        "y",
+        "yes",
+        "sure",
+        "really",
+        "continue",
+        "proceed",
+        "confirm",
+        "remove",
+        "delete",
+        "drop",
+        "overwrite",
+        "replace",
+    ];
+    let prompt = prompt.to_lowercase();
+    let is_question = prompt.contains('?') || prompt.contains("y/n") || prompt.contains("yes/no");
+    is_question && prompt.split(|c: char| !c.is_alphanumeric()).any(|word| WORDS.contains(&word))
+}
+
 fn asks_for_secret(text: &str, modes: Modes) -> bool {
     let text = text.to_lowercase();
     let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).collect();

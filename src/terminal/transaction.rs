@@ -29,6 +29,17 @@ pub struct Exchange<'a> {
     pub after: Option<Transaction>,
 }
 
+impl Exchange<'_> {
+    /// Whether the connection was lost in the middle of a transaction.
+    pub fn is_reset(&self) -> bool {
+        is_inside(self.before) && is_dropped(self.output)
+    }
+}
+
+fn is_dropped(output: &str) -> bool {
+    output.contains("Attempting reset:") || output.contains("connection to server was lost")
+}
+
 fn is_inside(state: Option<Transaction>) -> bool {
     matches!(state, Some(Transaction::Open | Transaction::Failed))
 }
@@ -94,8 +105,7 @@ impl Dialect {
 fn psql_fate(&Exchange { before, input, output, after }: &Exchange) -> Fate {
     let verbs = sql::verbs(input);
     let count = |wanted: &str| output.lines().filter(|line| *line == wanted).count();
-    let is_dropped =
-        output.contains("Attempting reset:") || output.contains("connection to server was lost");
+    let is_dropped = is_dropped(output);
     let has_error = is_dropped || output.lines().any(is_error);
 
     // What the statements would do if all went well.
@@ -119,7 +129,8 @@ fn psql_fate(&Exchange { before, input, output, after }: &Exchange) -> Fate {
 
     // What the server said that they did. `\set QUIET` silences this.
     let idle_rollbacks = output.matches("there is no transaction in progress").count();
-    let could_roll_back = commits > 0 || verbs.contains(&Verb::Include);
+    let could_roll_back =
+        verbs.iter().any(|verb| matches!(verb, Verb::Commit | Verb::Rollback | Verb::Include));
     let said_rollback = could_roll_back && count("ROLLBACK") > savepoint_rollbacks + idle_rollbacks;
     let said_commits = count("COMMIT") + count("PREPARE TRANSACTION");
     let has_ended = inside && !is_inside(after);
@@ -130,6 +141,13 @@ fn psql_fate(&Exchange { before, input, output, after }: &Exchange) -> Fate {
             _ => Fate::NothingLost,
         },
         _ if has_ended && (is_inside(before) || is_dropped || after.is_none()) => Fate::RolledBack,
+        _ if has_error
+            && said_commits == 0
+            && verbs.contains(&Verb::Include)
+            && !is_inside(after) =>
+        {
+            Fate::Unknown
+        }
         _ if said_commits >= commits || !has_error => Fate::NothingLost,
         _ if is_dropped && !output.contains("FATAL:") => Fate::CutOff,
         // The commit itself failed, as on a deferred constraint.

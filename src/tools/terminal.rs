@@ -18,7 +18,15 @@ fn input(arguments: &Arguments) -> String {
 }
 
 pub async fn send(client: &Client, arguments: &Arguments) -> Result<Reply> {
-    call(client, arguments, Op::Send { input: input(arguments) }).await
+    let input = input(arguments);
+    // The terminal would act on these in the middle of the line, and run what follows.
+    if input.trim().len() > 1 && input.contains(['\x03', '\x04', '\x1a', '\x1c']) {
+        refuse!(
+            "Nothing was sent: input holds a Ctrl-C, Ctrl-D, Ctrl-Z or Ctrl-\\ character. Spell it as an \
+             escape in the program's language, or press it with shell_send_raw keys."
+        );
+    }
+    call(client, arguments, Op::Send { input }).await
 }
 
 pub async fn send_raw(client: &Client, arguments: &Arguments) -> Result<Reply> {

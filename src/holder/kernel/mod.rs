@@ -48,6 +48,7 @@ pub struct Kernel {
     /// Where the automatic checkpoint goes, unless it is turned off.
     automatic: Option<PathBuf>,
     save_due: Option<Instant>,
+    pub save_failed: bool,
     /// What the kernel before this one lost.
     loss: Option<String>,
 }
@@ -68,6 +69,7 @@ impl Kernel {
             results: Results::default(),
             automatic: settings.auto_checkpoint.then_some(automatic),
             save_due: None,
+            save_failed: false,
             loss,
         }
     }
@@ -107,7 +109,10 @@ impl Kernel {
         if let Some(path) = &self.automatic.clone() {
             let max_bytes = background.then(|| u64::from(settings.max_auto_checkpoint_mb) << 20);
             let history = &history::path(run);
-            self.send(&Command::Checkpoint { path, history, max_bytes, background }, State::Saving);
+            self.send(
+                &Command::Checkpoint { path, history, max_bytes, background, automatic: true },
+                State::Saving,
+            );
         }
     }
 
@@ -134,6 +139,7 @@ pub fn begin(session: &mut Session, op: KernelOp, max_chars: usize) {
     session.known_to_wait = false;
     let Session { kernel: Some(kernel), run, screen, transcript, .. } = session else { return };
     match op {
+        KernelOp::Unknown => {}
         KernelOp::Execute { code, cell } => {
             let number = cell.unwrap_or(kernel.last_cell + 1);
             screen.start_line();
@@ -153,7 +159,13 @@ pub fn begin(session: &mut Session, op: KernelOp, max_chars: usize) {
         KernelOp::Checkpoint { path } => {
             let history = &history::path(run);
             kernel.send(
-                &Command::Checkpoint { path: &path, history, max_bytes: None, background: false },
+                &Command::Checkpoint {
+                    path: &path,
+                    history,
+                    max_bytes: None,
+                    background: false,
+                    automatic: false,
+                },
                 State::Task,
             );
         }
@@ -195,7 +207,8 @@ fn conclude(session: &mut Session, message: Message) {
     let Message { ready, refused, text, error, images, syntax, set, cell } = message;
     let mut report = KernelReport { text, ..KernelReport::default() };
     match std::mem::replace(&mut kernel.state, State::Idle) {
-        State::Idle | State::Saving => return,
+        State::Idle => return,
+        State::Saving => return kernel.save_failed = refused.is_some(),
         State::Starting => (report.interpreter, report.loss) = (ready, kernel.loss.take()),
         State::Cell { number, from } => {
             screen.finish();

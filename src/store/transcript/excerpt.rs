@@ -5,7 +5,7 @@ use crate::protocol::{Cut, Excerpt, Lines};
 use crate::store::markup::{Decoder, Show};
 
 /// Left free for the marker that will stand at the cut.
-const MARKER_CHARS: usize = 130;
+pub(super) const MARKER_CHARS: usize = 130;
 const MAX_TAIL_WINDOW: u64 = 16 << 20;
 
 fn is_char_start(byte: &u8) -> bool {

@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 
 use regex::Regex;
 
+use super::excerpt::MARKER_CHARS;
 use super::{Position, Reader};
 use crate::protocol::Lines;
 use crate::store::markup::{Decoder, Show};
 
 /// A longer line is searched in pieces.
 const LINE_BYTES: usize = 4 << 20;
-const MARKER_CHARS: usize = 130;
 
 /// Matching lines, each as `N: text`: the first and the last of them, if not all fit.
 #[derive(Debug, Default, PartialEq)]

@@ -18,6 +18,8 @@ pub use procfs::{all_pids, arguments, carrying_variable, process, tracer};
 
 use super::Interest;
 
+pub const ADOPTS_ORPHANS: bool = true;
+
 /// This very build, even if its file has since been replaced.
 pub fn own_executable() -> io::Result<PathBuf> {
     Ok("/proc/self/exe".into())

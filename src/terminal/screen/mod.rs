@@ -16,7 +16,7 @@ mod tap;
 use std::time::Duration;
 
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::vte::ansi::{Processor, Timeout};
+use alacritty_terminal::vte::ansi::{Handler, NamedPrivateMode, Processor, Timeout};
 
 pub use echo::Expected;
 use filter::{Filter, Piece};
@@ -141,6 +141,7 @@ impl Screen {
         if self.is_full_screen() {
             return;
         }
+        self.restore_wrapping();
         self.tap.with_ledger(|ledger, rows| {
             if from_mark {
                 ledger.record_finished(rows, true);
@@ -149,6 +150,11 @@ impl Screen {
             ledger.recorder.record_prompt(&cursor.text, start, Then::Stays);
             ledger.recorder.echo.give_up();
         });
+    }
+
+    /// Left off by a program that was cut short, it would lose the end of every long line.
+    fn restore_wrapping(&mut self) {
+        self.tap.set_private_mode(NamedPrivateMode::LineWrap.into());
     }
 
     /// The prompt that the next input is typed at, which an editor may draw again.
@@ -170,11 +176,16 @@ impl Screen {
 
     /// Records the screen and moves to a fresh line, for a program that draws no prompt itself.
     pub fn start_line(&mut self) {
+        self.restore_wrapping();
         self.stop_hiding();
         self.settle();
         if !self.cursor().text.is_empty() {
             self.feed_kernel_echo(b"\r\n", false);
         }
+    }
+
+    pub fn leave_full_screen(&mut self) {
+        self.tap.leave_full_screen();
     }
 
     /// Records everything: the program, or a kernel's cell, has ended.
@@ -264,7 +275,11 @@ impl Screen {
 
 fn apply(piece: Piece, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {
     match piece {
-        Piece::Text(text) => parser.advance(tap, text.as_bytes()),
+        Piece::Text(text) => {
+            tap.allowance = text.len() + *crate::limits::COLUMNS.end() as usize;
+            parser.advance(tap, text.as_bytes());
+            tap.allowance = usize::MAX;
+        }
         Piece::Command(payload, _) if payload.starts_with("133;A") => tap.announce_prompt(),
         Piece::Command(payload, _) if let Some(tag) = payload.strip_prefix(TAG_COMMAND) => {
             tap.tag = Some(tag.chars().take(8).collect());

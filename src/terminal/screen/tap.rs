@@ -81,6 +81,8 @@ pub struct Tap {
     /// How often a line editor has said that it is starting a prompt.
     pub announcements: u64,
     pub tag: Option<String>,
+    /// Characters that the current piece may still draw. A few bytes can ask for 65,535 repeats.
+    pub allowance: usize,
     /// The emulator does not reveal its scrolling region.
     region: Range<usize>,
     /// The cursor went to the top left while hidden, as when `top` repaints the main screen.
@@ -97,6 +99,7 @@ impl Tap {
             linefeeds: 0,
             announcements: 0,
             tag: None,
+            allowance: usize::MAX,
             region: 0..size.rows.into(),
             paints: false,
             is_at_home: false,
@@ -157,7 +160,11 @@ impl Tap {
     /// The program is gone, and its last picture may hold its last words.
     pub fn leave_full_screen(&mut self) {
         if self.has(TermMode::ALT_SCREEN) {
-            let picture = self.rows().picture(0..self.rows().count());
+            let (mut picture, last) =
+                (self.rows().picture(0..self.rows().count()), self.rows().before_cursor());
+            if !last.trim().is_empty() && picture.ends_with(last.trim_end()) {
+                picture.push_str(&last[last.trim_end().len()..]);
+            }
             self.unset_private_mode(NamedPrivateMode::SwapScreenAndSetRestoreCursor.into());
             for c in picture.chars() {
                 match c {
@@ -203,9 +210,10 @@ impl Handler for Tap {
     fn input(&mut self, c: char) {
         let width = if matches!(c, ' '..='~') { 1 } else { c.width().unwrap_or(0) };
         self.marks_on_cell = if width == 0 { self.marks_on_cell.saturating_add(1) } else { 0 };
-        if self.marks_on_cell > MARKS_PER_CELL {
+        if self.marks_on_cell > MARKS_PER_CELL || self.allowance == 0 {
             return;
         }
+        self.allowance -= 1;
         if self.rows().cursor_column() + width > self.term.columns()
             && self.has(TermMode::LINE_WRAP)
         {
@@ -313,6 +321,13 @@ impl Handler for Tap {
         understood(mode).into_iter().for_each(|mode| self.term.unset_private_mode(mode.into()));
     }
 
+    fn configure_charset(&mut self, index: CharsetIndex, charset: StandardCharset) {
+        // On the main screen the line-drawing set is stray binary output, and would garble the rest.
+        if self.has(TermMode::ALT_SCREEN) {
+            self.term.configure_charset(index, charset);
+        }
+    }
+
     forward! {
         goto_line(line: i32);
         goto_col(column: usize);
@@ -343,7 +358,6 @@ impl Handler for Tap {
         set_keypad_application_mode();
         unset_keypad_application_mode();
         set_active_charset(index: CharsetIndex);
-        configure_charset(index: CharsetIndex, charset: StandardCharset);
         identify_terminal(intermediate: Option<char>);
         device_status(which: usize);
         report_mode(mode: Mode);

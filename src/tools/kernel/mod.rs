@@ -22,7 +22,10 @@ pub async fn exec(client: &Client, menu: Menu, arguments: &Arguments) -> Result<
         let op = KernelOp::Execute { code: code.to_owned(), cell: None };
         match ask(client, run.clone(), op, arguments.budget()).await {
             // It died while this cell waited for its turn, so the cell has not run.
-            Err(_) if !run.is_live() && std::mem::take(&mut may_retry) => {}
+            Err(_)
+                if !run.is_live()
+                    && !run.progress().is_closed()
+                    && std::mem::take(&mut may_retry) => {}
             Err(error) => return Err(error),
             Ok(answer) => {
                 let cell = answer.report.kernel.as_ref().and_then(|kernel| kernel.cell);

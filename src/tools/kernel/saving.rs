@@ -60,17 +60,22 @@ pub async fn restore(
     let all = checkpoints::list(&client.workspace);
     let live =
         client.workspace.run(&target.id).filter(Run::is_live).and_then(|run| automatic_of(&run));
-    // With no name: the session's latest, short of what its live kernel has just saved of itself.
+    // With no name only the newest will do, and only if it is this session's own. What its live
+    // kernel has just saved of itself does not count.
     let is_own = |name: &Name| {
-        *name == target.id
-            || (checkpoints::automatic_number(name, target.id.as_str()).is_some()
-                && Some(name) != live.as_ref())
+        *name == target.id || checkpoints::automatic_number(name, target.id.as_str()).is_some()
     };
-    let is_meant = |checkpoint: &&Checkpoint| {
-        name.as_ref().map_or_else(|| is_own(&checkpoint.name), |name| *name == checkpoint.name)
+    let newest = all.iter().map(|one| &one.name).find(|name| Some(*name) != live.as_ref());
+    let is_current = |name: &&Name| {
+        let number = |name| checkpoints::automatic_number(name, target.id.as_str());
+        let has_saved_since =
+            live.as_ref().is_some_and(|live| all.iter().any(|one| one.name == *live));
+        is_own(name) && !(number(name).is_some() && has_saved_since)
     };
+    let meant = name.as_ref().or(newest.filter(is_current));
+    let is_meant = |checkpoint: &&Checkpoint| Some(&checkpoint.name) == meant;
     let Some(Checkpoint { name, .. }) = all.iter().find(is_meant) else {
-        let missing = name.map_or_else(
+        let missing = name.as_ref().map_or_else(
             || "restore needs a name".to_owned(),
             |name| format!("No checkpoint \"{name}\""),
         );
@@ -103,21 +108,15 @@ pub async fn fork(
         let saved =
             ask(client, parent.clone(), KernelOp::Checkpoint { path: path.clone() }, budget)
                 .await?;
-        let summary = match saved
-            .report
-            .kernel
-            .as_ref()
-            .filter(|_| saved.report.status == Status::Idle)
-        {
-            Some(kernel) => kernel.text.clone(),
-            None => refuse!(
+        if saved.report.status != Status::Idle {
+            refuse!(
                 "Nothing was forked: kernel \"{}\" did not finish saving. See session_read, and try a longer timeout_ms.",
                 target.id
-            ),
-        };
+            );
+        }
         saved.receipt.confirm_results_only();
         let child = start(client, (name, false), python, None).await?.run;
-        let mut restored = match ask(
+        let restored = match ask(
             client,
             child.clone(),
             KernelOp::Restore { path: path.clone() },
@@ -128,12 +127,6 @@ pub async fn fork(
             Ok(restored) => restored,
             Err(error) => return client.call(child, Op::Close, budget).await.and(Err(error)),
         };
-        // What was left out, and why, is known only from the saving.
-        if let Some((kernel, (_, left_out))) =
-            restored.report.kernel.as_mut().zip(summary.split_once('\n'))
-        {
-            kernel.text = format!("{}\n{left_out}", kernel.text.trim_end());
-        }
         Ok(restored)
     };
     let copied = copy.await;

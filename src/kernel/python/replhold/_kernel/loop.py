@@ -16,6 +16,7 @@ from . import (
     hooks,
     interrupts,
     namespace,
+    secrets,
     shelter,
     sources,
     terminal,
@@ -57,6 +58,7 @@ def _install() -> None:
     vars(builtins).update(display=display.display, __replhold_magic__=_magic)
     hooks.when_imported("IPython.core.display_functions", display.adapt_ipython)
     hooks.when_imported("multiprocessing.reduction", _adapt_process_pools)
+    hooks.when_imported("getpass", secrets.adapt)
     hooks.when_imported("threading", _adapt_thread_tracebacks)
 
 
@@ -102,6 +104,8 @@ def _is_closed(descriptor: int) -> bool:
 def _answer(holder: channel.Channel, line: bytes) -> None:
     try:
         request = channel.parse(line)
+        if request.get("automatic") and secrets.entered:
+            raise Refused("Its variables may hold a password.")
         if request["op"] == "checkpoint" and request.get("background"):
             with shelter.standard_library():
                 from .checkpoint import background
@@ -131,7 +135,8 @@ def _respond(request: Message) -> Message:
         with shelter.standard_library():
             from . import variables
         name = request.get("name")
-        return {"text": variables.detail(name) if name else variables.listing(request["max_chars"])}
+        text = variables.detail(name) if name else variables.listing(request["max_chars"])
+        return {"text": secrets.mask(text)}
     if operation == "checkpoint":
         with shelter.standard_library():
             from .checkpoint import save
