@@ -1,11 +1,12 @@
 //! One connection to a holder, and a cache of idle ones.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::process::Command;
 
 use dashmap::DashMap;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::UnixStream;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 
 use crate::error::{Doing, Result};
 use crate::protocol::{Request, Response, frame};
@@ -16,14 +17,18 @@ use crate::sys;
 const IDLE_CONNECTIONS: usize = 64;
 
 pub struct Connection {
-    stream: UnixStream,
+    /// Watched for reading only. Otherwise we would be woken each time the holder reads.
+    stream: AsyncFd<UnixStream>,
     received: Vec<u8>,
 }
 
 impl Connection {
-    fn new(stream: std::os::unix::net::UnixStream) -> io::Result<Self> {
+    fn new(stream: UnixStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
-        Ok(Self { stream: UnixStream::from_std(stream)?, received: Vec::new() })
+        Ok(Self {
+            stream: AsyncFd::with_interest(stream, Interest::READABLE)?,
+            received: Vec::new(),
+        })
     }
 
     pub fn to(run: &Run) -> io::Result<Self> {
@@ -32,7 +37,7 @@ impl Connection {
 
     pub fn to_new_holder(prepare: impl FnOnce(&mut Command)) -> Result<Self> {
         let start = || {
-            let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+            let (ours, theirs) = UnixStream::pair()?;
             let mut command = sys::detach::holder_command(theirs)?;
             prepare(&mut command);
             let mut parent = command.spawn()?;
@@ -45,7 +50,21 @@ impl Connection {
 
     /// If the holder is gone, the next [`Self::receive`] says so.
     pub async fn send(&mut self, request: &Request) -> Result<()> {
-        let _ = self.stream.write_all(&frame::encode(request)?).await;
+        let _ = self.write_all(&frame::encode(request)?).await;
+        Ok(())
+    }
+
+    async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
+        bytes = &bytes[self.stream.get_ref().write(bytes).unwrap_or(0)..];
+        if !bytes.is_empty() {
+            let writer =
+                AsyncFd::with_interest(self.stream.get_ref().try_clone()?, Interest::WRITABLE)?;
+            while !bytes.is_empty() {
+                bytes = &bytes[writer
+                    .async_io(Interest::WRITABLE, |mut stream| stream.write(bytes))
+                    .await?..];
+            }
+        }
         Ok(())
     }
 
@@ -60,19 +79,30 @@ impl Connection {
         loop {
             match frame::take(&mut self.received) {
                 Ok(Some(response)) => return Some(response),
-                Ok(None) => self.received.reserve(16 << 10),
+                Ok(None) => {}
                 Err(error) => {
                     return Some(Response::Refused(format!(
                         "The session's holder is not understood; it may be from a newer replhold. {error}"
                     )));
                 }
             }
-            self.stream.read_buf(&mut self.received).await.ok().filter(|&count| count > 0)?;
+            let mut ready = self.stream.readable().await.ok()?;
+            let mut buffer = [0; 4096];
+            match ready.try_io(|stream| stream.get_ref().read(&mut buffer)) {
+                Ok(read) => {
+                    let count = read.ok().filter(|&count| count > 0)?;
+                    self.received.extend_from_slice(&buffer[..count]);
+                }
+                Err(_would_block) => {}
+            }
         }
     }
 
     fn is_open(&self) -> bool {
-        self.stream.try_read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+        self.stream
+            .get_ref()
+            .read(&mut [0])
+            .is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 }
 

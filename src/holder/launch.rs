@@ -61,6 +61,7 @@ fn start_run(
     environment::apply(&mut command, launch, run, &shims);
     let starting = format!("start the command in {}", launch.cwd.display());
     let pid = pty.spawn(command, launch.interactive).doing(starting)?;
+    sys::sharpen_timers();
     let meta = Meta {
         format: FORMAT,
         protocol: VERSION,

@@ -78,6 +78,7 @@ pub struct Session {
     /// Part of a password has been typed.
     is_mid_secret: bool,
     terminal_is_open: bool,
+    progress_file: Option<File>,
     _lock: File,
 }
 
@@ -94,6 +95,7 @@ impl Session {
         events.append(&meta.caller, Event::Start);
         Self {
             watch: Watch::new(meta.kernel.as_ref().map(|_| meta.pid)),
+            progress_file: run.open_progress().ok(),
             transcript: Writer::new(run.folder(), settings.max_transcript_bytes()),
             run,
             meta,
@@ -307,7 +309,8 @@ impl Session {
 
     pub fn save_progress(&self) {
         let ending = if let Life::Ended(ending) = &self.life { Some(ending.clone()) } else { None };
-        let _ = self.run.save_progress(&Progress { delivered: self.delivery.delivered(), ending });
+        let progress = Progress { delivered: self.delivery.delivered(), ending };
+        let _ = self.progress_file.as_ref().map(|file| progress.write_to(file));
     }
 
     pub fn reap(&mut self) {

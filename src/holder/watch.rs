@@ -11,9 +11,10 @@ use crate::terminal::prompts::{Likeness, PromptHistory, Reading};
 use crate::terminal::readiness::{self, Company, Evidence, Listening, Observation};
 use crate::terminal::screen::{Cursor, Screen, Tally};
 
-const FIRST_BACKOFF: Duration = Duration::from_micros(20);
-/// A program rarely stops without a prompt, so after a bare newline the next look can wait.
-const LINE_START_BACKOFF: Duration = Duration::from_micros(200);
+const FIRST_BACKOFF: Duration = Duration::from_micros(5);
+/// A program rarely stops without a prompt, so until one shows the next look can wait. A timer
+/// that fires in the middle of a quick answer only delays it.
+const LINE_START_BACKOFF: Duration = Duration::from_micros(1000);
 const LAST_BACKOFF: Duration = Duration::from_millis(40);
 /// The least time between looks during a flood.
 const FLOOD_GAP: Duration = Duration::from_millis(2);
@@ -142,7 +143,7 @@ impl Watch {
         let now = Instant::now();
         (self.last_io, self.listening_since, self.backoff) = (now, None, FIRST_BACKOFF);
         let could_be_prompt = !screen.is_at_line_start() && self.has_responded(screen.tally());
-        let soonest = self.last_look + ((now - self.last_input) / 16).min(FLOOD_GAP);
+        let soonest = self.last_look + ((now - self.last_input) / 64).min(FLOOD_GAP);
         self.next_look = soonest.max(if could_be_prompt { now } else { now + LINE_START_BACKOFF });
     }
 

@@ -97,15 +97,19 @@ impl EventLog {
     }
 
     pub fn flush(&mut self) {
-        for mut entry in std::mem::take(&mut self.unwritten) {
-            if self.file.appended_bytes > self.max_file_bytes {
-                self.rotate();
-            }
+        if self.unwritten.is_empty() {
+            return;
+        }
+        if self.file.appended_bytes > self.max_file_bytes {
+            self.rotate();
+        }
+        for entry in &mut self.unwritten {
             if let Event::Reply { pid: Some(pid), .. } = entry.event {
                 entry.program = program_of(pid);
             }
-            self.file.append(&entry);
         }
+        self.file.append_all(&self.unwritten);
+        self.unwritten.clear();
     }
 
     fn rotate(&mut self) {

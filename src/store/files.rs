@@ -38,9 +38,16 @@ impl JsonLines {
     }
 
     pub fn append(&mut self, value: &impl Serialize) {
+        self.append_all(std::slice::from_ref(value));
+    }
+
+    pub fn append_all(&mut self, values: &[impl Serialize]) {
         let mut line = if self.torn { vec![b'\n'] } else { Vec::new() };
-        let _ = serde_json::to_writer(&mut line, value);
-        line.push(b'\n');
+        line.reserve(256 * values.len());
+        for value in values {
+            let _ = serde_json::to_writer(&mut line, value);
+            line.push(b'\n');
+        }
         if self.file.is_none() {
             self.file = open_for_appending(&self.path).ok();
         }

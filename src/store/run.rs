@@ -49,6 +49,12 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn write_to(&self, file: &File) -> io::Result<()> {
+        let mut bytes = serde_json::to_vec(self)?;
+        bytes.resize(bytes.len().max(PROGRESS_BYTES), b' ');
+        file.write_all_at(&bytes, 0)
+    }
+
     pub fn is_closed(&self) -> bool {
         self.ending.as_ref().is_some_and(|ending| ending.reason == Reason::Closed)
     }
@@ -162,11 +168,12 @@ impl Run {
     }
 
     pub fn save_progress(&self, progress: &Progress) -> io::Result<()> {
-        let mut bytes = serde_json::to_vec(progress)?;
-        bytes.resize(bytes.len().max(PROGRESS_BYTES), b' ');
+        progress.write_to(&self.open_progress()?)
+    }
+
+    pub fn open_progress(&self) -> io::Result<File> {
         let mut options = OpenOptions::new();
-        options.create(true).write(true).mode(0o600);
-        options.open(self.folder.join("progress.json"))?.write_all_at(&bytes, 0)
+        options.create(true).write(true).mode(0o600).open(self.folder.join("progress.json"))
     }
 
     pub fn untouched_for(&self) -> Duration {

@@ -146,6 +146,9 @@ pub fn prepare_holder() -> io::Result<()> {
     Ok(())
 }
 
+/// Its timers need no help.
+pub fn sharpen_timers() {}
+
 pub fn peer_uid(stream: &UnixStream) -> io::Result<u32> {
     let (mut uid, mut gid) = (0, 0);
     // SAFETY: a plain call on an open descriptor.

@@ -18,7 +18,7 @@ use linux as os;
 #[cfg(target_os = "macos")]
 use macos as os;
 
-pub use os::wait_for_events;
+pub use os::{sharpen_timers, wait_for_events};
 
 /// A descriptor to wait on. After the wait, the flags say what it is ready for.
 #[derive(Debug, Clone, Copy)]

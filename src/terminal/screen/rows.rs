@@ -47,7 +47,12 @@ impl<'a> Rows<'a> {
         if self.wraps(row) {
             return cells.len();
         }
-        cells.iter().rposition(|cell| cell.c != ' ' || cell.extra.is_some()).map_or(0, |at| at + 1)
+        // Most of a row is blank, and a run without branches tells that fastest.
+        let is_used = |cell: &Cell| (cell.c != ' ') | cell.extra.is_some();
+        let blank = cells
+            .rchunks_exact(8)
+            .take_while(|run| !run.iter().fold(false, |any, cell| any | is_used(cell)));
+        cells[..cells.len() - 8 * blank.count()].iter().rposition(is_used).map_or(0, |at| at + 1)
     }
 
     pub fn push_text(self, row: usize, cell_count: usize, text: &mut String) {
