@@ -43,6 +43,8 @@ def test_confined_and_unconfined_are_kept_apart(place, host):
     reach = f"cd {place.run_folder('outside')} && " + CONNECT.format("socket.AF_UNIX", "socket")
     confined.start(reach).expect(has="No such file", exit_code=1)
     confined.start(f"ls /proc/{place.meta('outside')['holder_pid']}/root/").expect(has="denied")
+    confined.cell("import replhold; replhold.agent('x')").expect(has="sandbox", error="Error")
+    confined.control("close", "python")
     for name in "a", "b":
         confined.repl("cat", name)
     confined.start("cat", "c").refused("max_sessions")

@@ -40,6 +40,11 @@ pub struct Order {
 /// The settings, if they let `parent` start one more.
 pub fn permit(workspace: &Workspace, parent: &Party) -> Result<AgentSettings> {
     let settings = workspace.home.settings()?.agent;
+    if std::env::var_os(crate::store::settings::LIMITS_VARIABLE).is_some() {
+        refuse!(
+            "Sub-agents are off in a sandbox, which cannot see the user's settings. Do this part yourself."
+        );
+    }
     if settings.command.is_empty() {
         refuse!(
             "Sub-agents are off, since they spend the user's money. The user turns them on in {} \

@@ -25,10 +25,7 @@ pub struct Connection {
 impl Connection {
     fn new(stream: UnixStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
-        Ok(Self {
-            stream: AsyncFd::with_interest(stream, Interest::READABLE)?,
-            received: Vec::new(),
-        })
+        Ok(Self { stream: sys::socket::watch(stream, Interest::READABLE)?, received: Vec::new() })
     }
 
     pub fn to(run: &Run) -> io::Result<Self> {
@@ -58,7 +55,7 @@ impl Connection {
         bytes = &bytes[self.stream.get_ref().write(bytes).unwrap_or(0)..];
         if !bytes.is_empty() {
             let writer =
-                AsyncFd::with_interest(self.stream.get_ref().try_clone()?, Interest::WRITABLE)?;
+                sys::socket::watch(self.stream.get_ref().try_clone()?, Interest::WRITABLE)?;
             while !bytes.is_empty() {
                 bytes = &bytes[writer
                     .async_io(Interest::WRITABLE, |mut stream| stream.write(bytes))

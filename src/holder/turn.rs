@@ -174,7 +174,10 @@ fn situation(session: &Session, verdict: &Verdict, is_block: bool) -> Situation 
         blocks: profile.blocks,
         at_first_prompt,
         continuing,
-        auto_indented: continuing && !verdict.editing && prompt.ends_with("  "),
+        auto_indented: matches!(profile.blocks, Blocks::Python | Blocks::IPython)
+            && continuing
+            && !verdict.editing
+            && prompt.ends_with("  "),
         quotes_keys: !modes.canonical && profile.quotes_keys && !prompt.is_empty(),
         accepts_paste,
         room,

@@ -4,6 +4,9 @@ use std::io;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
 use super::os;
 
 /// `sun_path` holds 104 bytes on macOS and 108 on Linux.
@@ -22,6 +25,12 @@ pub fn connect(path: &Path) -> io::Result<UnixStream> {
         return Err(io::Error::other("the socket belongs to another user"));
     }
     Ok(stream)
+}
+
+/// Lets the runtime wait on `stream`, for this one kind of readiness.
+pub fn watch(stream: UnixStream, interest: Interest) -> io::Result<AsyncFd<UnixStream>> {
+    // SAFETY: the stream owns its descriptor, which so stays open and the same while it is watched.
+    Ok(unsafe { AsyncFd::register_with_interest(stream, interest) }?)
 }
 
 pub fn is_own_user(stream: &UnixStream) -> bool {

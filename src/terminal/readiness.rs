@@ -189,7 +189,13 @@ fn guess(seen: &Observation) -> Option<Evidence> {
             seen.idle >= ms(50) || ((listens || editor_is_up) && seen.quiet >= ms(500)),
             Evidence::TerminalMode,
         ),
-        _ if editor_is_up => after(seen.idle >= ms(50), Evidence::TerminalMode),
+        _ if editor_is_up => {
+            let has_text = seen.prompt > Likeness::Impostor;
+            after(
+                seen.idle >= ms(50) || (has_text && seen.quiet >= ms(500)),
+                Evidence::TerminalMode,
+            )
+        }
         Likeness::Plausible => {
             after(seen.idle >= ms(300) || (listens && seen.quiet >= SILENCE), Evidence::Settled)
         }

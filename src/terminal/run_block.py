@@ -10,7 +10,7 @@ text: str = globals()["source"]
 name = f"<block-{sum(key.startswith('<block-') for key in linecache.cache) + 1}>"
 linecache.cache[name] = (len(text), None, text.splitlines(True), name)
 try:
-    body = compile(text, name, "exec", ast.PyCF_ONLY_AST, True).body
+    body = vars(compile(text, name, "exec", ast.PyCF_ONLY_AST, True))["body"]
     last = [body.pop()] if body and isinstance(body[-1], ast.Expr) else []
     first = compile(ast.Module(body, []), name, "exec", 0, True)
     exec(first, frame.f_globals, frame.f_locals)
