@@ -154,7 +154,7 @@ impl Holder {
         sys::wait_for_events(&mut interests, timeout);
 
         if terminal.is_some() && interests[1].read {
-            self.session.drain();
+            self.session.sip();
         }
         if lifeline.is_some() && interests[lifeline_at].read {
             self.check_lifeline();

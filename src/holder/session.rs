@@ -26,6 +26,8 @@ use crate::terminal::screen::{Expected, Screen, Size};
 /// Wide enough for most tables, narrow enough that rules and padding cost few tokens.
 pub const SIZE: Size = Size { columns: 120, rows: 40 };
 const READ_BYTES: usize = 16 << 10;
+/// Less than this is an echo or a prompt, not the start of a flood.
+const SIP_BYTES: usize = 32;
 /// Reads in one go, so that a flood leaves time for callers. More than a terminal can hold.
 const DRAIN_READS: usize = 8;
 /// How long output may stay off the disk when no reply takes it there.
@@ -78,6 +80,7 @@ pub struct Session {
     /// Part of a password has been typed.
     is_mid_secret: bool,
     terminal_is_open: bool,
+    buffer: Vec<u8>,
     progress_file: Option<File>,
     _lock: File,
 }
@@ -118,6 +121,7 @@ impl Session {
             exit: None,
             is_mid_secret: false,
             terminal_is_open: true,
+            buffer: vec![0; READ_BYTES],
             _lock: lock,
         }
     }
@@ -213,25 +217,35 @@ impl Session {
         }
     }
 
-    /// Takes in the program's output, and says whether that was all of it.
-    pub fn drain(&mut self) -> bool {
-        let mut buffer = [0; READ_BYTES];
+    /// Takes in the program's output. Finding that there is no more waits for a kernel thread.
+    pub fn drain(&mut self) {
+        self.read_until(0);
+    }
+
+    /// Takes in the output that is there now, and leaves the rest to the next wake-up.
+    pub fn sip(&mut self) {
+        self.read_until(SIP_BYTES);
+    }
+
+    /// Reads until a read gives no more than `few` bytes.
+    fn read_until(&mut self, few: usize) {
+        let mut buffer = std::mem::take(&mut self.buffer);
         for _ in 0..DRAIN_READS {
             let (mut length, mut is_dry) = (0, false);
             while length < READ_BYTES && !is_dry {
                 let read = self.pty.read(&mut buffer[length..]);
                 self.terminal_is_open &= read.is_ok();
                 let count = read.unwrap_or(0);
-                (length, is_dry) = (length + count, count == 0);
+                (length, is_dry) = (length + count, count == 0 || length + count <= few);
             }
             if length > 0 {
                 self.take_in(&buffer[..length]);
             }
             if is_dry {
-                return true;
+                break;
             }
         }
-        false
+        self.buffer = buffer;
     }
 
     fn take_in(&mut self, output: &[u8]) {
@@ -259,6 +273,9 @@ impl Session {
     /// probe was read before the wait that the probe sees, and output that is drained after it
     /// is all that came before that wait.
     pub fn look(&mut self, watched: Duration) -> Look {
+        if let Some(verdict) = self.watch.just_found().filter(|_| !self.screen.is_full_screen()) {
+            return Look::Ready(verdict.clone().into());
+        }
         let unread_input = !self.typist.is_idle() || self.pty.has_unread_input();
         let modes = self.pty.modes();
         let job = self.foreground.look(

@@ -16,6 +16,7 @@ const FIRST_BACKOFF: Duration = Duration::from_micros(5);
 /// that fires in the middle of a quick answer only delays it.
 const LINE_START_BACKOFF: Duration = Duration::from_micros(1000);
 const LAST_BACKOFF: Duration = Duration::from_millis(40);
+const FRESH: Duration = Duration::from_micros(500);
 /// The least time between looks during a flood.
 const FLOOD_GAP: Duration = Duration::from_millis(2);
 
@@ -64,6 +65,8 @@ pub struct Watch {
     last_work: Instant,
     cpu: Duration,
     listening_since: Option<Instant>,
+    /// When the last look found the program waiting with no timeout.
+    found: Option<Instant>,
     last_look: Instant,
     backoff: Duration,
     next_look: Instant,
@@ -86,6 +89,7 @@ impl Watch {
             last_work: now,
             cpu: Duration::ZERO,
             listening_since: None,
+            found: None,
             last_look: now,
             backoff: LINE_START_BACKOFF,
             next_look: now,
@@ -107,6 +111,14 @@ impl Watch {
     /// The last verdict, if nothing has been typed since.
     pub fn earlier(&self) -> Option<&Verdict> {
         self.earlier.as_ref().map(|(verdict, _)| verdict)
+    }
+
+    /// A sure verdict so recent that another look would be no fresher by the time it was used.
+    /// A script's next call arrives this soon.
+    pub fn just_found(&self) -> Option<&Verdict> {
+        let is_fresh =
+            self.found.is_some_and(|found| found > self.last_io && found.elapsed() < FRESH);
+        self.earlier().filter(|verdict| is_fresh && verdict.evidence.is_sure())
     }
 
     pub fn look_now(&mut self) {
@@ -163,6 +175,7 @@ impl Watch {
     ) -> Option<Verdict> {
         let now = Instant::now();
         (self.last_look, self.next_look) = (now, now + self.backoff);
+        self.found = None;
         self.backoff = (self.backoff * 2).min(LAST_BACKOFF);
         if job.cpu != self.cpu || job.threads.max(job.processes) == Company::Running {
             (self.cpu, self.last_work) = (job.cpu, now);
@@ -235,6 +248,7 @@ impl Watch {
             );
         }
         self.editing = editing;
+        self.found = matches!(job.listening, Listening::Yes { timeout: None, .. }).then_some(now);
         self.earlier = Some((verdict.clone(), tally));
         Some(verdict)
     }

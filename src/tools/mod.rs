@@ -44,15 +44,15 @@ async fn dispatch(
     let tool = offered(menu, name)?;
     let arguments = Arguments::check(tool, given)?;
     let mut reply = match tool.name {
-        "shell_exec" => exec::exec(client, &arguments).await,
+        "shell_exec" => Box::pin(exec::exec(client, &arguments)).await,
         "shell_send" => terminal::send(client, &arguments).await,
         "shell_send_raw" => terminal::send_raw(client, &arguments).await,
-        "session_read" => terminal::read(client, &arguments).await,
-        "session_control" => terminal::control(client, &arguments).await,
+        "session_read" => Box::pin(terminal::read(client, &arguments)).await,
+        "session_control" => Box::pin(terminal::control(client, &arguments)).await,
         "kernel_exec" => kernel::exec(client, menu, &arguments).await,
-        "kernel_state" => kernel::state(client, &arguments).await,
+        "kernel_state" => Box::pin(kernel::state(client, &arguments)).await,
         "playbook" => playbook::call(&editor(client, menu)?, &arguments).await,
-        _ => Ok(listing::reply(client).await),
+        _ => Ok(Box::pin(listing::reply(client)).await),
     }?;
     if menu != Menu::Library {
         notices::add(client, tool, &arguments, &mut reply);

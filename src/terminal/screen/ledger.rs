@@ -16,12 +16,14 @@ const PROMPT_ROWS: usize = 3;
 #[derive(Clone, Copy)]
 struct Row {
     is_unrecorded: bool,
+    /// Something has been drawn in it, so it is worth scanning for text below the cursor.
+    is_drawn: bool,
     /// Of the line that was recorded from this row. Editors draw earlier lines again unchanged.
     hash: Option<u64>,
 }
 
 impl Row {
-    const NEW: Self = Self { is_unrecorded: true, hash: None };
+    const NEW: Self = Self { is_unrecorded: true, is_drawn: false, hash: None };
 }
 
 fn hash(line: &str) -> u64 {
@@ -44,7 +46,8 @@ impl Ledger {
     }
 
     pub fn touch(&mut self, row: usize) {
-        self.rows[row].is_unrecorded = true;
+        let row = &mut self.rows[row];
+        (row.is_unrecorded, row.is_drawn) = (true, true);
     }
 
     /// The top row of `region` is about to scroll out of it.
@@ -117,7 +120,7 @@ impl Ledger {
     pub fn rearranged(&mut self, rows: Rows) {
         let first_open = rows.line_at(rows.cursor_row()).start;
         self.rows = (0..rows.count())
-            .map(|row| Row { is_unrecorded: row >= first_open, hash: None })
+            .map(|row| Row { is_unrecorded: row >= first_open, is_drawn: true, hash: None })
             .collect();
         self.mark = None;
     }
@@ -125,7 +128,7 @@ impl Ledger {
     /// What is drawn below the cursor's line, such as the choices of a menu.
     pub fn below_cursor(&self, rows: Rows) -> String {
         let below = rows.line_at(rows.cursor_row()).end..rows.count();
-        rows.picture(below.filter(|&row| self.rows[row].is_unrecorded))
+        rows.picture(below.filter(|&row| self.rows[row].is_unrecorded && self.rows[row].is_drawn))
     }
 
     fn is_unrecorded(&self, line: Range<usize>) -> bool {
@@ -148,7 +151,9 @@ impl Ledger {
                 _ => self.recorder.record(&text, Then::LineEnds),
             }
             from = line.end;
-            self.rows.range_mut(line).for_each(|row| *row = Row { is_unrecorded: false, hash });
+            self.rows
+                .range_mut(line)
+                .for_each(|row| *row = Row { is_unrecorded: false, is_drawn: true, hash });
         }
     }
 }
