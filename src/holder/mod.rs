@@ -51,7 +51,8 @@ use viewers::Viewers;
 /// Becomes a holder, and serves the session that the first request describes until it is over.
 pub fn run() -> Result<()> {
     let first = sys::detach::become_holder().doing("detach")?;
-    let signals = catch_signals().doing("catch signals")?;
+    // Caught, SIGXFSZ makes a write past the file size limit an error like a full disk.
+    let signals = sys::on_signals(&[SIGCHLD, SIGUSR1, SIGXFSZ]).doing("catch signals")?;
     let mut connections = Connections::default();
     let (client, request) = connections.await_first(first)?;
     let Op::Start(launch) = &request.op else { return Ok(()) };
@@ -78,17 +79,6 @@ pub fn run() -> Result<()> {
     holder.check_lifeline();
     holder.serve();
     Ok(())
-}
-
-/// The result becomes readable whenever a signal arrives.
-fn catch_signals() -> std::io::Result<UnixStream> {
-    let (receiver, sender) = UnixStream::pair()?;
-    receiver.set_nonblocking(true)?;
-    // Caught, SIGXFSZ makes a write past the file size limit an error like a full disk.
-    for signal in [SIGCHLD, SIGUSR1, SIGXFSZ] {
-        signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
-    }
-    Ok(receiver)
 }
 
 struct Holder {

@@ -13,6 +13,8 @@ pub mod pty;
 pub mod socket;
 pub mod user;
 
+use std::os::unix::net::UnixStream;
+
 #[cfg(target_os = "linux")]
 use linux as os;
 #[cfg(target_os = "macos")]
@@ -32,4 +34,14 @@ impl Interest {
     pub fn new(fd: &impl std::os::fd::AsRawFd, write: bool) -> Self {
         Self { fd: fd.as_raw_fd(), read: true, write }
     }
+}
+
+/// The result becomes readable whenever one of these signals arrives.
+pub fn on_signals(signals: &[i32]) -> std::io::Result<UnixStream> {
+    let (receiver, sender) = UnixStream::pair()?;
+    receiver.set_nonblocking(true)?;
+    for &signal in signals {
+        signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
+    }
+    Ok(receiver)
 }

@@ -13,7 +13,7 @@ use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::protocol::{Budget, Op, Response, frame};
 use crate::store::Run;
-use crate::sys::{self, Interest};
+use crate::sys::{self, Interest, on_signals};
 use crate::{limits, refuse, tools};
 use window::Window;
 
@@ -127,14 +127,6 @@ impl Attach {
             }
         }
     }
-}
-
-fn on_signals(signals: &[i32]) -> std::io::Result<UnixStream> {
-    let (receiver, sender) = UnixStream::pair()?;
-    for &signal in signals {
-        signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
-    }
-    Ok(receiver)
 }
 
 /// A paste may be read in pieces that split a character.

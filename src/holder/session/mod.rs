@@ -1,5 +1,8 @@
 //! One program on one terminal, with everything that is kept about it.
 
+mod ending;
+mod traffic;
+
 use std::fs::File;
 use std::time::{Duration, Instant};
 
@@ -15,23 +18,16 @@ use crate::protocol::Exit;
 use crate::store::events::{Event, EventLog};
 use crate::store::settings::Settings;
 use crate::store::transcript::Writer;
-use crate::store::{Ending, Meta, Progress, Reason, Run, files, now_ms};
+use crate::store::{Ending, Meta, Progress, Reason, Run};
 use crate::sys::Interest;
-use crate::sys::process::{self, Pid};
+use crate::sys::process::Pid;
 use crate::sys::pty::Pty;
-use crate::terminal::profile;
 use crate::terminal::readiness::{Evidence, Listening};
-use crate::terminal::screen::{Expected, Screen, Size};
+use crate::terminal::screen::{Screen, Size};
 
 /// Wide enough for most tables, narrow enough that rules and padding cost few tokens.
 pub const SIZE: Size = Size { columns: 120, rows: 40 };
 const READ_BYTES: usize = 16 << 10;
-/// Less than this is an echo or a prompt, not the start of a flood.
-const SIP_BYTES: usize = 32;
-/// Reads in one go, so that a flood leaves time for callers. More than a terminal can hold.
-const DRAIN_READS: usize = 8;
-/// How long output may stay off the disk when no reply takes it there.
-const SAVE_DELAY: Duration = Duration::from_millis(200);
 /// Where orphans are not our children, no signal tells us that the last has gone.
 const ORPHAN_CHECK: Duration = Duration::from_secs(60);
 
@@ -187,88 +183,6 @@ impl Session {
         }
     }
 
-    /// Starts typing a caller's input. `echo` is what a line editor would draw of it. Returns
-    /// whether anything is set to show it at all.
-    pub fn type_input(&mut self, input: &str, echo: Vec<Expected>, hidden: bool) -> bool {
-        let modes = self.pty.modes();
-        let secret = self.is_mid_secret || self.watch.earlier().is_some_and(Verdict::is_password);
-        self.is_mid_secret = secret && !input.contains(['\r', '\n', '\x03']);
-        let has_editor = !modes.echo && !modes.canonical;
-        self.screen.expect_echo(if has_editor { echo } else { Vec::new() }, hidden || secret);
-        self.watch.note_input(input, self.screen.tally());
-        (self.known_to_wait, self.has_had_input, self.person_is_typing) = (false, true, false);
-        if !secret {
-            self.database.note_input(input);
-        }
-        if input.contains(['\r', '\n']) {
-            self.screen.forget_tag();
-        }
-        self.typist.push(input.into(), hidden || secret);
-        self.type_on();
-        !secret && (modes.echo || has_editor)
-    }
-
-    fn type_on(&mut self) {
-        let Self { typist, pty, foreground, .. } = self;
-        let is_running =
-            || pty.foreground_group().is_some_and(|group| foreground.is_running(group));
-        if typist.type_on(pty, is_running) {
-            self.watch.note_write();
-        }
-    }
-
-    /// Takes in the program's output. Finding that there is no more waits for a kernel thread.
-    pub fn drain(&mut self) {
-        self.read_until(0);
-    }
-
-    /// Takes in the output that is there now, and leaves the rest to the next wake-up.
-    pub fn sip(&mut self) {
-        self.read_until(SIP_BYTES);
-    }
-
-    /// Reads until a read gives no more than `few` bytes.
-    fn read_until(&mut self, few: usize) {
-        let mut buffer = std::mem::take(&mut self.buffer);
-        for _ in 0..DRAIN_READS {
-            let (mut length, mut is_dry) = (0, false);
-            while length < READ_BYTES && !is_dry {
-                let read = self.pty.read(&mut buffer[length..]);
-                self.terminal_is_open &= read.is_ok();
-                let count = read.unwrap_or(0);
-                (length, is_dry) = (length + count, count == 0 || length + count <= few);
-            }
-            if length > 0 {
-                self.take_in(&buffer[..length]);
-            }
-            if is_dry {
-                break;
-            }
-        }
-        self.buffer = buffer;
-    }
-
-    fn take_in(&mut self, output: &[u8]) {
-        self.typist.show(output, &mut self.screen);
-        self.typist.push_answer(self.screen.take_answers());
-        self.watch.note_output(&self.screen);
-        self.dismiss_pager(output);
-        self.transcript.append(&self.screen.take_markup());
-        self.save_due.get_or_insert_with(|| Instant::now() + SAVE_DELAY);
-    }
-
-    fn dismiss_pager(&mut self, output: &[u8]) {
-        let mut pagers = profile::all().filter_map(|profile| profile.pager);
-        let could_end = |(question, _): &(&str, &str)| question.as_bytes().last() == output.last();
-        if let Some((question, answer)) = pagers.find(could_end)
-            && let cursor = self.screen.cursor()
-            && cursor.text.ends_with(question)
-        {
-            self.screen.settle_at_prompt(&cursor, 0, false);
-            self.type_input(answer, vec![Expected::Line(answer.to_owned())], false);
-        }
-    }
-
     /// Looks at whether the program waits. The order matters: input that is gone before the
     /// probe was read before the wait that the probe sees, and output that is drained after it
     /// is all that came before that wait.
@@ -328,65 +242,5 @@ impl Session {
         let ending = if let Life::Ended(ending) = &self.life { Some(ending.clone()) } else { None };
         let progress = Progress { delivered: self.delivery.delivered(), ending };
         let _ = self.progress_file.as_ref().map(|file| progress.write_to(file));
-    }
-
-    pub fn reap(&mut self) {
-        while let Some((pid, exit)) = process::reap() {
-            if pid == self.meta.pid && self.exit.is_none() {
-                self.exit = Some(exit);
-                if !matches!(self.life, Life::Closing(_)) {
-                    self.end(Reason::Exited);
-                }
-            }
-        }
-    }
-
-    fn end(&mut self, reason: Reason) {
-        self.drain();
-        self.screen.finish();
-        self.save();
-        self.database.end(&self.transcript);
-        let ending = Ending { exit: self.exit.clone(), reason, at_ms: now_ms() };
-        self.events.append("", Event::End(ending.clone()));
-        self.events.flush();
-        self.life = Life::Ended(ending);
-        self.save_progress();
-    }
-
-    pub fn close(&mut self, reason: Reason) {
-        if !matches!(self.life, Life::Closing(_)) {
-            self.typist.give_up();
-            let is_idle = self.is_idle_kernel();
-            self.kernel.iter_mut().filter(|_| is_idle).for_each(Kernel::hang_up);
-            let spared = is_idle.then_some(self.meta.pid);
-            self.life = Life::Closing(Closing::begin(
-                reason,
-                self.exit.is_none(),
-                &mut self.foreground.tree,
-                spared,
-            ));
-        }
-    }
-
-    /// Whether nothing is left for a holder to hold.
-    pub fn is_over(&mut self) -> bool {
-        let Life::Ended(ending) = &self.life else { return false };
-        if ending.reason == Reason::Exited {
-            self.foreground.tree.refresh();
-        }
-        self.delivery.is_settled()
-            && (ending.reason != Reason::Exited || self.foreground.tree.is_empty())
-    }
-
-    pub fn retire(mut self) {
-        self.drain();
-        self.screen.finish();
-        self.save();
-        self.save_progress();
-        for name in files::names_in(self.run.folder()) {
-            if name == "socket" || name.starts_with("history-") {
-                let _ = std::fs::remove_file(self.run.folder().join(name));
-            }
-        }
     }
 }
