@@ -7,20 +7,16 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use crate::sys::detach::installed_executable;
+use crate::sys::programs::{is_program, on_path};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A name is looked up on the `PATH`.
 pub fn find(command: &str) -> Option<PathBuf> {
-    let can_run = |path: &PathBuf| {
-        path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
-    };
     if command.contains('/') {
-        return Some(PathBuf::from(command)).filter(can_run);
+        return Some(PathBuf::from(command)).filter(|path| is_program(path));
     }
-    let path = std::env::var_os("PATH")?;
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(command)).find(can_run)
+    on_path(command, &std::env::split_paths(&std::env::var_os("PATH")?).collect::<Vec<_>>())
 }
 
 pub fn is_this_program(path: &Path) -> bool {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::refuse;
+use crate::sys::programs::{is_program, on_path};
 
 /// The workspace's own virtual environment.
 pub fn workspace_venv(root: &Path) -> Option<PathBuf> {
@@ -44,13 +45,4 @@ pub fn are_same(one: &Path, other: &Path) -> bool {
     let identity =
         |python: &Path| Some((python.canonicalize().ok()?, python.parent()?.canonicalize().ok()?));
     one == other || identity(one).is_some_and(|one| Some(one) == identity(other))
-}
-
-fn on_path(name: &str, path: &[PathBuf]) -> Option<PathBuf> {
-    let folders = path.iter().filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(name)).find(|python| is_program(python))
-}
-
-fn is_program(path: &Path) -> bool {
-    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
 }

@@ -9,6 +9,7 @@ mod linux;
 mod macos;
 pub mod probe;
 pub mod process;
+pub mod programs;
 pub mod pty;
 pub mod socket;
 pub mod user;

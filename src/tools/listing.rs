@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, stream};
 
 use super::Reply;
-use super::reply::{Header, age, shorten};
+use super::reply::{Header, age, megabytes, shorten};
 use crate::agents::Agent;
 use crate::client::Client;
 use crate::protocol::{Budget, Summary};
@@ -23,23 +23,6 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn age(&self) -> String {
-        age(self.meta.started_ms)
-    }
-
-    pub fn memory(&self) -> Option<String> {
-        let bytes = self.summary.memory_bytes;
-        (bytes > 0).then(|| format!("{}MB", bytes.div_ceil(1_000_000)))
-    }
-
-    pub fn command(&self) -> String {
-        shorten(&self.meta.command, 60)
-    }
-
-    pub fn last_line(&self) -> String {
-        shorten(&self.summary.last_line, 80)
-    }
-
     fn is_child_of(&self, other: &Self) -> bool {
         self.parent.as_deref() == Some(other.meta.id.as_str())
     }
@@ -49,12 +32,12 @@ impl Row {
     }
 
     fn line(&self) -> String {
-        let last_line = Some(self.last_line()).filter(|line| !line.is_empty());
+        let last_line = Some(shorten(&self.summary.last_line, 80)).filter(|line| !line.is_empty());
         let header = self.header().maybe("parent", self.parent.as_ref());
-        let header = header.field("pid", self.meta.pid).field("age", self.age());
+        let header = header.field("pid", self.meta.pid).field("age", age(self.meta.started_ms));
         header
-            .maybe("memory", self.memory())
-            .field("command", self.command())
+            .maybe("memory", megabytes(self.summary.memory_bytes))
+            .field("command", shorten(&self.meta.command, 60))
             .maybe("last_line", last_line)
             .into_line()
     }

@@ -65,7 +65,7 @@ pub async fn examine(client: &Client) -> Vec<Finding> {
     ];
     findings.extend(trial::run(&client.workspace.root).await);
     findings.extend(pythons::on_path(client.search_path().await).await);
-    findings.push(sandbox::check().await);
+    findings.push(sandbox::check());
     findings.extend(entries::check());
     findings.extend(stale::check(client).await);
     findings

@@ -58,23 +58,8 @@ pub async fn restore(
     budget: Budget,
 ) -> Result<Reply> {
     let all = checkpoints::list(&client.workspace);
-    let live =
-        client.workspace.run(&target.id).filter(Run::is_live).and_then(|run| automatic_of(&run));
-    // With no name only the newest will do, and only if it is this session's own. What its live
-    // kernel has just saved of itself does not count.
-    let is_own = |name: &Name| {
-        *name == target.id || checkpoints::automatic_number(name, target.id.as_str()).is_some()
-    };
-    let newest = all.iter().map(|one| &one.name).find(|name| Some(*name) != live.as_ref());
-    let is_current = |name: &&Name| {
-        let number = |name| checkpoints::automatic_number(name, target.id.as_str());
-        let has_saved_since =
-            live.as_ref().is_some_and(|live| all.iter().any(|one| one.name == *live));
-        is_own(name) && !(number(name).is_some() && has_saved_since)
-    };
-    let meant = name.as_ref().or(newest.filter(is_current));
-    let is_meant = |checkpoint: &&Checkpoint| Some(&checkpoint.name) == meant;
-    let Some(Checkpoint { name, .. }) = all.iter().find(is_meant) else {
+    let meant = name.as_ref().or_else(|| implied(client, &target.id, &all));
+    let Some(Checkpoint { name, .. }) = all.iter().find(|one| Some(&one.name) == meant) else {
         let missing = name.as_ref().map_or_else(
             || "restore needs a name".to_owned(),
             |name| format!("No checkpoint \"{name}\""),
@@ -86,6 +71,17 @@ pub async fn restore(
         ask(client, target.running(client, false).await?, KernelOp::Restore { path }, budget)
             .await?;
     Ok(Reply::with_fields(answer, |header| header.field("checkpoint", name)))
+}
+
+/// What a restore with no name means: the newest checkpoint, and only if it is this session's own.
+/// What its live kernel has saved of itself does not count, but outdates an earlier kernel's.
+fn implied<'a>(client: &Client, id: &Name, all: &'a [Checkpoint]) -> Option<&'a Name> {
+    let live = client.workspace.run(id).filter(Run::is_live).and_then(|run| automatic_of(&run));
+    let is_live_kernels = |one: &Checkpoint| Some(&one.name) == live.as_ref();
+    let newest = &all.iter().find(|one| !is_live_kernels(one))?.name;
+    let is_left_behind = checkpoints::automatic_number(newest, id.as_str()).is_some()
+        && !all.iter().any(is_live_kernels);
+    (newest == id || is_left_behind).then_some(newest)
 }
 
 pub async fn fork(
@@ -116,24 +112,16 @@ pub async fn fork(
         }
         saved.receipt.confirm_results_only();
         let child = start(client, (name, false), python, None).await?.run;
-        let restored = match ask(
-            client,
-            child.clone(),
-            KernelOp::Restore { path: path.clone() },
-            budget,
-        )
-        .await
-        {
-            Ok(restored) => restored,
-            Err(error) => return client.call(child, Op::Close, budget).await.and(Err(error)),
-        };
-        Ok(restored)
+        match ask(client, child.clone(), KernelOp::Restore { path: path.clone() }, budget).await {
+            Err(error) => client.call(child, Op::Close, budget).await.and(Err(error)),
+            restored => restored,
+        }
     };
     let copied = copy.await;
-    if copied.as_ref().is_ok_and(|answer| answer.report.status == Status::Running) {
-        return copied.map(Reply::from);
+    // A child that is still restoring may not have opened the file yet.
+    if !copied.as_ref().is_ok_and(|answer| answer.report.status == Status::Running) {
+        let _ = std::fs::remove_file(path);
     }
-    let _ = std::fs::remove_file(path);
     copied.map(Reply::from)
 }
 

@@ -1,0 +1,13 @@
+//! Finding a program that this user can run.
+
+use std::path::{Path, PathBuf};
+
+pub fn is_program(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
+/// Relative folders are passed over, since they depend on where we happen to be.
+pub fn on_path(name: &str, path: &[PathBuf]) -> Option<PathBuf> {
+    let folders = path.iter().filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(name)).find(|program| is_program(program))
+}
