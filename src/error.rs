@@ -3,6 +3,8 @@
 
 use std::io;
 
+use crate::wording::{Audience, Wording};
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -10,8 +12,20 @@ pub enum Error {
     /// The call could not be done, and the text says why.
     #[error("{0}")]
     Refused(String),
+    /// The same, where the advice names a tool or a command.
+    #[error("{}", .0.to(Audience::Model))]
+    Advised(Wording),
     #[error("Could not {action}: {source}.{}", advice(source))]
     Io { action: String, source: io::Error },
+}
+
+impl Error {
+    pub fn wording(&self) -> Wording {
+        match self {
+            Self::Advised(wording) => wording.clone(),
+            Self::Refused(_) | Self::Io { .. } => self.to_string().into(),
+        }
+    }
 }
 
 fn advice(error: &io::Error) -> &'static str {
@@ -29,6 +43,16 @@ fn advice(error: &io::Error) -> &'static str {
 macro_rules! refuse {
     ($($format:tt)*) => {
         return Err($crate::error::Error::Refused(format!($($format)*)))
+    };
+}
+
+/// Returns early with [`Error::Advised`]: `advise!(|to| "Start one with {}.", to.exec())`.
+#[macro_export]
+macro_rules! advise {
+    (|$audience:ident| $($format:tt)*) => {
+        return Err($crate::error::Error::Advised($crate::wording::Wording::new(
+            |$audience| format!($($format)*),
+        )))
     };
 }
 

@@ -35,3 +35,4 @@ pub mod protocol;
 
 pub mod error;
 pub mod limits;
+pub mod wording;

@@ -80,7 +80,7 @@ proptest! {
 
     #[test]
     fn frames_survive_any_split(inputs in proptest::collection::vec(any::<String>(), 1..5), size in 1..50usize) {
-        let request = |input| Request { version: 1, caller: String::new(), budget: Budget::default(), op: Op::Send { input } };
+        let request = |input| Request { version: 1, sender: None, written: None, caller: String::new(), budget: Budget::default(), op: Op::Send { input } };
         let sent: Vec<Request> = inputs.into_iter().map(request).collect();
         let wire: Vec<u8> = sent.iter().flat_map(|request| frame::encode(request).unwrap()).collect();
         let (mut buffer, mut received) = (Vec::new(), Vec::<Request>::new());

@@ -33,7 +33,12 @@ impl Close {
             match outcome {
                 Ok(answer) => {
                     say(format_args!("closed {}", answer.run.id()));
-                    answer.report.notes.iter().for_each(|note| say(format_args!("  {note}")));
+                    for note in &answer.report.notes {
+                        say(format_args!(
+                            "  {}",
+                            note.wording(answer.run.id()).to(crate::wording::Audience::Person)
+                        ));
+                    }
                 }
                 Err(error) => {
                     eprintln!("replhold: {error}");

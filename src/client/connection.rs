@@ -80,7 +80,7 @@ impl Connection {
                 Err(error) => {
                     return Some(Response::Refused(format!(
                         "The session's holder is not understood; it may be from a newer replhold. {error}"
-                    )));
+                    ).into()));
                 }
             }
             let mut ready = self.stream.readable().await.ok()?;

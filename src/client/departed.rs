@@ -27,7 +27,7 @@ fn state(ending: Option<&Ending>) -> Report {
     Report {
         status,
         exit,
-        notes: note.into_iter().map(str::to_owned).collect(),
+        notes: note.into_iter().map(|note| note.to_owned().into()).collect(),
         ..Report::default()
     }
 }

@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 
 pub use receipt::Receipt;
 
-use crate::error::{Doing, Result};
+use crate::error::{Doing, Error, Result};
 use crate::protocol::{Budget, Launch, Op, Report, Request, Response, Summary, VERSION};
 use crate::refuse;
 use crate::store::{Run, Workspace, now_ms};
@@ -90,7 +90,7 @@ impl Client {
         connection.send(&self.request(Op::Start(launch.into()), budget)).await?;
         let run = match connection.receive().await {
             Some(Response::Started(name)) => self.workspace.run_named(name),
-            Some(Response::Refused(reason)) => refuse!("{reason}"),
+            Some(Response::Refused(reason)) => return Err(Error::Advised(reason.wording(""))),
             _ => refuse!("The session's holder ended as it started. Try again."),
         };
         self.started().push(run.clone());
@@ -119,13 +119,20 @@ impl Client {
                 self.pool.put(run.clone(), connection);
                 Ok(*summary)
             }
-            Some((Response::Refused(reason), _)) => refuse!("{reason}"),
+            Some((Response::Refused(reason), _)) => Err(Error::Advised(reason.wording(run.id()))),
             _ => await_departure(run).await.map(|()| departed::summary(run)),
         }
     }
 
     pub fn request(&self, op: Op, budget: Budget) -> Request {
-        Request { version: VERSION, caller: self.caller.clone(), budget, op }
+        Request {
+            version: VERSION,
+            caller: self.caller.clone(),
+            sender: None,
+            written: None,
+            budget,
+            op,
+        }
     }
 
     async fn answer(
@@ -141,7 +148,7 @@ impl Client {
                 let receipt = Receipt::for_holder(run.clone(), connection, pool);
                 Ok(Answer { run, report: *report, receipt })
             }
-            Some((Response::Refused(reason), _)) => refuse!("{reason}"),
+            Some((Response::Refused(reason), _)) => Err(Error::Advised(reason.wording(run.id()))),
             _ => {
                 await_departure(&run).await?;
                 departed::answer(run, op, budget).await

@@ -42,6 +42,8 @@ impl Receipt {
                 let request = Request {
                     version: VERSION,
                     caller: String::new(),
+                    sender: None,
+                    written: None,
                     budget: Budget::default(),
                     op,
                 };

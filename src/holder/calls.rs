@@ -199,7 +199,7 @@ impl Calls {
 
         if let Some(reason) = unfit_prompt(session, &verdict) {
             for call in self.take(|call| matches!(call.goal, Goal::Turn(_))) {
-                clients.respond(call.client, &Response::Refused(reason.clone()));
+                clients.respond(call.client, &Response::Refused(reason.clone().into()));
                 session.known_to_wait = true;
             }
         }
@@ -256,15 +256,17 @@ impl Calls {
             self.stop_typing_for(&call, session, because);
             let verdict = self.verdict.as_deref();
             let response = match call.goal {
-                Goal::Turn(_) => Response::Refused(not_sent(session, call.began.elapsed())),
-                Goal::KernelTurn(_) => Response::Refused(not_run(session, call.began.elapsed())),
+                Goal::Turn(_) => Response::Refused(not_sent(session, call.began.elapsed()).into()),
+                Goal::KernelTurn(_) => {
+                    Response::Refused(not_run(session, call.began.elapsed()).into())
+                }
                 Goal::KernelAnswer
                     if let Some(refusal) = session
                         .kernel
                         .as_mut()
                         .and_then(|kernel| kernel.results.take_refusal(call.began)) =>
                 {
-                    Response::Refused(refusal)
+                    Response::Refused(refusal.into())
                 }
                 Goal::Summary => Response::Summary(report::summary(session, verdict).into()),
                 _ => {
@@ -304,11 +306,11 @@ fn reply(call: Call, session: &mut Session, verdict: Option<&Verdict>, clients: 
         report::report(session, verdict, Wanted { client, from, began, max_chars, screen });
     if report.status == Status::Running {
         let group = session.pty.foreground_group().unwrap_or_default();
-        report.notes.extend(session.foreground.stalled_note(group));
+        report.notes.extend(session.foreground.stalled_note(group).map(Into::into));
         if matches!(call.goal, Goal::Interrupted) {
             let note = "the interrupt did not stop it. Wait with session_read, interrupt again, or \
                         end it with session_control close";
-            report.notes.push(note.to_owned());
+            report.notes.push(note.to_owned().into());
         }
     }
     session.known_to_wait = matches!(report.status, Status::AwaitingInput | Status::Idle);

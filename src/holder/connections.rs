@@ -21,7 +21,7 @@ pub enum Incoming {
 }
 
 fn respond(connection: &mut Wire, response: &Response) {
-    let refusal = |error: Error| frame::encode(&Response::Refused(error.to_string()));
+    let refusal = |error: Error| frame::encode(&Response::Refused(error.to_string().into()));
     connection.send(&frame::encode(response).or_else(refusal).unwrap_or_default());
 }
 
@@ -66,7 +66,7 @@ impl Connections {
                 match taken {
                     Ok(request) => incoming.push((client, Incoming::Request(request))),
                     Err(error) => {
-                        respond(connection, &Response::Refused(error.to_string()));
+                        respond(connection, &Response::Refused(error.to_string().into()));
                         is_open = false;
                     }
                 }
@@ -94,7 +94,7 @@ impl Connections {
                     &mut connection,
                     &Response::Refused(format!(
                         "This session already has {MAX_CLIENTS} callers. Try again when some are done."
-                    )),
+                    ).into()),
                 );
             }
         }

@@ -138,7 +138,7 @@ impl Database {
             }
             _ => "",
         };
-        report.notes.extend((!note.is_empty()).then(|| note.to_owned()));
+        report.notes.extend((!note.is_empty()).then(|| note.to_owned().into()));
         report.transaction = match (loss, state) {
             (None, _) | (_, Some(Transaction::Open | Transaction::Failed)) => state,
             (Some(Fate::Unknown | Fate::CutOff), _) => None,

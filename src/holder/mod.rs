@@ -59,7 +59,7 @@ pub fn run() -> Result<()> {
     let (session, listener) = match launch::start(launch, &request.caller) {
         Ok(started) => started,
         Err(error) => {
-            connections.respond(client, &Response::Refused(error.to_string()));
+            connections.respond(client, &Response::Refused(error.to_string().into()));
             return Ok(());
         }
     };

@@ -88,12 +88,12 @@ pub fn report(session: &mut Session, verdict: Option<&Verdict>, wanted: Wanted) 
         report.kernel = Some(said);
     }
     session.lent_notes.extend(session.notes.iter().map(|note| (wanted.client, note.clone())));
-    report.notes.append(&mut session.notes);
+    report.notes.extend(session.notes.drain(..).map(Into::into));
     if let Some(failure) = session.transcript.failure() {
         report.notes.push(format!(
             "the transcript cannot be written: {failure}. The session goes on, but only its latest \
              output is kept until space is freed"
-        ));
+        ).into());
     }
     let evidence = verdict.map(|verdict| verdict.evidence.as_str().to_owned());
     let lines = Lines { first: from.line, last: to.line };
@@ -118,9 +118,16 @@ fn append_below_cursor(session: &mut Session, report: &mut Report, max_chars: us
 }
 
 /// Cuts text that is not in the transcript. `call` is how to get it again.
-fn fit(mut text: String, max_chars: usize, call: &str, notes: &mut Vec<String>) -> String {
+fn fit(
+    mut text: String,
+    max_chars: usize,
+    call: &str,
+    notes: &mut Vec<crate::protocol::Remark>,
+) -> String {
     if let Some((end, _)) = text.char_indices().nth(max_chars) {
-        notes.push(format!("this is cut; {call} max_chars={} shows it all", text.chars().count()));
+        notes.push(
+            format!("this is cut; {call} max_chars={} shows it all", text.chars().count()).into(),
+        );
         text.truncate(end);
     }
     text

@@ -42,7 +42,9 @@ impl Holder {
         let mut call = self.call(client, &request);
         match self.start(request.op, &mut call) {
             Ok(()) => self.calls.add(call),
-            Err(error) => self.connections.respond(client, &Response::Refused(error.to_string())),
+            Err(error) => {
+                self.connections.respond(client, &Response::Refused(error.to_string().into()))
+            }
         }
     }
 

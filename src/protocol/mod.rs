@@ -6,8 +6,11 @@
 //! instead cancels the call and gives its output back.
 
 pub mod frame;
+mod moment;
 mod name;
+mod notice;
 mod pattern;
+mod remark;
 mod report;
 
 use std::collections::BTreeMap;
@@ -15,8 +18,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use moment::Moment;
 pub use name::Name;
+pub use notice::Notice;
 pub use pattern::compile_pattern;
+pub use remark::Remark;
 pub use report::{
     Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Lines, Picture, PromptType, Report,
     Status, Summary, Transaction,
@@ -30,6 +36,13 @@ pub struct Request {
     /// Who is asking, for the event log.
     #[serde(default)]
     pub caller: String,
+    /// Whose eyes the replies reach, where that is not the caller alone: the servers behind one
+    /// kernel's `import replhold` are one sender.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sender: Option<String>,
+    /// When the call reached the client. Its sender had seen no later reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written: Option<Moment>,
     #[serde(default)]
     pub budget: Budget,
     pub op: Op,
@@ -140,8 +153,11 @@ pub enum KernelOp {
 pub enum Response {
     /// The name of the new run. Precedes the report on a [`Op::Start`].
     Started(String),
+    /// The request has taken its place, so its sender's next one cannot overtake it. Its answer
+    /// follows. A request that is answered promptly gets only the answer. Since version 2.
+    Queued,
     Report(Box<Report>),
     Summary(Box<Summary>),
     Picture(Picture),
-    Refused(String),
+    Refused(Remark),
 }

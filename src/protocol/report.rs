@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Remark;
+
 /// The answer to a call that waited on a session.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,7 +20,7 @@ pub struct Report {
     pub screen: bool,
     pub body: Excerpt,
     /// Our own remarks, as opposed to the program's output.
-    pub notes: Vec<String>,
+    pub notes: Vec<Remark>,
     pub kernel: Option<KernelReport>,
 }
 

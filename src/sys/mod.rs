@@ -1,6 +1,7 @@
 //! The operating system: terminals, processes and sockets. All `unsafe` code is here.
 #![allow(unsafe_code)]
 
+pub mod clock;
 pub mod detach;
 pub mod lifeline;
 #[cfg(target_os = "linux")]
@@ -12,6 +13,7 @@ pub mod process;
 pub mod programs;
 pub mod pty;
 pub mod socket;
+pub mod termination;
 pub mod user;
 
 use std::os::unix::net::UnixStream;

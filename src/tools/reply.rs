@@ -34,7 +34,11 @@ impl Reply {
     /// The reply to `answer`, with `more` fields in its header.
     pub fn with_fields(answer: Answer, more: impl FnOnce(Header) -> Header) -> Self {
         let Answer { run, mut report, receipt } = answer;
-        report.notes.extend(report.body.dropped.map(dropped_note));
+        let worded = |note: &crate::protocol::Remark| {
+            note.wording(run.id()).to(crate::wording::Audience::Model).to_owned()
+        };
+        let mut notes: Vec<String> = report.notes.iter().map(worded).collect();
+        notes.extend(report.body.dropped.map(dropped_note));
         let KernelReport { cell, error, images, text, interpreter, loss } =
             report.kernel.take().unwrap_or_default();
         let mut header = Header::of(run.id(), &report).maybe("cell", cell).maybe("error", error);
@@ -44,9 +48,9 @@ impl Reply {
                 .field("python", interpreter.python)
                 .field("python_version", interpreter.version);
         }
-        report.notes.extend(loss);
+        notes.extend(loss);
         if report.prompt_type == Some(PromptType::Password) {
-            report.notes.push(format!(
+            notes.push(format!(
                 "a person can type it, unseen by you, in `replhold attach {}`; session_read \
                  wait_for=\".\" waits for that",
                 run.id()
@@ -62,7 +66,7 @@ impl Reply {
         };
         let parts: Vec<&str> =
             [output, &text].into_iter().filter(|part| !part.is_empty()).collect();
-        Self { images, receipt, ..Self::new(more(header), &parts.join("\n"), &report.notes) }
+        Self { images, receipt, ..Self::new(more(header), &parts.join("\n"), &notes) }
     }
 }
 

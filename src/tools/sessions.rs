@@ -76,7 +76,7 @@ pub async fn close(client: &Client, run: Run, budget: Budget) -> Result<Answer> 
     ended.extend(close_dependants(client, &run).await);
     let mut answer = answer?;
     if !ended.is_empty() {
-        answer.report.notes.push(format!("closed with it: {}", name_some(ended)));
+        answer.report.notes.push(format!("closed with it: {}", name_some(ended)).into());
     }
     Ok(answer)
 }

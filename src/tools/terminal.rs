@@ -36,7 +36,7 @@ pub async fn send_raw(client: &Client, arguments: &Arguments) -> Result<Reply> {
     let mut answer = client.call(run, Op::Raw { input, keys }, arguments.budget()).await?;
     if needs_hint {
         let hint = r#"input was typed literally. To press a key, use keys, such as ["enter"] or ["ctrl-c"]"#;
-        answer.report.notes.push(hint.to_owned());
+        answer.report.notes.push(hint.to_owned().into());
     }
     Ok(answer.into())
 }

@@ -98,7 +98,7 @@ impl Attach {
                     match response {
                         Ok(Response::Picture(picture)) => window.show(picture)?,
                         Ok(Response::Refused(reason)) => {
-                            return Ok(Err(crate::error::Error::Refused(reason)));
+                            return Ok(Err(crate::error::Error::Advised(reason.wording(run.id()))));
                         }
                         Ok(_) => {}
                         Err(error) => return Ok(Err(error)),

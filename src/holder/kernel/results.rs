@@ -38,14 +38,14 @@ impl Results {
         client: Client,
         began: Instant,
         running: Option<u64>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<crate::protocol::Remark>,
     ) -> KernelReport {
         let mut merged = KernelReport::default();
         let mut supersede = |merged: &mut KernelReport, cell| {
             if let (Some(earlier), Some(error)) =
                 (std::mem::replace(&mut merged.cell, cell), merged.error.take())
             {
-                notes.push(format!("cell {earlier} had ended with {error}"));
+                notes.push(format!("cell {earlier} had ended with {error}").into());
             }
         };
         let mut refusals = Vec::new();
@@ -66,10 +66,10 @@ impl Results {
         if running.is_some() {
             supersede(&mut merged, running);
         }
-        notes.append(&mut refusals);
+        notes.extend(refusals.into_iter().map(Into::into));
         if let Some(extra @ 1..) = merged.images.len().checked_sub(IMAGES_IN_A_REPLY) {
             merged.images.drain(..extra);
-            notes.push(format!("{extra} images of earlier cells are left out"));
+            notes.push(format!("{extra} images of earlier cells are left out").into());
         }
         merged
     }

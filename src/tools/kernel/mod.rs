@@ -69,7 +69,7 @@ pub async fn ask(client: &Client, run: Run, op: KernelOp, budget: Budget) -> Res
         answer
             .report
             .notes
-            .push(format!("the kernel died; the next cell starts a new one. {offer}"));
+            .push(format!("the kernel died; the next cell starts a new one. {offer}").into());
     }
     Ok(answer)
 }
