@@ -56,7 +56,7 @@ impl Sandbox {
         let create =
             [&state, &temporary, settings_folder].into_iter().try_for_each(files::create_folder);
         create.doing("create the sandbox's folders")?;
-        drop(self.workspace.lock()?);
+        self.workspace.create()?;
 
         let program = sys::detach::installed_executable();
         for folder in TEMPORARY.into_iter().filter(|folder| Path::new(folder).is_dir()) {

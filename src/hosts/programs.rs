@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use crate::sys::detach::installed_executable;
-use crate::sys::programs::{is_program, on_path};
+use crate::sys::programs::{is_program, on_path, search_path};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -16,7 +16,7 @@ pub fn find(command: &str) -> Option<PathBuf> {
     if command.contains('/') {
         return Some(PathBuf::from(command)).filter(|path| is_program(path));
     }
-    on_path(command, &std::env::split_paths(&std::env::var_os("PATH")?).collect::<Vec<_>>())
+    on_path(command, &search_path())
 }
 
 pub fn is_this_program(path: &Path) -> bool {

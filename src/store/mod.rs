@@ -3,6 +3,7 @@
 
 pub mod events;
 pub mod files;
+mod lock;
 pub mod markup;
 mod run;
 pub mod settings;

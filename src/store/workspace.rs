@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::settings::Settings;
-use super::{Run, files, now_ms};
+use super::{Run, files, lock, now_ms};
 use crate::error::{Doing, Result};
 use crate::protocol::Name;
 use crate::{refuse, sys};
@@ -118,19 +119,48 @@ impl Workspace {
         names.into_iter().map(|name| self.run_named(name)).collect()
     }
 
-    /// Keeps other holders from claiming ids until the result is dropped.
-    pub fn lock(&self) -> Result<File> {
-        let lock = || {
+    /// Creates its folders, by which [`Home::workspaces`] finds it.
+    pub fn create(&self) -> Result<()> {
+        let create = || {
             files::create_folder(&self.folder.join("ids"))?;
             files::create_folder(&self.folder.join("runs"))?;
-            let lock = files::open_for_appending(&self.folder.join("lock"))?;
-            lock.lock()?;
-            if !self.folder.join("root").is_symlink() {
-                std::os::unix::fs::symlink(&self.root, self.folder.join("root"))?;
+            match std::os::unix::fs::symlink(&self.root, self.folder.join("root")) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+                linked => linked,
             }
-            Ok::<_, std::io::Error>(lock)
         };
-        lock().doing(format_args!("use the state folder {}", self.home.state.display()))
+        create().doing(self.using_state())
+    }
+
+    fn using_state(&self) -> String {
+        format!("use the state folder {}", self.home.state.display())
+    }
+
+    /// [`Self::lock_within`], for a caller that has no time limit of its own.
+    pub fn lock(&self) -> Result<File> {
+        self.lock_within(Duration::ZERO)
+    }
+
+    /// Keeps other holders from claiming ids until the result is dropped. It waits past `patience`
+    /// for as long as the lock keeps changing hands.
+    pub fn lock_within(&self, patience: Duration) -> Result<File> {
+        self.create()?;
+        let path = self.folder.join("lock");
+        // Holders of release 0.1.0 leave the lock's time alone, but each of them adds a run.
+        let progress = || [files::modified(&path), files::modified(&self.folder.join("runs"))];
+        let locked = files::open_for_appending(&path)
+            .and_then(|file| lock::take(file, patience, progress))
+            .doing(self.using_state())?;
+        let Some(file) = locked else {
+            refuse!(
+                "Nothing was started: another process holds this workspace's lock and does not let \
+                 go. Live sessions still work. Try again, or continue or end the process that \
+                 `lsof {}` shows.",
+                path.display()
+            );
+        };
+        let _ = file.set_modified(SystemTime::now());
+        Ok(file)
     }
 
     /// `stem`, or else `stem-2` and so on. Needs the [`Self::lock`].

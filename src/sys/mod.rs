@@ -2,7 +2,9 @@
 #![allow(unsafe_code)]
 
 pub mod clock;
+pub mod descriptors;
 pub mod detach;
+pub mod errors;
 pub mod lifeline;
 #[cfg(target_os = "linux")]
 mod linux;

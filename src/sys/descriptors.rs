@@ -1,0 +1,26 @@
+//! File descriptors: passing them on, redirecting them, and reading or writing them unbuffered.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+
+use rustix::io::FdFlags;
+
+/// Keeps it open in the programs that this process starts.
+pub fn let_inherit(descriptor: &impl AsFd) -> io::Result<()> {
+    Ok(rustix::io::fcntl_setfd(descriptor, FdFlags::empty())?)
+}
+
+pub fn redirect_stderr(file: File) -> io::Result<()> {
+    Ok(rustix::stdio::dup2_stderr(file)?)
+}
+
+/// One `read`. Nothing is left in a buffer, where a wait on the descriptor would not see it.
+pub fn read(descriptor: &impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
+    Ok(rustix::io::read(descriptor, buffer)?)
+}
+
+/// One `write`, which may take only some of the bytes.
+pub fn write(descriptor: &impl AsFd, bytes: &[u8]) -> io::Result<usize> {
+    Ok(rustix::io::write(descriptor, bytes)?)
+}
