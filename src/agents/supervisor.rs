@@ -5,13 +5,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit};
-use signal_hook::consts::{SIGINT, SIGQUIT};
-use signal_hook::low_level;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
@@ -23,6 +18,7 @@ use crate::playbook::records;
 use crate::protocol::{Budget, Op};
 use crate::refuse;
 use crate::store::{Run, files, now_ms};
+use crate::sys::signals::{self, Signal};
 
 const ANSWER_BYTES: usize = 64 << 20;
 /// What the command left running may keep its output open for ever.
@@ -40,10 +36,7 @@ pub async fn supervise(client: &Client) -> Result<ExitCode> {
     };
     agent.note_run(run.clone())?;
     // These keys are for the command, which may well outlive them.
-    for signal in [SIGINT, SIGQUIT] {
-        signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)))
-            .doing("catch signals")?;
-    }
+    signals::survive(&[Signal::INT, Signal::QUIT]).doing("catch signals")?;
 
     let left = Duration::from_millis(agent.record.deadline_ms.saturating_sub(now_ms()));
     let Ok(ended) = tokio::time::timeout(left, run_command(&agent)).await else {
@@ -63,9 +56,7 @@ pub async fn supervise(client: &Client) -> Result<ExitCode> {
     records::write(&agent.verdict_path(), &verdict)?;
     if let Some(signal) = signal {
         // The session ends as its command did, without a core file to replace the command's.
-        let none = Rlimit { current: Some(0), maximum: Some(0) };
-        let _ = rustix::process::setrlimit(Resource::Core, none);
-        let _ = low_level::emulate_default_handler(signal).or_else(|_| low_level::raise(signal));
+        signals::die_of(signal);
     }
     Ok(ExitCode::from(verdict.exit_code.map_or(1, |code| code as u8)))
 }
@@ -80,12 +71,11 @@ async fn run_command(agent: &Agent) -> Result<(Verdict, Option<i32>)> {
             return Ok((Verdict { exit_code: Some(NOT_FOUND), ..Verdict::default() }, None));
         }
     };
-    let mut answer = Answer::new(agent)?;
+    let mut answer = AnswerFile::new(agent)?;
     let status = answer.collect(child).await.doing("follow the sub-agent")?;
-    let name = |number| low_level::signal_name(number).map_or(format!("SIG{number}"), Into::into);
     let verdict = Verdict {
         exit_code: status.code(),
-        signal: status.signal().map(name),
+        signal: status.signal().map(signals::name),
         fault: answer.fault.filter(|_| status.success()),
     };
     Ok((verdict, status.signal()))
@@ -101,13 +91,13 @@ fn spawn(agent: &Agent) -> io::Result<Child> {
     command.args(arguments).stdout(Stdio::piped()).spawn()
 }
 
-struct Answer {
+struct AnswerFile {
     file: File,
     bytes: usize,
     fault: Option<String>,
 }
 
-impl Answer {
+impl AnswerFile {
     fn new(agent: &Agent) -> Result<Self> {
         let file = files::open_for_appending(&agent.answer_path()).doing("store the answer")?;
         Ok(Self { file, bytes: 0, fault: None })

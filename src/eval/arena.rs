@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -86,8 +87,7 @@ impl<'a> Arena<'a> {
 
     pub fn server(&self) -> Command {
         let mut command = self.command(&self.binary);
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        command.args(self.server_arguments());
+        command.process_group(0).args(self.server_arguments());
         command
     }
 

@@ -2,24 +2,21 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-
 use crate::error::{Doing, Result};
 use crate::protocol::Exit;
-use crate::sys::process::{self, Newcomers, Pid, Process, Signal, Tree};
+use crate::sys::process::{self, Newcomers, Pid, Process, Tree};
+use crate::sys::signals::{Caught, Signal};
+use crate::sys::termination::Termination;
 
 const POLL: Duration = Duration::from_millis(2);
-const KILL_AFTER: Duration = Duration::from_secs(1);
-const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 
 /// Trials run one at a time, so every new descendant of this process belongs to the current one.
 pub struct Processes {
-    /// The signal that has come and has not been acted on, or 0.
-    pending: Arc<AtomicUsize>,
+    /// The signal that has come and has not been acted on.
+    pending: Caught,
     /// The signal that is ending the evaluation, or 0.
     stopping: AtomicUsize,
     /// What runs now is a tear-down, which the first signal lets finish.
@@ -44,13 +41,9 @@ fn descendants() -> Tree {
 impl Processes {
     pub fn take_charge() -> Result<Self> {
         // A daemon that a set-up starts then stays our descendant, whatever else it sheds.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-        let pending = Arc::new(AtomicUsize::new(0));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register_usize(signal, pending.clone(), signal as usize)
-                .doing("handle signals")?;
-        }
+        let _ = process::adopt_orphans();
+        let pending =
+            Caught::among(&[Signal::INT, Signal::TERM, Signal::HUP]).doing("handle signals")?;
         let inherited = descendants().members().cloned().collect();
         Ok(Self {
             pending,
@@ -62,14 +55,13 @@ impl Processes {
 
     /// The signal that asked the evaluation to stop, if one has.
     pub fn stopped_by(&self) -> Option<u8> {
-        let signal =
-            self.stopping.load(Ordering::Relaxed).max(self.pending.load(Ordering::Relaxed));
+        let signal = self.stopping.load(Ordering::Relaxed).max(self.pending.peek());
         (signal > 0).then_some(signal as u8)
     }
 
     /// Whether a signal has come that cuts the present wait short.
     fn take_signal(&self) -> bool {
-        let signal = self.pending.swap(0, Ordering::Relaxed);
+        let signal = self.pending.take();
         let is_first = self.stopping.fetch_max(signal, Ordering::Relaxed) == 0;
         signal > 0 && !(is_first && self.patient.load(Ordering::Relaxed))
     }
@@ -90,7 +82,7 @@ impl Processes {
         }
     }
 
-    /// Runs a command in a process group of its own, which is killed if the wait is cut short.
+    /// Runs a command in a process group of its own, which is ended if the wait is cut short.
     pub async fn run(&self, command: &mut Command, limit: Duration) -> std::io::Result<Ended> {
         let began = Instant::now();
         let pid = command.process_group(0).spawn()?.id() as Pid;
@@ -108,42 +100,27 @@ impl Processes {
             }
             tokio::time::sleep((began.elapsed() / 50).clamp(POLL, POLL * 10)).await;
         };
-        if let Some(group) = rustix::process::Pid::from_raw(pid) {
-            let _ = rustix::process::kill_process_group(group, Signal::KILL);
-        }
+        Termination::complete(|| process::in_group(pid)).await;
         Ok(cut_short)
     }
 
     /// Ends our descendants, and the processes that carry `mark` in their environment: holders,
     /// and orphans on a system that does not hand them to us. Returns those that would not end.
     pub async fn sweep(&self, mark: &str) -> Vec<Pid> {
-        let began = Instant::now();
-        let mut asked = Vec::new();
-        loop {
-            let tree = descendants();
-            let is_inherited = |process: &Process| {
-                self.inherited
-                    .iter()
-                    .any(|it| (it.pid, it.started) == (process.pid, process.started))
-            };
-            let ours = tree.members().filter(|member| !tree.lineage(member).any(is_inherited));
-            let mut left: Vec<Pid> = ours.map(|member| member.pid).collect();
-            left.extend(process::carrying_variable(mark));
-            left.sort_unstable();
-            left.dedup();
-            while process::reap().is_some() {}
-            if left.is_empty() || began.elapsed() > GIVE_UP_AFTER {
-                return left;
-            }
-            for pid in left {
-                if began.elapsed() > KILL_AFTER {
-                    process::signal(pid, Signal::KILL);
-                } else if !asked.contains(&pid) {
-                    process::signal(pid, Signal::TERM);
-                    asked.push(pid);
-                }
-            }
-            tokio::time::sleep(POLL + began.elapsed() / 4).await;
-        }
+        Termination::complete(|| self.left(mark)).await
+    }
+
+    fn left(&self, mark: &str) -> Vec<Pid> {
+        let tree = descendants();
+        let is_inherited = |process: &Process| {
+            self.inherited.iter().any(|it| it.pid == process.pid && it.started == process.started)
+        };
+        let ours = tree.members().filter(|member| !tree.lineage(member).any(is_inherited));
+        let mut left: Vec<Pid> = ours.map(|member| member.pid).collect();
+        left.extend(process::carrying_variable(mark));
+        left.sort_unstable();
+        left.dedup();
+        while process::reap().is_some() {}
+        left
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -13,6 +12,7 @@ use super::{Entry, Host, NAME, json, toml};
 use crate::error::{Doing, Error, Result};
 use crate::refuse;
 use crate::store::files;
+use crate::sys::descriptors;
 
 const BOM: &str = "\u{feff}";
 
@@ -186,7 +186,7 @@ fn write(path: &Path, before: &str, text: &str) -> Result<()> {
         let mut new = tempfile::NamedTempFile::new_in(folder)?;
         if let Some(old) = &existing {
             // Only root may give a file away, and only root needs to.
-            let _ = std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid()));
+            let _ = descriptors::copy_owner(new.as_file(), old);
             new.as_file().set_permissions(old.permissions())?;
         }
         new.write_all(text.as_bytes())?;

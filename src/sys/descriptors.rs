@@ -1,8 +1,9 @@
-//! File descriptors: passing them on, redirecting them, and reading or writing them unbuffered.
+//! Calls on open files that the standard library lacks, or has only for Unix.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 
 use rustix::io::FdFlags;
 
@@ -23,4 +24,9 @@ pub fn read(descriptor: &impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
 /// One `write`, which may take only some of the bytes.
 pub fn write(descriptor: &impl AsFd, bytes: &[u8]) -> io::Result<usize> {
     Ok(rustix::io::write(descriptor, bytes)?)
+}
+
+/// Gives `file` the owner and group of `other`.
+pub fn copy_owner(file: &File, other: &Metadata) -> io::Result<()> {
+    std::os::unix::fs::fchown(file, Some(other.uid()), Some(other.gid()))
 }

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Interest;
+use super::types::Interest;
 
 pub const VARIABLE: &str = "REPLHOLD_LIFELINE";
 

@@ -6,12 +6,14 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Interest;
-use super::probe::Activity;
-use super::process::{Pid, Process, State};
-use super::pty::Identity;
+use super::types::{Activity, Identity, Interest, Pid, Process, State};
 
 pub const ADOPTS_ORPHANS: bool = false;
+
+/// macOS always hands orphans to launchd.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
 
 pub struct Probe;
 

@@ -14,8 +14,11 @@ pub mod probe;
 pub mod process;
 pub mod programs;
 pub mod pty;
+pub mod signals;
 pub mod socket;
 pub mod termination;
+pub mod tty;
+mod types;
 pub mod user;
 
 use std::os::unix::net::UnixStream;
@@ -26,27 +29,11 @@ use linux as os;
 use macos as os;
 
 pub use os::{sharpen_timers, wait_for_events};
+pub use types::Interest;
 
-/// A descriptor to wait on. After the wait, the flags say what it is ready for.
-#[derive(Debug, Clone, Copy)]
-pub struct Interest {
-    pub fd: std::os::fd::RawFd,
-    pub read: bool,
-    pub write: bool,
-}
-
-impl Interest {
-    pub fn new(fd: &impl std::os::fd::AsRawFd, write: bool) -> Self {
-        Self { fd: fd.as_raw_fd(), read: true, write }
-    }
-}
-
-/// The result becomes readable whenever one of these signals arrives.
+/// [`signals::watch`], by number.
 pub fn on_signals(signals: &[i32]) -> std::io::Result<UnixStream> {
-    let (receiver, sender) = UnixStream::pair()?;
-    receiver.set_nonblocking(true)?;
-    for &signal in signals {
-        signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
-    }
-    Ok(receiver)
+    let signals: Vec<_> =
+        signals.iter().filter_map(|&number| signals::Signal::from_named_raw(number)).collect();
+    signals::watch(&signals)
 }

@@ -1,41 +1,13 @@
 //! A session's processes: finding, signalling and reaping them.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
-
-pub use rustix::process::Signal;
 
 use super::detach::HOLDER_ARGUMENTS;
-use super::os;
-pub use super::os::{arguments, carrying_variable, tracer};
+pub use super::os::{adopt_orphans, arguments, carrying_variable, tracer};
+pub use super::signals::Signal;
+pub use super::types::{Pid, Process, State};
+use super::{os, signals};
 use crate::protocol::Exit;
-
-pub type Pid = i32;
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Process {
-    pub pid: Pid,
-    pub parent: Pid,
-    pub group: Pid,
-    pub session: Pid,
-    pub name: String,
-    pub state: State,
-    pub threads: usize,
-    pub cpu: Duration,
-    pub resident_bytes: u64,
-    /// In the system's own unit; tells a process from a later one with the same pid.
-    pub started: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Running,
-    Sleeping,
-    Stopped,
-    /// Stopped by a debugger.
-    Traced,
-    Dead,
-}
 
 /// The descendants of this holder, short of other holders and theirs.
 pub struct Tree {
@@ -151,6 +123,12 @@ pub fn describe(pid: Pid) -> Option<Process> {
     os::process(pid)
 }
 
+/// The members of a process group that have not ended.
+pub fn in_group(group: Pid) -> Vec<Pid> {
+    let all = os::all_pids().into_iter().filter_map(os::process);
+    all.filter(|it| it.group == group && it.state != State::Dead).map(|it| it.pid).collect()
+}
+
 /// Returns whether the signal could be sent.
 pub fn signal(pid: Pid, signal: Signal) -> bool {
     rustix::process::Pid::from_raw(pid.max(0))
@@ -161,10 +139,7 @@ pub fn signal(pid: Pid, signal: Signal) -> bool {
 pub fn reap() -> Option<(Pid, Exit)> {
     let (pid, status) = rustix::process::wait(rustix::process::WaitOptions::NOHANG).ok()??;
     let exit = match status.terminating_signal() {
-        Some(number) => Exit::Signal(
-            signal_hook::low_level::signal_name(number)
-                .map_or_else(|| format!("SIG{number}"), str::to_owned),
-        ),
+        Some(number) => Exit::Signal(signals::name(number)),
         None => Exit::Code(status.exit_status().unwrap_or_default()),
     };
     Some((pid.as_raw_nonzero().get(), exit))

@@ -4,20 +4,23 @@
 //! the end of its command, not of whichever child holds the terminal longest.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
+use portable_pty::{MasterPty, PtySize};
 use rustix::fs::{Mode, OFlags};
-use rustix::io::{Errno, FdFlags};
-use rustix::pty::OpenptFlags;
+use rustix::io::Errno;
 use rustix::termios::{self, InputModes, LocalModes, SpecialCodeIndex};
 
 use super::os;
-use super::process::Pid;
+pub use super::types::Identity;
+use super::types::Pid;
 
 pub struct Pty {
-    master: OwnedFd,
+    master: Box<dyn MasterPty + Send>,
+    /// Owned by `master`, whose own reader and writer would block and hide `errno`.
+    master_fd: RawFd,
     slave: OwnedFd,
 }
 
@@ -50,19 +53,17 @@ impl Default for Modes {
     }
 }
 
-/// Tells this terminal from every other file.
-pub type Identity = rustix::fs::Stat;
-
 impl Pty {
     pub fn open(columns: u16, rows: u16) -> io::Result<Self> {
-        let master = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
-        rustix::io::fcntl_setfd(&master, FdFlags::CLOEXEC)?;
-        rustix::pty::grantpt(&master)?;
-        rustix::pty::unlockpt(&master)?;
-        let path = rustix::pty::ptsname(&master, Vec::new())?;
+        let pair = portable_pty::native_pty_system().openpty(size(columns, rows));
+        let pair = pair.map_err(with_errno)?;
+        let (Some(master_fd), Some(path)) = (pair.master.as_raw_fd(), pair.master.tty_name())
+        else {
+            return Err(io::Error::other("the new terminal has no name under /dev"));
+        };
+        // The pair's own slave offers only its spawn, which closes a kernel's channel.
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let slave = rustix::fs::open(path, flags, Mode::empty())?;
-        rustix::io::ioctl_fionbio(&master, true)?;
 
         let mut settings = termios::tcgetattr(&slave)?;
         settings.input_modes.insert(InputModes::IUTF8);
@@ -70,9 +71,14 @@ impl Pty {
         settings.input_modes.remove(InputModes::IXON);
         termios::tcsetattr(&slave, termios::OptionalActions::Now, &settings)?;
 
-        let pty = Self { master, slave };
-        pty.resize(columns, rows)?;
+        let pty = Self { master: pair.master, master_fd, slave };
+        rustix::io::ioctl_fionbio(pty.master_fd(), true)?;
         Ok(pty)
+    }
+
+    fn master_fd(&self) -> BorrowedFd<'_> {
+        // SAFETY: `master` keeps the descriptor open for as long as `self` lives.
+        unsafe { BorrowedFd::borrow_raw(self.master_fd) }
     }
 
     /// Runs `command` as the leader of a new session on this terminal. The caller reaps it.
@@ -95,7 +101,7 @@ impl Pty {
 
     /// Returns 0 once everything written so far has been read.
     pub fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        match rustix::io::retry_on_intr(|| rustix::io::read(&self.master, &mut *buffer)) {
+        match rustix::io::retry_on_intr(|| rustix::io::read(self.master_fd(), &mut *buffer)) {
             Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
             Err(Errno::AGAIN) => Ok(0),
             other => Ok(other?),
@@ -104,11 +110,11 @@ impl Pty {
 
     /// Returns how many bytes the terminal took.
     pub fn write(&self, bytes: &[u8]) -> usize {
-        rustix::io::write(&self.master, bytes).unwrap_or(0)
+        rustix::io::write(self.master_fd(), bytes).unwrap_or(0)
     }
 
     pub fn modes(&self) -> Modes {
-        let Ok(settings) = termios::tcgetattr(&self.master) else { return Modes::default() };
+        let Ok(settings) = termios::tcgetattr(self.master_fd()) else { return Modes::default() };
         let key = |index| settings.special_codes[index];
         let canonical = settings.local_modes.contains(LocalModes::ICANON);
         Modes {
@@ -137,9 +143,7 @@ impl Pty {
     }
 
     pub fn foreground_group(&self) -> Option<Pid> {
-        // SAFETY: a plain call on an open descriptor.
-        let group = unsafe { libc::tcgetpgrp(self.master.as_raw_fd()) };
-        (group > 0).then_some(group)
+        self.master.process_group_leader()
     }
 
     pub fn identity(&self) -> io::Result<Identity> {
@@ -147,13 +151,22 @@ impl Pty {
     }
 
     pub fn resize(&self, columns: u16, rows: u16) -> io::Result<()> {
-        let size = termios::Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
-        Ok(termios::tcsetwinsize(&self.master, size)?)
+        self.master.resize(size(columns, rows)).map_err(with_errno)
     }
+}
+
+fn size(columns: u16, rows: u16) -> PtySize {
+    PtySize { rows, cols: columns, ..PtySize::default() }
+}
+
+/// portable-pty turns the system's error into text, but our advice depends on its number. That is
+/// still in `errno`, since the failed call was the last one.
+fn with_errno<E>(_: E) -> io::Error {
+    io::Error::last_os_error()
 }
 
 impl AsRawFd for Pty {
     fn as_raw_fd(&self) -> RawFd {
-        self.master.as_raw_fd()
+        self.master_fd
     }
 }

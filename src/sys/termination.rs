@@ -1,7 +1,8 @@
 //! Ending a set of processes: politely first, then not.
 //!
 //! It never blocks. Its owner finds the processes that are left, passes them to
-//! [`Termination::advance`], and comes back after [`Termination::pause`].
+//! [`Termination::advance`], and comes back after [`Termination::pause`]. An owner that is
+//! async leaves that loop to [`Termination::complete`].
 
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,17 @@ impl Termination {
             process::signal(pid, signal);
         }
         false
+    }
+
+    /// Ends whatever `find` keeps finding, and returns the processes that would not end.
+    pub async fn complete(mut find: impl FnMut() -> Vec<Pid>) -> Vec<Pid> {
+        let mut left = find();
+        let mut termination = Self::begin(left.iter().map(|&pid| (pid, Signal::TERM)));
+        while !termination.advance(&left) {
+            tokio::time::sleep(termination.pause()).await;
+            left = find();
+        }
+        left
     }
 
     /// How long to leave before the next [`Self::advance`].

@@ -6,14 +6,13 @@ use std::io::{IsTerminal, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
-
 use super::Place;
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::protocol::{Budget, Op, Response, frame};
 use crate::store::Run;
-use crate::sys::{self, Interest, on_signals};
+use crate::sys::signals::{self, Signal};
+use crate::sys::{self, Interest, descriptors};
 use crate::{limits, refuse, tools};
 use window::Window;
 
@@ -74,12 +73,12 @@ impl Attach {
             )
         };
         say(&mut holder, Op::Attach)?;
-        let (stopped, mut resized) =
-            (on_signals(&[SIGHUP, SIGINT, SIGQUIT, SIGTERM])?, on_signals(&[SIGWINCH])?);
+        let stopped = signals::watch(&[Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM])?;
+        let mut resized = signals::watch(&[Signal::WINCH])?;
         let mut window = Window::open(self.watch)?;
         let (mut received, mut typed, mut buffer) = (Vec::new(), Vec::new(), [0; 16 << 10]);
         loop {
-            let stdin = rustix::stdio::stdin();
+            let stdin = std::io::stdin();
             let mut ready = [
                 Interest::new(&stdin, false),
                 Interest::new(&holder, false),
@@ -109,7 +108,7 @@ impl Attach {
                 }
             }
             if keys {
-                let count = rustix::io::read(stdin, &mut buffer).unwrap_or(0);
+                let count = descriptors::read(&stdin, &mut buffer).unwrap_or(0);
                 let leaves =
                     |&key: &u8| key == DETACH_KEY || (self.watch && matches!(key, 0x03 | b'q'));
                 let end = buffer[..count].iter().position(leaves);

@@ -3,10 +3,8 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use rustix::stdio::{stdin, stdout};
-use rustix::termios::{self, OptionalActions, Termios};
-
 use crate::protocol::Picture;
+use crate::sys::tty::{self, RawMode};
 
 /// The alternate screen, with no wrapping, so that rows too wide for it are cropped.
 const ENTER: &str = "\x1b[?1049h\x1b[?7l\x1b[2J";
@@ -14,7 +12,7 @@ const LEAVE: &str = "\x1b[m\x1b[?7h\x1b[?25h\x1b[?1049l";
 const SHOW_CURSOR: u16 = 25;
 
 pub struct Window {
-    settings: Termios,
+    _raw_mode: RawMode,
     is_watching: bool,
     picture: Picture,
     drawn: Vec<String>,
@@ -23,8 +21,7 @@ pub struct Window {
 
 /// Columns and rows.
 pub fn size() -> (usize, usize) {
-    let size = termios::tcgetwinsize(stdout()).ok().filter(|size| size.ws_row > 0);
-    size.map_or((120, 40), |size| (size.ws_col.into(), size.ws_row.into()))
+    tty::size().map_or((120, 40), |(columns, rows)| (columns.into(), rows.into()))
 }
 
 fn write(text: &str) -> io::Result<()> {
@@ -33,12 +30,13 @@ fn write(text: &str) -> io::Result<()> {
 
 impl Window {
     pub fn open(is_watching: bool) -> io::Result<Self> {
-        let settings = termios::tcgetattr(stdin())?;
-        let mut raw = settings.clone();
-        raw.make_raw();
-        termios::tcsetattr(stdin(), OptionalActions::Drain, &raw)?;
-        let (picture, drawn) = Default::default();
-        let window = Self { settings, is_watching, picture, drawn, modes: vec![SHOW_CURSOR] };
+        let window = Self {
+            _raw_mode: RawMode::enter()?,
+            is_watching,
+            picture: Picture::default(),
+            drawn: Vec::new(),
+            modes: vec![SHOW_CURSOR],
+        };
         write(ENTER).map(|()| window)
     }
 
@@ -95,6 +93,5 @@ impl Window {
 impl Drop for Window {
     fn drop(&mut self) {
         let _ = write(&(self.switch_modes(vec![SHOW_CURSOR]) + LEAVE));
-        let _ = termios::tcsetattr(stdin(), OptionalActions::Drain, &self.settings);
     }
 }

@@ -16,7 +16,7 @@ pub use newcomers::Newcomers;
 pub use probe::Probe;
 pub use procfs::{all_pids, arguments, carrying_variable, process, tracer};
 
-use super::Interest;
+use super::types::Interest;
 
 pub const ADOPTS_ORPHANS: bool = true;
 
@@ -27,7 +27,11 @@ pub fn own_executable() -> io::Result<PathBuf> {
 
 pub fn prepare_holder() -> io::Result<()> {
     rustix::thread::set_name(c"replhold")?;
-    // Orphans then stay our descendants: we can end them, and may read their system calls.
+    adopt_orphans()
+}
+
+/// Orphans then stay our descendants: we can end them, and may read their system calls.
+pub fn adopt_orphans() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 

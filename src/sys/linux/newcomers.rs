@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::procfs::{all_pids, read_short};
-use crate::sys::process::Pid;
+use crate::sys::types::Pid;
 
 /// Up to this many pids, trying each is cheaper than listing `/proc`.
 const FEW: Pid = 128;

@@ -8,9 +8,7 @@ use libc::c_long;
 use rustix::fs::FileType;
 
 use super::procfs::{numbered_entries, read_at, read_short};
-use crate::sys::probe::Activity;
-use crate::sys::process::{Pid, Process, State};
-use crate::sys::pty::Identity;
+use crate::sys::types::{Activity, Identity, Pid, Process, State};
 
 /// A wait on more descriptors than this belongs to a server, not to a prompt.
 const DESCRIPTORS: u64 = 1024;

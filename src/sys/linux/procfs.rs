@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
-use crate::sys::process::{Pid, Process, State};
+use crate::sys::types::{Pid, Process, State};
 
 /// Opening one of these files costs more than reading it, so the latest few are kept open.
 const KEPT_OPEN: usize = 8;

@@ -1,0 +1,78 @@
+//! The terms in which each operating system's module answers.
+
+use std::time::Duration;
+
+pub type Pid = i32;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Process {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub group: Pid,
+    pub session: Pid,
+    pub name: String,
+    pub state: State,
+    pub threads: usize,
+    pub cpu: Duration,
+    pub resident_bytes: u64,
+    /// In the system's own unit; tells a process from a later one with the same pid.
+    pub started: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Running,
+    Sleeping,
+    Stopped,
+    /// Stopped by a debugger.
+    Traced,
+    Dead,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    /// Blocked until there is input on the session's terminal.
+    Listening {
+        terminal_only: bool,
+        timeout: Option<Duration>,
+    },
+    /// Blocked until a child ends.
+    WaitingForChild,
+    /// Blocked on something else, with no deadline.
+    Blocked,
+    /// Will wake by itself.
+    Sleeping,
+    Running,
+    /// Blocked on something that we may not see.
+    Unknown,
+}
+
+impl Activity {
+    /// What can be told on any system, from the state of the process alone.
+    pub fn from_state(process: &Process) -> Self {
+        match process.state {
+            State::Running if process.threads == 1 => Self::Running,
+            State::Stopped | State::Traced | State::Dead => Self::Blocked,
+            // The commonest silent job of all is known never to read.
+            _ if process.name == "sleep" => Self::Sleeping,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// Tells a terminal from every other file.
+pub type Identity = rustix::fs::Stat;
+
+/// A descriptor to wait on. After the wait, the flags say what it is ready for.
+#[derive(Debug, Clone, Copy)]
+pub struct Interest {
+    pub fd: std::os::fd::RawFd,
+    pub read: bool,
+    pub write: bool,
+}
+
+impl Interest {
+    pub fn new(fd: &impl std::os::fd::AsRawFd, write: bool) -> Self {
+        Self { fd: fd.as_raw_fd(), read: true, write }
+    }
+}
