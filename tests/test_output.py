@@ -192,3 +192,19 @@ def test_mode_left_on_in_a_shell_costs_no_later_output(any_host, stray):
     any_host.send(f"printf '{stray}'").expect(screen=None)
     lines = "\n".join(f"line{n:0200}" for n in range(1, 46))
     any_host.send("seq -f line%0200.0f 45").expect(lines)
+
+
+def test_lookups_inside_a_line_of_many_segments(place, host):
+    host.start("true").expect(status="completed")
+    segment = ("é" * (1 << 19)).encode()
+    for number in range(10):
+        (place.run_folder() / f"lines-{number << 20}-1.txt").write_bytes(segment)
+    (place.run_folder() / f"lines-{10 << 20}-1.txt").write_text("needle\nnext\n")
+    length = 10 << 19
+    host.read(from_line=1, from_char=length - 1).expect("ééneedle\nnext", lines=2)
+    host.read(from_line=1, from_char=length + 100).expect("\nnext")
+    host.read(grep="needle").expect(has="ééneedle", matches=1)
+    host.read(grep="é").expect(matches=1)
+    cut = host.read(from_line=1, from_char=length - 999, max_lines=1, max_chars=400)
+    shown = cut.body.split("\n")[0]
+    assert shown + follow_marker(host, cut).body == "é" * 1000 + "needle"

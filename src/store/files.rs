@@ -1,7 +1,7 @@
 //! Files and folders that only their owner can read, and that are whole or absent.
 
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -15,6 +15,10 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 
 pub fn open_for_appending(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).append(true).mode(0o600).open(path)
+}
+
+pub fn open_for_overwriting(path: &Path) -> io::Result<File> {
+    OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(path)
 }
 
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -58,7 +62,7 @@ impl JsonLines {
 
     /// A line torn by a crash is passed over.
     pub fn read<T: DeserializeOwned>(path: &Path) -> Vec<T> {
-        let bytes = std::fs::read(path).unwrap_or_default();
+        let bytes = fs::read(path).unwrap_or_default();
         bytes
             .split(|&byte| byte == b'\n')
             .filter_map(|line| serde_json::from_slice(line).ok())
@@ -71,24 +75,56 @@ pub fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 /// The names in a folder, or none if it does not exist.
+pub fn try_names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut names = Vec::new();
+    for entry in entries {
+        if let Ok(name) = entry?.file_name().into_string() {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
+/// For a caller to whom a folder that cannot be read may as well be empty.
 pub fn names_in(folder: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten();
-    entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect()
+    try_names_in(folder).unwrap_or_default()
 }
 
 /// Unpacks files embedded in the binary into a folder under `parent` named for their content,
-/// so that sessions of different releases never share one.
+/// so that sessions of different releases never share one. It mends any that has been damaged.
 pub fn unpack(parent: &Path, files: &[(&str, &str)]) -> io::Result<PathBuf> {
     let content = files.iter().flat_map(|(name, text)| name.bytes().chain(text.bytes()));
     let folder = parent.join(fingerprint(content));
     for (name, text) in files {
         let path = folder.join(name);
-        if !path.exists() {
+        if !holds(&path, text) {
+            clear_way(&folder, &path);
             create_folder(path.parent().unwrap_or(&folder))?;
             write_atomically(&path, text.as_bytes())?;
         }
     }
     Ok(folder)
+}
+
+fn holds(path: &Path, text: &str) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() == text.len() as u64)
+        && fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes())
+}
+
+/// Removes a folder that stands where the file `path` belongs, and a file where a folder does.
+fn clear_way(top: &Path, path: &Path) {
+    if path.is_dir() {
+        let _ = fs::remove_dir_all(path);
+    }
+    for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(top)) {
+        if !folder.is_dir() {
+            let _ = fs::remove_file(folder);
+        }
+    }
 }
 
 /// FNV-1a. Folder names depend on it, and the standard library's hash may change.

@@ -46,3 +46,38 @@ pub fn take<T: PartialEq>(
         wait = LONGEST_TURN;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    fn held_and_wanted() -> (File, File) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let held = file.reopen().unwrap();
+        held.lock().unwrap();
+        (held, file.into_file())
+    }
+
+    #[test]
+    fn a_stuck_lock_is_given_up() {
+        let (_held, wanted) = held_and_wanted();
+        assert!(take(wanted, Duration::from_millis(1), || 0).unwrap().is_none());
+    }
+
+    #[test]
+    fn a_lock_that_changes_hands_is_awaited_past_the_time_limit() {
+        let (held, wanted) = held_and_wanted();
+        let looks = Cell::new(0);
+        let progress = || {
+            looks.set(looks.get() + 1);
+            // The third look begins a second wait.
+            if looks.get() == 3 {
+                held.unlock().unwrap();
+            }
+            looks.get()
+        };
+        assert!(take(wanted, Duration::from_millis(1), progress).unwrap().is_some());
+    }
+}

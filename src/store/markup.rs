@@ -14,6 +14,15 @@ pub fn push_echo(markup: &mut String, text: &str) {
     markup.push(ECHO_END.into());
 }
 
+fn is_char_start(byte: &u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+/// The index at which each character of some UTF-8 starts.
+pub(super) fn char_starts(text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
+    text.iter().enumerate().filter(|(_, byte)| is_char_start(byte)).map(|(index, _)| index)
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Show {
     /// Lines as they stood on the screen.
@@ -33,12 +42,36 @@ pub struct Decoder {
     line_start: usize,
     in_echo: bool,
     line_has_echo: bool,
+    /// How many characters at the start of the first line are left out.
+    to_skip: usize,
+    /// How many have been.
+    skipped: usize,
+    on_first_line: bool,
 }
 
 impl Decoder {
     pub fn new(show: Show, line: u64) -> Self {
-        let (text, jumps) = (Vec::new(), vec![(0, line)]);
-        Self { show, text, jumps, line, line_start: 0, in_echo: false, line_has_echo: false }
+        Self {
+            show,
+            text: Vec::new(),
+            jumps: vec![(0, line)],
+            line,
+            line_start: 0,
+            in_echo: false,
+            line_has_echo: false,
+            to_skip: 0,
+            skipped: 0,
+            on_first_line: true,
+        }
+    }
+
+    /// Leaves out the first `chars` characters of the first line, without keeping them.
+    pub fn skipping(self, chars: usize) -> Self {
+        Self { to_skip: chars, ..self }
+    }
+
+    pub fn skipped(&self) -> usize {
+        self.skipped
     }
 
     /// Decodes `markup` that may begin anywhere, even within an echo or a character.
@@ -46,7 +79,7 @@ impl Decoder {
         let mut decoder = Self::new(show, line);
         let first_mark = memchr::memchr2(ECHO_START, ECHO_END, markup);
         decoder.in_echo = first_mark.is_some_and(|index| markup[index] == ECHO_END);
-        let partial = markup.iter().take_while(|&&byte| byte & 0xc0 == 0x80).count();
+        let partial = markup.iter().take_while(|byte| !is_char_start(byte)).count();
         decoder.feed(&markup[partial..]);
         decoder
     }
@@ -56,13 +89,16 @@ impl Decoder {
         for piece in markup.split_inclusive(is_mark) {
             let mark = piece.last().copied().filter(is_mark);
             if !self.in_echo || self.show == Show::Everything {
-                self.text.extend_from_slice(&piece[..piece.len() - usize::from(mark.is_some())]);
+                self.push(&piece[..piece.len() - usize::from(mark.is_some())]);
             }
             match mark {
                 Some(b'\n') => self.start_line(self.line + 1),
                 Some(REDRAW) => {
                     self.text.truncate(self.line_start);
                     self.line_has_echo = false;
+                    if self.on_first_line {
+                        self.skipped = 0;
+                    }
                 }
                 Some(mark) => (self.in_echo, self.line_has_echo) = (mark == ECHO_START, true),
                 None => {}
@@ -70,10 +106,32 @@ impl Decoder {
         }
     }
 
+    fn push(&mut self, mut text: &[u8]) {
+        if self.to_skip > 0 && self.on_first_line && self.text.is_empty() {
+            let left = self.to_skip - self.skipped;
+            let chars = text.iter().filter(|byte| is_char_start(byte)).count();
+            self.skipped += chars.min(left);
+            if chars <= left {
+                return;
+            }
+            text = &text[char_starts(text).nth(left).unwrap_or(text.len())..];
+        }
+        self.text.extend_from_slice(text);
+    }
+
+    fn line_has_text(&self) -> bool {
+        self.text.len() > self.line_start || (self.on_first_line && self.skipped > 0)
+    }
+
+    fn end_line(&mut self) {
+        self.text.push(b'\n');
+        self.on_first_line = false;
+    }
+
     /// Goes on at `line`, after a part of the transcript that is missing.
     pub fn skip_to(&mut self, line: u64) {
-        if self.text.len() > self.line_start {
-            self.text.push(b'\n');
+        if self.line_has_text() {
+            self.end_line();
         }
         self.line_start = self.text.len();
         self.jumps.push((self.line_start, line));
@@ -81,12 +139,12 @@ impl Decoder {
     }
 
     fn start_line(&mut self, line: u64) {
-        let only_echo = self.line_has_echo && self.text.len() == self.line_start;
+        let only_echo = self.line_has_echo && !self.line_has_text();
         if only_echo && self.show == Show::Output {
             self.jumps.pop_if(|(index, _)| *index == self.line_start);
             self.jumps.push((self.line_start, line));
         } else {
-            self.text.push(b'\n');
+            self.end_line();
         }
         self.line_start = self.text.len();
         (self.line, self.in_echo, self.line_has_echo) = (line, false, false);
@@ -120,5 +178,30 @@ impl Decoder {
         let first = self.line_at(0);
         (self.jumps, self.line_start) = (vec![(0, self.line)], 0);
         (first, std::mem::replace(&mut self.text, kept))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::{Decoder, Show};
+
+    #[rstest]
+    #[case::nothing("abc\ndef", 0, "abc\ndef")]
+    #[case::characters_not_bytes("日本語x\n", 2, "語x\n")]
+    #[case::only_in_the_first_line("ab\ncdef", 3, "\ncdef")]
+    #[case::an_empty_first_line("\ncdef", 3, "\ncdef")]
+    #[case::marks_do_not_count("\x0e$ \x0fls", 3, "s")]
+    #[case::a_redrawn_line_is_counted_afresh("abcdef\rwxyz", 2, "yz")]
+    #[case::a_later_redraw_changes_nothing("abc\nde\rfgh", 2, "c\nfgh")]
+    fn skipping(#[case] markup: &str, #[case] chars: usize, #[case] expected: &str) {
+        for piece_bytes in 1..=markup.len() {
+            let mut decoder = Decoder::new(Show::Everything, 1).skipping(chars);
+            for piece in markup.as_bytes().chunks(piece_bytes) {
+                decoder.feed(piece);
+            }
+            assert_eq!(decoder.bytes(), expected.as_bytes(), "in pieces of {piece_bytes}");
+        }
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod events;
 pub mod files;
+mod live;
 mod lock;
 pub mod markup;
 mod run;

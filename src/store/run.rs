@@ -1,8 +1,8 @@
 //! A run: one life of a session, with a folder of its own.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufReader};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,6 +13,8 @@ use super::{FORMAT, files};
 use crate::error::{Doing, Result};
 use crate::protocol::{Exit, Name};
 use crate::refuse;
+use crate::sys::errors::is_out_of_descriptors_or_processes;
+use crate::wording::{Audience, Wording};
 
 /// What never changes during a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -68,8 +70,13 @@ pub struct Ending {
 }
 
 impl Ending {
-    /// Why the session `id` can take no more input.
+    /// [`Self::wording`], for a model.
     pub fn refusal(&self, id: &str) -> String {
+        self.wording(id).to(Audience::Model).to_owned()
+    }
+
+    /// Why the session `id` can take no more input.
+    pub fn wording(&self, id: &str) -> Wording {
         let how = match (self.reason, &self.exit) {
             (Reason::Exited, Some(Exit::Code(code))) => format!("has completed, exit_code={code}"),
             (Reason::Exited, Some(Exit::Signal(name))) => format!("has completed, signal={name}"),
@@ -77,10 +84,14 @@ impl Ending {
             (Reason::Closed, _) => "was closed".to_owned(),
             (Reason::Expired, _) => "expired after waiting for input too long".to_owned(),
         };
-        format!(
-            "Nothing was done: session \"{id}\" {how}. session_read still has its output. Start \
-             another with shell_exec."
-        )
+        Wording::new(|to| {
+            format!(
+                "Nothing was done: session \"{id}\" {how}. {} still has its output. Start another \
+                 with {}.",
+                to.read(id),
+                to.exec()
+            )
+        })
     }
 }
 
@@ -136,15 +147,36 @@ impl Run {
         Ok(lock)
     }
 
+    /// Opens one of its files, or finds that it is gone or damaged. With no descriptor to spare,
+    /// neither is known.
+    fn open(&self, name: &str) -> Result<Option<File>> {
+        match File::open(self.folder.join(name)) {
+            Err(error) if is_out_of_descriptors_or_processes(&error) => {
+                Err(error).doing(format_args!("look at session \"{}\"", self.id()))
+            }
+            opened => Ok(opened.ok()),
+        }
+    }
+
     /// Whether its holder is alive. A free lock proves death, which no timeout could.
-    pub fn is_held(&self) -> bool {
-        File::open(self.folder.join("lock"))
-            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    pub fn try_is_held(&self) -> Result<bool> {
+        let Some(lock) = self.open("lock")? else { return Ok(false) };
+        Ok(matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// Whether its command is still going. A holder may stay longer, for the command's children.
+    pub fn try_is_live(&self) -> Result<bool> {
+        Ok(self.try_is_held()? && self.try_progress()?.ending.is_none())
+    }
+
+    /// True also if it cannot be told, since only death can be proved.
+    pub fn is_held(&self) -> bool {
+        self.try_is_held().unwrap_or(true)
+    }
+
+    /// True also if it cannot be told.
     pub fn is_live(&self) -> bool {
-        self.is_held() && self.progress().ending.is_none()
+        self.try_is_live().unwrap_or(true)
     }
 
     pub fn meta(&self) -> Result<Meta> {
@@ -162,9 +194,13 @@ impl Run {
         files::write_atomically(&self.folder.join("meta.json"), &serde_json::to_vec(meta)?)
     }
 
+    pub fn try_progress(&self) -> Result<Progress> {
+        let Some(file) = self.open("progress.json")? else { return Ok(Progress::default()) };
+        Ok(serde_json::from_reader(BufReader::new(file)).unwrap_or_default())
+    }
+
     pub fn progress(&self) -> Progress {
-        let bytes = fs::read(self.folder.join("progress.json")).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+        self.try_progress().unwrap_or_default()
     }
 
     pub fn save_progress(&self, progress: &Progress) -> io::Result<()> {
@@ -172,8 +208,7 @@ impl Run {
     }
 
     pub fn open_progress(&self) -> io::Result<File> {
-        let mut options = OpenOptions::new();
-        options.create(true).write(true).mode(0o600).open(self.folder.join("progress.json"))
+        files::open_for_overwriting(&self.folder.join("progress.json"))
     }
 
     pub fn untouched_for(&self) -> Duration {

@@ -13,15 +13,24 @@ const AT_ONCE: usize = 64;
 
 pub async fn check(client: &Client) -> Vec<Finding> {
     let workspaces = client.workspace.home.workspaces();
+    let mut findings = Vec::new();
     let mut unended = Vec::new();
     for workspace in &workspaces {
-        let runs = workspace.sessions().into_iter().map(|(_, run)| (workspace, run));
+        let sessions = match workspace.try_sessions() {
+            Ok(sessions) => sessions,
+            Err(error) => {
+                let root = workspace.root.display();
+                findings.push(Grade::Fail.on("sessions", format_args!("in {root}: {error}")));
+                continue;
+            }
+        };
+        let runs = sessions.into_iter().map(|(_, run)| (workspace, run));
         unended.extend(runs.filter(|(_, run)| run.progress().ending.is_none()));
     }
     let live = unended.iter().filter(|(_, run)| run.is_live()).count();
     let examined = stream::iter(unended).map(|(workspace, run)| examine(client, workspace, run));
     let examined: Vec<_> = examined.buffered(AT_ONCE).collect().await;
-    let mut findings: Vec<_> = examined.into_iter().flatten().collect();
+    findings.extend(examined.into_iter().flatten());
     if findings.is_empty() {
         findings.push(Grade::Ok.on("sessions", format_args!("{live} live, none stale")));
     }

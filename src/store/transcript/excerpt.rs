@@ -2,19 +2,11 @@
 
 use super::{Position, Reader};
 use crate::protocol::{Cut, Excerpt, Lines};
-use crate::store::markup::{Decoder, Show};
+use crate::store::markup::{Decoder, Show, char_starts};
 
 /// Left free for the marker that will stand at the cut.
 pub(super) const MARKER_CHARS: usize = 130;
 const MAX_TAIL_WINDOW: u64 = 16 << 20;
-
-fn is_char_start(byte: &u8) -> bool {
-    byte & 0xc0 != 0x80
-}
-
-fn char_starts(text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
-    text.iter().enumerate().filter(|(_, byte)| is_char_start(byte)).map(|(index, _)| index)
-}
 
 fn string(text: &[u8]) -> String {
     String::from_utf8_lossy(text).into_owned()
@@ -30,11 +22,9 @@ impl Reader<'_> {
         max_chars: usize,
     ) -> Excerpt {
         let dropped = self.dropped(from, to);
-        let (head, is_whole) = self.decode_head((from, to), show, skip_chars + max_chars + 1);
-        let all = head.bytes();
-        let first_line = memchr::memchr(b'\n', all).unwrap_or(all.len());
-        let start = char_starts(&all[..first_line]).nth(skip_chars).unwrap_or(first_line);
-        let text = &all[start..];
+        let mut head = Decoder::new(show, from.line).skipping(skip_chars);
+        let is_whole = self.decode_head(&mut head, (from, to), max_chars + 1);
+        let text = head.bytes();
         let unended = text.strip_suffix(b"\n").unwrap_or(text);
         if is_whole && char_starts(unended).nth(max_chars).is_none() {
             return Excerpt { head: string(text), cut: None, dropped };
@@ -46,9 +36,11 @@ impl Reader<'_> {
         if let Some(newline) = memchr::memrchr(b'\n', &text[..end]).filter(|&at| at >= end / 2) {
             end = newline + 1;
         }
-        let line_start = memchr::memrchr(b'\n', &all[..start + end]).map_or(0, |at| at + 1);
-        let chars_shown = char_starts(&all[line_start..start + end]).count();
-        let first = head.line_at(start + end);
+        let chars_shown = match memchr::memrchr(b'\n', &text[..end]) {
+            Some(newline) => char_starts(&text[newline + 1..end]).count(),
+            None => head.skipped() + char_starts(&text[..end]).count(),
+        };
+        let first = head.line_at(end);
         let (last, tail) = self.tail((from, to), show, each);
         let cut = Cut { lines: Lines { first, last: last.max(first) }, chars_shown, tail };
         Excerpt { head: string(&text[..end]), cut: Some(cut), dropped }
@@ -57,15 +49,14 @@ impl Reader<'_> {
     /// Decodes more than `chars` characters if there are that many, and says if that was all.
     fn decode_head(
         &self,
+        decoder: &mut Decoder,
         (from, to): (Position, Position),
-        show: Show,
         chars: usize,
-    ) -> (Decoder, bool) {
-        let mut decoder = Decoder::new(show, from.line);
+    ) -> bool {
         let mut expected = from.offset;
         for chunk in self.chunks(from, to) {
             if decoder.bytes().len() / 4 > chars {
-                return (decoder, false);
+                return false;
             }
             if chunk.start.offset != expected {
                 decoder.skip_to(chunk.start.line);
@@ -73,7 +64,7 @@ impl Reader<'_> {
             decoder.feed(&chunk.bytes);
             expected = chunk.start.offset + chunk.bytes.len() as u64;
         }
-        (decoder, true)
+        true
     }
 
     /// The last `chars` characters or a little less, and the last line that is not all in them.

@@ -66,11 +66,17 @@ impl Reader<'_> {
         let mut collector =
             Collector { matches: Matches::default(), max_chars, chars: 0, tail_lines: [].into() };
         let mut remaining = max_count;
+        // The pieces of a long line are one match, however many of them match.
+        let mut last_matched = None;
         let mut search = |(first, text): (u64, Vec<u8>)| {
             for (number, line) in (first..).zip(String::from_utf8_lossy(&text).lines()) {
-                if let Some(found) = pattern.find(line).filter(|_| remaining > 0) {
+                if remaining > 0
+                    && last_matched != Some(number)
+                    && let Some(found) = pattern.find(line)
+                {
                     let shown = around(line, found.start(), (max_chars / 4).max(40));
                     collector.add(number, format!("{number}: {shown}"));
+                    last_matched = Some(number);
                     remaining -= 1;
                 }
             }

@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::{Position, Segment, UNSETTLED_FILE, Unsettled, newlines};
+use crate::error::{Doing, Result};
 use crate::protocol::Lines;
 use crate::store::files;
 
@@ -36,12 +37,22 @@ impl<'a> Reader<'a> {
     }
 
     /// The transcript as it is on disk now.
+    pub fn try_open(folder: &'a Path) -> Result<Self> {
+        let names = files::try_names_in(folder).doing("read the transcript")?;
+        Ok(Self::from_files(folder, &names))
+    }
+
+    /// The same, but empty if the folder cannot be read.
     pub fn open(folder: &'a Path) -> Self {
+        Self::from_files(folder, &files::names_in(folder))
+    }
+
+    fn from_files(folder: &'a Path, names: &[String]) -> Self {
         let segment = |name: &String| {
             let start = Segment::start_from_name(name)?;
             Some(Segment { start, length: fs::metadata(folder.join(name)).ok()?.len() })
         };
-        let mut segments: Vec<_> = files::names_in(folder).iter().filter_map(segment).collect();
+        let mut segments: Vec<_> = names.iter().filter_map(segment).collect();
         segments.sort_by_key(|segment| segment.start);
         let stored = segments.last_mut().map_or_else(Position::default, |last| {
             let bytes = fs::read(last.path(folder)).unwrap_or_default();

@@ -19,6 +19,31 @@ standard = [os.path.dirname(os.__file__)] + [e for e in inherited if e.endswith(
 # PYTHONPATH may name a folder with a json.py of its own.
 sys.path[:] = [root] + standard + inherited
 
+from importlib import machinery  # noqa: E402
+
+
+class MendingLoader(machinery.SourceFileLoader):
+    """Python trusts cached bytecode whose header is right, and then fails on a damaged body."""
+
+    def get_code(self, fullname):  # type: ignore[no-untyped-def]
+        try:
+            return super().get_code(fullname)
+        except (EOFError, ValueError, TypeError, ImportError, SystemError):
+            from importlib.util import cache_from_source
+
+            os.remove(cache_from_source(self.path))
+            return super().get_code(fullname)
+
+
+def find_our_modules(folder):  # type: ignore[no-untyped-def]
+    if folder != root and not folder.startswith(root + os.sep):
+        raise ImportError(folder)
+    return machinery.FileFinder(folder, (MendingLoader, [".py"]))
+
+
+sys.path_hooks.insert(0, find_our_modules)
+sys.path_importer_cache.pop(here, None)
+
 # Compiling the runner at every start would double its cost, and its folder is ours to write in.
 no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, False
 
