@@ -340,3 +340,33 @@ def test_a_reviewer_proposes_in_the_background_and_a_person_decides(place, host)
     (place.work / "reviewer.go").unlink()
     together = [host.begin("playbook", action="review") for _ in range(3)]
     assert [host.finish(call).fields.get("reviewer") for call in together].count("reviewer") == 1
+
+
+def entry_folder(place, name):
+    (folder,) = place.state.glob(f"workspaces/*/playbook/entries/{name}")
+    return folder
+
+
+def with_five_versions(host):
+    put(host, check="double(3) == 6").expect(version=1)
+    for version in range(2, 6):
+        put(host, f"{DOUBLE}# {version}").expect(version=version)
+
+
+def test_put_keeps_the_checks_of_old_versions_without_reading_them(place, host):
+    with_five_versions(host)
+    (entry_folder(place, "double") / "1.toml").write_text("")
+    put(host, SQUARE).refused("check 1, from version 1")
+    put(host).expect(version=6)
+    book(host, "history", "double").refused("1.toml")
+
+
+def test_a_summary_that_is_damaged_or_untrue_is_passed_over(place, host):
+    with_five_versions(host)
+    folder = entry_folder(place, "double")
+    summarised = folder / "4.toml"
+    summarised.write_text(summarised.read_text() + 'checks = ["double(0) == 0"]\n')
+    put(host, "def double(n): return 6").refused("check 2, from version 4")
+    (folder / "summary.toml").write_text("version = ")
+    put(host, SQUARE).refused("check 1, from version 1")
+    put(host).expect(version=6)

@@ -1,164 +1,134 @@
-//! An entry's versions, the checks that they add up to, and the edits that make the next one.
+//! An entry as it stands, and the edits that make its next version.
 
-use std::time::SystemTime;
+use std::path::PathBuf;
+use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
+use super::checks::{Check, Checks};
+use super::edit::{Change, Edit, Kind, Record};
+use super::records;
+use super::summary::EntrySummary;
 use crate::error::Result;
 use crate::protocol::Name;
 use crate::refuse;
 
+/// A summary is written once this many versions have come after the last one.
+const SUMMARY_EVERY: u64 = 4;
 const TEXT_BYTES: usize = 100_000;
 const PYTHON_KEYWORDS: &str = "False None True and as assert async await break class continue def \
     del elif else except finally for from global if import in is lambda nonlocal not or pass raise \
     return try while with yield";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Instruction,
-    Skill,
-    Agent,
-}
-
-impl Kind {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Instruction => "instruction",
-            Self::Skill => "skill",
-            Self::Agent => "agent",
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Put,
-    Delete,
-    Rollback,
-    Retire,
-}
-
-impl Change {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Put => "put",
-            Self::Delete => "delete",
-            Self::Rollback => "rollback",
-            Self::Retire => "retire",
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Edit {
-    pub name: Name,
-    pub kind: Kind,
-    pub change: Change,
-    /// The version that a rollback returns to.
-    pub restores: Option<u64>,
-    /// The number of the check that it retires.
-    pub retires: Option<u64>,
-    /// Absent while the entry is deleted.
-    pub text: Option<String>,
-    /// Those that it adds.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub checks: Vec<String>,
-}
-
-impl Edit {
-    /// The Python that must pass the checks before this edit is stored.
-    pub fn code(&self) -> Option<&str> {
-        let is_new_code = self.kind != Kind::Instruction && self.change != Change::Retire;
-        self.text.as_deref().filter(|_| is_new_code)
-    }
-
-    /// An instruction's first line, or a function's signature and the start of its docstring.
-    pub fn summary(&self) -> String {
-        let text = self.text.as_deref().unwrap_or_default();
-        let definition = format!("def {}(", self.name.as_str().replace('-', "_"));
-        let start = text.find(&definition).or_else(|| text.find("def "));
-        let start = start.filter(|_| self.kind != Kind::Instruction);
-        let mut lines = text[start.map_or(0, |start| start + 4)..].trim().lines().map(str::trim);
-        let first = lines.next().unwrap_or_default();
-        match lines.next().filter(|line| start.is_some() && line.starts_with(['"', '\''])) {
-            Some(docstring) => format!("{first} {}", docstring.trim_matches(['"', '\''])),
-            None if start.is_some() => first.trim_end_matches(':').to_owned(),
-            None => first.to_owned(),
-        }
-    }
-}
-
-/// A version, or a proposal for one.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    pub author: String,
-    /// RFC 3339.
-    pub time: String,
-    #[serde(flatten)]
-    pub edit: Edit,
-}
-
-impl Record {
-    pub fn now(author: &str, edit: Edit) -> Self {
-        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        Self { author: author.to_owned(), time, edit }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Check<'a> {
-    /// From 1, among all that the entry has had.
-    pub number: u64,
-    /// The version that added it.
-    pub version: u64,
-    pub code: &'a str,
-}
-
 pub struct Entry {
     pub name: Name,
+    /// [`Self::history`], but only in an entry from [`super::Playbook::known`].
     pub versions: Vec<Record>,
+    folder: PathBuf,
+    /// One for each version. The latest is always filled, and the others when they are asked for.
+    records: Vec<OnceLock<Box<Record>>>,
+    checks: Checks,
+    /// The version that the stored summary ends with, or 0.
+    summarised: u64,
 }
 
 impl Entry {
+    /// A version that no summary covers must be readable, since passing over it would drop its
+    /// checks.
+    pub(super) fn load(name: &Name, folder: PathBuf) -> Result<Self> {
+        let mut entry = Self {
+            name: name.clone(),
+            versions: Vec::new(),
+            folder,
+            records: Vec::new(),
+            checks: Checks::default(),
+            summarised: 0,
+        };
+        let mut latest = 0;
+        if let Some((summary, record)) = EntrySummary::read(&entry.folder) {
+            entry.records.resize_with(summary.version as usize - 1, OnceLock::new);
+            entry.records.push(Box::new(record).into());
+            entry.checks = summary.checks;
+            entry.summarised = summary.version;
+        } else if let Some(&last) = records::try_numbers(&entry.folder)?.last() {
+            latest = last;
+        }
+        while entry.version() < latest || entry.next_path().exists() {
+            entry.push(records::read(&entry.next_path())?);
+        }
+        Ok(entry)
+    }
+
+    fn next_path(&self) -> PathBuf {
+        records::numbered(&self.folder, self.version() + 1)
+    }
+
+    fn push(&mut self, record: Record) {
+        self.checks.apply(self.version() + 1, record.edit.retires, &record.edit.checks);
+        self.records.push(Box::new(record).into());
+    }
+
+    /// Stores the next version and returns its number. Needs the playbook's lock.
+    pub(super) fn append(mut self, record: &Record) -> Result<u64> {
+        records::write(&self.next_path(), record)?;
+        self.push(record.clone());
+        let version = self.version();
+        if version - self.summarised >= SUMMARY_EVERY {
+            // The version is stored, whatever becomes of this.
+            let _ = EntrySummary::write(&self.folder, version, record, self.checks);
+        }
+        Ok(version)
+    }
+
     /// The latest version's number, or 0.
     pub fn version(&self) -> u64 {
-        self.versions.len() as u64
+        self.records.len() as u64
+    }
+
+    fn latest(&self) -> Option<&Edit> {
+        Some(&self.records.last()?.get()?.edit)
     }
 
     /// `None` while it is deleted, or before its first version.
     pub fn present(&self) -> Option<&Edit> {
-        self.versions.last().map(|record| &record.edit).filter(|edit| edit.text.is_some())
+        self.latest().filter(|edit| edit.text.is_some())
+    }
+
+    fn record(&self, version: u64) -> Result<&Record> {
+        let Some(slot) = self.records.get((version as usize).wrapping_sub(1)) else {
+            refuse!(
+                "\"{}\" has no version {version}: its latest is {}.",
+                self.name,
+                self.version()
+            );
+        };
+        if let Some(record) = slot.get() {
+            return Ok(record);
+        }
+        let record = records::read(&records::numbered(&self.folder, version))?;
+        Ok(slot.get_or_init(|| record))
+    }
+
+    /// Every version, from the first.
+    pub fn history(&self) -> Result<Vec<Record>> {
+        (1..=self.version()).map(|version| self.record(version).cloned()).collect()
     }
 
     /// A version that has a text: the latest, unless one is given.
     pub fn at(&self, version: Option<u64>) -> Result<(u64, &Record)> {
-        let (name, latest) = (&self.name, self.version());
-        let version = version.unwrap_or(latest);
-        match self.versions.get((version as usize).wrapping_sub(1)) {
-            None => refuse!("\"{name}\" has no version {version}: its latest is {latest}."),
-            Some(record) if record.edit.text.is_none() => refuse!(
-                "\"{name}\" is deleted as of version {version}. history lists its versions, and \
-                 rollback brings one back."
-            ),
-            Some(record) => Ok((version, record)),
+        let version = version.unwrap_or(self.version());
+        let record = self.record(version)?;
+        if record.edit.text.is_none() {
+            refuse!(
+                "\"{}\" is deleted as of version {version}. history lists its versions, and \
+                 rollback brings one back.",
+                self.name
+            );
         }
+        Ok((version, record))
     }
 
     /// The checks in force. They outlast deletions and rollbacks, or either would be a way out.
     pub fn checks(&self) -> Vec<Check<'_>> {
-        let (mut checks, mut number) = (Vec::<Check>::new(), 0);
-        for (version, Record { edit, .. }) in (1..).zip(&self.versions) {
-            checks.retain(|check| Some(check.number) != edit.retires);
-            for code in &edit.checks {
-                if checks.iter().all(|check| check.code != code) {
-                    number += 1;
-                    checks.push(Check { number, version, code });
-                }
-            }
-        }
-        checks
+        self.checks.in_force()
     }
 
     fn edit(&self, change: Change, kind: Kind, text: Option<String>) -> Edit {
@@ -215,7 +185,7 @@ impl Entry {
 
     pub fn retire(&self, number: u64) -> Result<Edit> {
         let is_in_force = self.checks().iter().any(|check| check.number == number);
-        let Some(Record { edit, .. }) = self.versions.last().filter(|_| is_in_force) else {
+        let Some(edit) = self.latest().filter(|_| is_in_force) else {
             refuse!("\"{}\" has no check {number} in force. history shows its checks.", self.name);
         };
         Ok(Edit {

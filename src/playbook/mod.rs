@@ -1,24 +1,29 @@
 //! The playbook: a workspace's versioned instructions, skills and sub-agent designs.
 //!
-//! An entry is a folder of numbered text files, one a version. Files are only ever added, so
+//! An entry is a folder of numbered text files, one a version. Versions are only ever added, so
 //! readers need no lock and no writer can undo another's work.
 
+mod checks;
 pub mod digest;
+mod edit;
 mod entry;
 pub mod exchange;
 mod proposals;
 pub mod records;
 pub mod review;
+mod summary;
 
 use std::fs::File;
 use std::path::PathBuf;
 
-pub use entry::{Change, Check, Edit, Entry, Kind, Record};
+pub use checks::Check;
+pub use edit::{Change, Edit, Kind, Record};
+pub use entry::Entry;
 
 use crate::error::Result;
 use crate::protocol::Name;
-use crate::refuse;
 use crate::store::{Workspace, files};
+use crate::{advise, refuse};
 
 pub struct Playbook {
     folder: PathBuf,
@@ -45,33 +50,36 @@ impl Playbook {
         records::numbered(&self.entry_folder(name), version)
     }
 
-    /// It has no versions if there is no such entry. A version that cannot be read is an error,
-    /// since passing over it would drop its checks.
+    /// It has no versions if there is no such entry.
     pub fn entry(&self, name: &Name) -> Result<Entry> {
-        let numbers = 1..=records::last_number(&self.entry_folder(name));
-        let versions = numbers.map(|version| records::read(&self.version_path(name, version)));
-        Ok(Entry { name: name.clone(), versions: versions.collect::<Result<_>>()? })
+        Entry::load(name, self.entry_folder(name))
     }
 
     /// An entry that has had a version.
     pub fn known(&self, name: &Name) -> Result<Entry> {
-        let entry = self.entry(name)?;
-        if entry.versions.is_empty() {
-            refuse!("The playbook has no entry \"{name}\". Its list action shows what it has.");
+        let mut entry = self.entry(name)?;
+        if entry.version() == 0 {
+            advise!(
+                |to| "The playbook has no entry \"{name}\". {} shows what it has.",
+                to.call("Its list action", "playbook list")
+            );
         }
+        entry.versions = entry.history()?;
         Ok(entry)
     }
 
     /// The latest version of each entry that is not deleted, with its number.
     pub fn current(&self) -> Vec<Result<(u64, Record)>> {
-        let latest = |name: Name| match records::last_number(&self.entry_folder(&name)) {
-            0 => None,
-            version => match records::read::<Record>(&self.version_path(&name, version)) {
-                Ok(record) => record.edit.text.is_some().then_some(Ok((version, record))),
-                Err(error) => Some(Err(error)),
-            },
+        self.names().iter().filter_map(|name| self.present(name).transpose()).collect()
+    }
+
+    /// Reads no other version than the latest.
+    fn present(&self, name: &Name) -> Result<Option<(u64, Record)>> {
+        let Some(version) = records::try_numbers(&self.entry_folder(name))?.pop() else {
+            return Ok(None);
         };
-        self.names().into_iter().filter_map(latest).collect()
+        let record: Record = records::read(&self.version_path(name, version))?;
+        Ok(record.edit.text.is_some().then_some((version, record)))
     }
 
     /// Adds a version and returns its number, unless `allows` objects to the entry as it is by
@@ -93,8 +101,7 @@ impl Playbook {
         if !allows(&entry)? {
             return Ok(None);
         }
-        let version = entry.version() + 1;
-        records::write(&self.version_path(name, version), record).map(|()| Some(version))
+        entry.append(record).map(Some)
     }
 
     fn lock(&self) -> Result<File> {

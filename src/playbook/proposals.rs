@@ -26,11 +26,11 @@ impl Playbook {
 
     pub fn propose(&self, record: &Record) -> Result<u64> {
         let _writing = self.lock()?;
-        let waiting = self.proposals();
+        let waiting = records::try_numbers(&self.waiting_folder())?;
         if waiting.len() >= MAX_WAITING {
             refuse!("{MAX_WAITING} proposals already wait for the user. Propose no more for now.");
         }
-        let settled = records::last_number(&self.settled_folder());
+        let settled = records::try_numbers(&self.settled_folder())?.pop().unwrap_or(0);
         let number = waiting.into_iter().fold(settled, u64::max) + 1;
         records::write(&records::numbered(&self.waiting_folder(), number), record).map(|()| number)
     }

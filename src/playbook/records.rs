@@ -45,15 +45,17 @@ pub fn numbered(folder: &Path, number: u64) -> PathBuf {
 }
 
 /// The numbers of a folder's records, in order.
-pub fn numbers(folder: &Path) -> Vec<u64> {
+pub fn try_numbers(folder: &Path) -> Result<Vec<u64>> {
+    let names = files::try_names_in(folder).doing(format_args!("list {}", folder.display()))?;
     let number = |name: &String| name.strip_suffix(".toml")?.parse().ok();
-    let mut numbers: Vec<u64> = files::names_in(folder).iter().filter_map(number).collect();
+    let mut numbers: Vec<u64> = names.iter().filter_map(number).collect();
     numbers.sort_unstable();
-    numbers
+    Ok(numbers)
 }
 
-pub fn last_number(folder: &Path) -> u64 {
-    numbers(folder).pop().unwrap_or(0)
+/// None if they cannot be listed, so not for a caller that chooses the next number.
+pub fn numbers(folder: &Path) -> Vec<u64> {
+    try_numbers(folder).unwrap_or_default()
 }
 
 /// Creates `folder`, and keeps other writers out of it until the result is dropped.

@@ -20,12 +20,12 @@ pub enum Reader {
 
 /// How far each run's history has been covered.
 #[derive(Default, Serialize, Deserialize)]
-struct Places {
-    runs: BTreeMap<String, Place>,
+struct Bookmarks {
+    runs: BTreeMap<String, Bookmark>,
 }
 
 #[derive(Default, Clone, Copy, Serialize, Deserialize)]
-struct Place {
+struct Bookmark {
     cell: u64,
     /// The history's length, which spares reading one that has not changed.
     bytes: u64,
@@ -34,7 +34,7 @@ struct Place {
 pub struct Unreviewed {
     /// Each kernel's id and finished cells.
     pub kernels: Vec<(String, Vec<Cell>)>,
-    places: Places,
+    places: Bookmarks,
     path: PathBuf,
 }
 
@@ -44,8 +44,8 @@ impl Unreviewed {
             Reader::Agent => "reviewed.toml",
             Reader::Reviewer => "reviewed-by-reviewer.toml",
         });
-        let before: Places = records::read(&path).unwrap_or_default();
-        let (mut kernels, mut places) = (Vec::new(), Places::default());
+        let before: Bookmarks = records::read(&path).unwrap_or_default();
+        let (mut kernels, mut places) = (Vec::new(), Bookmarks::default());
         let mut runs = workspace.runs();
         runs.sort_by_cached_key(|run| std::cmp::Reverse(run.untouched_for()));
         for run in runs.into_iter().filter(counts) {
@@ -54,7 +54,7 @@ impl Unreviewed {
             if place.bytes != file.len() {
                 let cells = cells_after(&run, place.cell);
                 let cell = cells.last().map_or(place.cell, |cell| cell.number);
-                place = Place { cell, bytes: file.len() };
+                place = Bookmark { cell, bytes: file.len() };
                 kernels.extend((!cells.is_empty()).then(|| (run.id().to_owned(), cells)));
             }
             places.runs.insert(run.name().to_owned(), place);
