@@ -65,3 +65,52 @@ def test_one_variable_in_detail(host):
     host.state("vars", name="p").expect(has=".size = 3").expect(has="same object as: q")
     host.state("vars", name="double").expect(has="return x * 2")
     host.state("vars", name="doubel").refused("doubel", "double")
+
+
+MANY = "globals().update({f'v{n}': n for n in range(2000)})"
+SETTER = "def put(name):\n    globals()[name] = 'new'"
+
+
+@pytest.mark.parametrize(
+    ("preparation", "setting"),
+    [
+        ("", "v7 = 'new'"),
+        ("", "for v7 in ['new']: 1 / 0"),
+        ("", "del v8; v7 = fresh = 'new'"),
+        ("", "exec('v7 = \"new\"')"),
+        ("", "import __main__; setattr(__main__, 'v' + '7', 'new')"),
+        ("open('lib.py', 'w').write('v7 = \"new\"')", "from lib import *"),
+        ("def load():\n    global v7\n    v7 = 'new'", "load()"),
+        ("class C:\n    def load(self):\n        global v7\n        v7 = 'new'", "C().load()"),
+        ("names = globals()", "names['v7'] = 'new'"),
+        (SETTER, "put('v7')"),
+    ],
+)
+def test_among_thousands_of_variables_the_right_cell_is_credited(host, preparation, setting):
+    for code in (MANY, preparation or "pass", "pass", setting, "v7, v9"):
+        host.cell(code)
+    host.state("vars", name="v7").expect(has="v7: str (len 3, cell 4)")
+    host.state("vars", name="v9").expect(has="v9: int (cell 1)")
+
+
+def test_among_thousands_a_restored_function_is_followed(host):
+    host.cell(f"{MANY}\n{SETTER}")
+    host.state("checkpoint", name="c")
+    host.state("restore", name="c", session_id="copy")
+    host.cell("put('v7')", session_id="copy").expect(cell=2)
+    host.state("vars", name="v7", session_id="copy").expect(has="(len 3, cell 2)")
+
+
+def test_among_thousands_what_a_library_sets_is_credited_or_left_open(place, host):
+    (place.work / "lib.py").write_text("import __main__\ndef put(name): vars(__main__)[name] = []")
+    for code in (MANY, "import lib", "lib.put('fresh')", "lib.put('v7')", "pass"):
+        host.cell(code).expect()
+    host.state("vars", name="fresh").expect(has="fresh: list (len 0, cell 3)")
+    host.state("vars", name="v7").expect(has="v7: list (len 0)")
+
+
+def test_among_thousands_a_crash_names_what_was_lost(host):
+    host.cell(MANY)
+    host.cell("answer = 42")
+    host.cell("import os; os._exit(1)")
+    host.cell("1").expect(has="answer")

@@ -38,9 +38,11 @@ def execute(number: int, text: str) -> Message:
     _error_name, _syntax = None, "python"
     namespace.running_cell = number
     filename = sources.register(number, text)
+    code = None
     assigned: list[str] = []
     try:
         program = _compile(text)
+        code = program.code
         value = _run_as_user(program)
         assigned = program.assigned
         _leave_if_forked(None)
@@ -55,7 +57,7 @@ def execute(number: int, text: str) -> Message:
         interrupts.interruptible(figures.show_open)
     except BaseException as error:
         report(error)
-    changed = namespace.record(number, assigned)
+    changed = namespace.record(number, code, assigned)
     response: Message = {"syntax": _syntax, "set": changed}
     if _error_name is not None:
         response["error"] = _error_name

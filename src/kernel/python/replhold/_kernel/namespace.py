@@ -5,7 +5,9 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from types import ModuleType
+from types import CodeType, ModuleType
+
+from . import reach
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +18,6 @@ module = ModuleType("__main__")
 values: dict[str, Any] = vars(module)
 values["__builtins__"] = builtins
 
-set_in: dict[str, int] = {}
 last_cell = 0
 running_cell = 0
 # What IPython keeps among the variables, by name.
@@ -39,6 +40,11 @@ _results: list[object] = []
 _boot_module = sys.modules["__main__"]  # Still running, so it must outlive its replacement.
 # Addresses, not references, which would keep alive what a cell deletes.
 _addresses: dict[str, int] = {}
+_set_in: dict[str, int] = {}
+# Up to this many variables, comparing them all after each cell costs less than the cell.
+_FEW = 500
+# Whether a cell has been followed by a comparison of only some.
+_may_have_missed = False
 
 
 def install() -> None:
@@ -67,25 +73,65 @@ def variables() -> dict[str, Any]:
     }
 
 
-def record(cell: int, assigned: Iterable[str]) -> list[str]:
+def record(cell: int, code: CodeType | None, assigned: Iterable[str]) -> list[str]:
     """Credits `cell` with every changed name, and with those it `assigned` the same object.
 
     Returns some of the variables that it made, for telling what a crash has cost.
     """
-    global _addresses, last_cell
+    global last_cell
     last_cell = cell
+    cell_reach = reach.Reach(code)
+    changed: dict[str, bool] = {}
+    if len(values) > _FEW and not cell_reach.is_unlimited:
+        changed = _compare(cell_reach.candidates())
+    # Another length means that something beyond the cell's own code has added or deleted names.
+    if len(values) <= _FEW or cell_reach.is_unlimited or len(values) != len(_addresses):
+        changed.update(_compare_all())
+    made: list[str] = []
+    for name, is_new in changed.items():
+        value = values.get(name)
+        _set_in[name] = cell
+        cell_reach.note_set(name, value)
+        if is_new and len(made) < 100 and _is_notable(name, value):
+            made.append(name)
+    for name in assigned:
+        _set_in[name] = cell
+    return made
+
+
+def _compare(names: Iterable[str]) -> dict[str, bool]:
+    """Those of `names` that have changed since they were last compared, and whether each is new."""
+    global _may_have_missed
+    _may_have_missed = True
+    changed = {}
+    for name in names:
+        if name not in values:
+            _addresses.pop(name, None)
+        elif _addresses.get(name) != (address := id(values.get(name))):
+            changed[name] = name not in _addresses
+            _addresses[name] = address
+    return changed
+
+
+def _compare_all() -> dict[str, bool]:
+    global _addresses, _may_have_missed
+    _may_have_missed = False
     now = values.copy()
     addresses = dict(zip(now, map(id, now.values())))
-    made = []
-    if addresses != _addresses:
-        for name, _ in addresses.items() - _addresses.items():
-            set_in[name] = cell
-            if name not in _addresses and _is_notable(name, now[name]):
-                made.append(name)
-        _addresses = addresses
-    for name in assigned:
-        set_in[name] = cell
-    return made[:100]
+    if addresses == _addresses:
+        return {}
+    changed = {name: name not in _addresses for name, _ in addresses.items() - _addresses.items()}
+    _addresses = addresses
+    return changed
+
+
+def origins() -> dict[str, int]:
+    """The cell that last set each name, where that is known."""
+    if _may_have_missed:
+        # A library has rebound these, during any of several cells.
+        for name in _compare_all():
+            _set_in.pop(name, None)
+    return _set_in
 
 
 def _is_notable(name: object, value: object) -> bool:
@@ -95,7 +141,7 @@ def _is_notable(name: object, value: object) -> bool:
 
 def setter(name: str) -> int:
     """The cell that set `name`, which may be the one still running."""
-    return set_in.get(name, 0) if _addresses.get(name) == id(values.get(name)) else running_cell
+    return _set_in.get(name, 0) if _addresses.get(name) == id(values.get(name)) else running_cell
 
 
 def remember_result(value: object) -> None:
@@ -113,11 +159,14 @@ def clear() -> None:
     values.update(furniture)
 
 
-def adopt(cell: int, origins: dict[str, int]) -> None:
+def adopt(cell: int, set_in: dict[str, int]) -> None:
     """Takes the present variables as the state after `cell`."""
-    record(cell, ())
-    set_in.clear()
-    set_in.update(origins)
+    global last_cell
+    last_cell = cell
+    _compare_all()
+    _set_in.clear()
+    _set_in.update(set_in)
+    reach.distrust(name for name, value in variables().items() if callable(value))
     for name, value in zip(_RESULT_NAMES, _results):
         if vars(builtins).get(name) is value:
             delattr(builtins, name)

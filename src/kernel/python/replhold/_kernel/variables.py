@@ -32,11 +32,12 @@ def listing(max_chars: int) -> str:
     others = {name: value for name, value in found.items() if name not in brief}
     width = min(_PREVIEW_WIDTH, _PREVIEW_BUDGET // max(len(others), 1))
     ends = time.monotonic() + _SECONDS_IN_ALL
+    origins = namespace.origins()
     headings, previews = [], []
     for name, value in others.items():
         # Once the time is spent, quick values still get their turn.
         seconds = _SECONDS_EACH if time.monotonic() < ends else 0.002
-        headings.append(_heading(name, value, seconds))
+        headings.append(_heading(name, value, origins.get(name), seconds))
         if width >= 12:
             shown = _attempt(partial(preview.text, value, width), seconds)
             previews.append(f"{headings[-1]} = {shown}")
@@ -59,7 +60,7 @@ def detail(name: str) -> str:
         hint = f" Similar: {', '.join(close)}." if close else ""
         raise Refused(f'No variable "{name}".{hint} Leave out `name` to list them all.')
     value = found[name]
-    lines = [_heading(name, value, _SECONDS_EACH)]
+    lines = [_heading(name, value, namespace.origins().get(name), _SECONDS_EACH)]
     if aliases := [other for other in found if other != name and found[other] is value]:
         if type(value) not in (int, float, bool, str, bytes, type(None)):
             lines.append("same object as: " + preview.cut(", ".join(aliases), 200))
@@ -68,10 +69,10 @@ def detail(name: str) -> str:
     return "\n".join(line for line in lines if line)
 
 
-def _heading(name: str, value: object, seconds: float) -> str:
+def _heading(name: str, value: object, set_in: int | None, seconds: float) -> str:
     kind = "class" if issubclass(type(value), type) else type(value).__name__
     size = _attempt(partial(preview.size, value), seconds)
-    cell = f"cell {namespace.set_in[name]}" if name in namespace.set_in else ""
+    cell = "" if set_in is None else f"cell {set_in}"
     facts = ", ".join(fact for fact in (size, cell) if fact and not fact.startswith("<"))
     return f"{name}: {kind} ({facts})" if facts else f"{name}: {kind}"
 

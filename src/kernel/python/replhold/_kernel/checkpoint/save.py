@@ -154,11 +154,12 @@ def _rank(value: object, max_bytes: int | None) -> tuple[int, int]:
 
 def _manifest(saved: list[str], stream: _Stream) -> dict[str, object]:
     folder = namespace.folder()
+    origins = namespace.origins()
     return {
         "cell": namespace.last_cell,
         "records": stream.records,
         "order": saved,
-        "set_in": {name: namespace.set_in[name] for name in saved if name in namespace.set_in},
+        "set_in": {name: origins[name] for name in saved if name in origins},
         "sources": {k: v for k, v in sources.texts.items() if k in stream.reducers.filenames},
         "folder": folder if folder != namespace.first_folder else "",
         "path": [
