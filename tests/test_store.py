@@ -1,4 +1,4 @@
-"""The state folder: its lock, its ids, and damage to what is unpacked there."""
+"""The state folder's lock, ids and unpacked files, and a system that has run short."""
 
 import fcntl
 import os
@@ -100,6 +100,17 @@ def test_a_server_with_no_descriptor_left_does_not_call_a_live_session_lost(plac
     starved.read(timeout_ms=0).refused("descriptors")
     resource.prlimit(starved.process.pid, resource.RLIMIT_NOFILE, limits)
     starved.send("6 * 7").expect("42")
+
+
+def test_running_out_of_terminals_is_not_taken_for_a_full_disk(place):
+    one_terminal = (
+        "mount -t devpts -o newinstance,max=1,ptmxmode=666 devpts /dev/pts && "
+        'mount --bind /dev/pts/ptmx /dev/ptmx && exec "$0" serve'
+    )
+    as_root = ["--map-root-user"] if os.geteuid() else []
+    host = place.connect(["unshare", *as_root, "--mount", "sh", "-c", one_terminal, BINARY])
+    host.repl("cat")
+    host.start("cat", "second").refused("open a terminal", "close some sessions")
 
 
 def test_the_benchmark_of_two_builds_gets_right_answers():

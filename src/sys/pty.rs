@@ -162,7 +162,9 @@ fn size(columns: u16, rows: u16) -> PtySize {
 /// portable-pty turns the system's error into text, but our advice depends on its number. That is
 /// still in `errno`, since the failed call was the last one.
 fn with_errno<E>(_: E) -> io::Error {
-    io::Error::last_os_error()
+    let error = io::Error::last_os_error();
+    // Linux says this when no terminal is left, and it would be taken for a full disk.
+    if error.raw_os_error() == Some(libc::ENOSPC) { Errno::AGAIN.into() } else { error }
 }
 
 impl AsRawFd for Pty {
