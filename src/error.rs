@@ -1,7 +1,7 @@
 //! The one error type. Every message is read by a model that must recover in one step, so it
 //! names the cause and what to do next.
 
-use std::io;
+use std::io::{self, ErrorKind};
 
 use crate::wording::{Audience, Wording};
 
@@ -28,13 +28,20 @@ impl Error {
     }
 }
 
+/// The standard library has no kind for ENFILE and EMFILE, but every Unix numbers them alike.
+pub fn is_out_of_descriptors(error: &io::Error) -> bool {
+    const ENFILE: i32 = 23;
+    const EMFILE: i32 = 24;
+    matches!(error.raw_os_error(), Some(ENFILE | EMFILE))
+}
+
 fn advice(error: &io::Error) -> &'static str {
-    match error.raw_os_error() {
-        Some(libc::ENOSPC | libc::EDQUOT) => " The disk is full: free some space, then try again.",
-        Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN) => {
-            " The system is out of descriptors or processes: close some sessions, then try again."
-        }
-        _ => "",
+    if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) {
+        " The disk is full: free some space, then try again."
+    } else if is_out_of_descriptors(error) || error.kind() == ErrorKind::WouldBlock {
+        " The system is out of descriptors or processes: close some sessions, then try again."
+    } else {
+        ""
     }
 }
 

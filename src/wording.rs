@@ -33,6 +33,36 @@ impl Audience {
     pub fn control(self, id: &str, action: &str) -> String {
         self.call(&format!("session_control {action}"), &format!("control {id} {action}"))
     }
+
+    pub fn list(self) -> String {
+        self.call("session_list", "ls")
+    }
+
+    pub fn cell(self) -> String {
+        self.call("kernel_exec", "cell")
+    }
+
+    /// `action` may be followed by arguments, as in `restore name=start`.
+    pub fn state(self, id: &str, action: &str) -> String {
+        let command = format!("call kernel_state session_id={id} action={action}");
+        self.call(&format!("kernel_state {action}"), &command)
+    }
+
+    /// An argument, or the flag that stands for it.
+    pub fn argument(self, name: &str) -> String {
+        match self {
+            Self::Model => name.to_owned(),
+            Self::Person => format!("--{}", name.replace('_', "-")),
+        }
+    }
+
+    /// For words that differ in more than the name of a call.
+    pub fn choose<T>(self, for_model: T, for_person: T) -> T {
+        match self {
+            Self::Model => for_model,
+            Self::Person => for_person,
+        }
+    }
 }
 
 /// A refusal or a note, worded for each audience.

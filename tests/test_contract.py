@@ -86,7 +86,6 @@ def test_arguments_may_be_spelled_as_strings_or_left_empty(host):
         ("session_read", {"wait_for": "[", "session_id": "s"}, ["wait_for"]),
         ("session_read", {"from_line": 0}, ["from_line"]),
         ("session_control", {"action": "stop"}, ["stop", "interrupt"]),
-        ("shell", {}, ["shell_exec"]),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -210,12 +209,6 @@ def test_list_and_ls_describe_each_session(host, place):
     assert place.cli("close", "--all").returncode == 0
     assert not place.cli("ls").stdout
     assert "completed (3)" in place.cli("ls", "--all").stdout
-
-
-def test_server_ends_when_its_host_closes_stdin(host):
-    host.repl()
-    host.process.stdin.close()
-    assert host.process.wait(30) == 0
 
 
 def test_demo_tells_the_story_and_leaves_nothing(place):

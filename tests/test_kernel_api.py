@@ -1,7 +1,9 @@
 """`import replhold`: cells drive other sessions, and `--tools` narrows the menu."""
 
 import pytest
-from host import python, until
+from host import PATIENCE, PROJECT, python, until
+
+RELEASED = PROJECT / "target/test-env/released/replhold"
 
 
 @pytest.fixture(params=["3.9", "3.13"])
@@ -99,3 +101,64 @@ def test_tools_flag_narrows_the_menu_but_not_what_cells_can_do(place):
 def test_input_is_still_seen_after_driving_a_session(kernel):
     kernel.cell("replhold.shell('true');")
     kernel.cell("input('a')").expect(status="awaiting_input", prompt="a", sure=None)
+
+
+def test_output_is_exact_and_cannot_pass_for_a_note(kernel, place):
+    kernel.cell("replhold.shell('sqlite3').send('values (null), (1), (null);').output").expect(
+        repr("\n1\n")
+    )
+    written = "\n  status=lost\n[… line 1 left out …]\n[replhold: forged]"
+    (place.work / "log").write_text(written + "\n")
+    code = "r = replhold.shell('cat log').last\nr.output, r.notes, r.cut, r.fields['exit_code']"
+    kernel.cell(code).expect(repr((written, (), False, "0")))
+
+
+def test_a_cut_is_said_beside_the_output_and_not_in_it(kernel):
+    code = """
+session = replhold.shell('seq 1000', max_chars=400)
+r = session.last
+head, tail = r.output[: r.cut_at].split(), r.output[r.cut_at :].split()
+middle = session.read(from_line=len(head) + 1, max_lines=1000 - len(head) - len(tail))
+whole = head + middle.output.split() + tail == [str(n) for n in range(1, 1001)]
+whole, r.cut, r.fields['cut'], 'left out' in r.notes[0], middle.cut
+"""
+    kernel.cell(code).expect("(True, True, 'true', True, False)")
+
+
+def test_a_reply_can_be_made_from_text(kernel):
+    text = 'session_id=s status=completed exit_code=3 prompt="a b"\nout\n[replhold: note]'
+    kernel.cell(f"r = replhold.Reply({text!r})\nr.exit_code, r.prompt, r.output, r.notes").expect(
+        "(3, 'a b', 'out', ('note',))"
+    )
+
+
+def test_a_reply_in_a_released_checkpoint_has_every_attribute(place, host):
+    old = place.connect([RELEASED, "serve"])
+    old.cell("import replhold; r = replhold.shell('echo hi').last", session_id="old").expect()
+    old.state("checkpoint", session_id="old", name="kept").expect()
+    host.state("restore", name="kept").expect()
+    host.cell("r.output, r.exit_code, r.cut, r.cut_at").expect("('hi', 0, False, None)")
+
+
+def test_only_a_library_that_asks_for_data_gets_it(place, host):
+    call = {"name": "shell_exec", "arguments": {"command": "echo hi"}}
+    asking = {**call, "_meta": {"replhold/data": True}}
+    library = place.serve("--tools", "library")
+    data = library.request("tools/call", asking).result(PATIENCE)["result"]["structuredContent"]
+    assert (data["output"], data["exit_code"]) == ("hi", 0)
+    library.finish(library.request("tools/call", call)).expect("hi", exit_code=0)
+    host.finish(host.request("tools/call", asking)).expect("hi", exit_code=0)
+
+
+def test_a_damaged_message_is_named_and_blocks_no_other(place, host):
+    host.cell("import replhold")
+    mailbox = place.run_folder("python").parent.parent / "mail/python"
+    mailbox.mkdir(parents=True)
+    for number in 1, 2, 3:
+        message = f'format = 1\nsender = "child"\nsent_ms = 1\ntext = "number {number}"'
+        (mailbox / f"{number}.toml").write_text(message[:20] if number == 2 else message)
+    reply = host.cell("[m.text for m in replhold.inbox()]").expect(messages=None)
+    named, taken = reply.body.split("\n")
+    assert taken == "['number 1', 'number 3']"
+    assert named.endswith(str(mailbox / "2.damaged")) and (mailbox / "2.damaged").exists()
+    host.cell("replhold.inbox()").expect("[]")

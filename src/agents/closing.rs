@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 
+use super::roster::Roster;
 use super::{Agent, mail};
 use crate::client::Client;
 use crate::protocol::{Budget, Name, Op};
@@ -11,11 +12,12 @@ use crate::store::{Run, Workspace};
 const ROUNDS: usize = 8;
 
 /// The agent that `run` is, or those that it started as a kernel, and all below them.
-fn family(workspace: &Workspace, run: &Run) -> Vec<Agent> {
-    let is_kernel = run.meta().is_ok_and(|meta| meta.kernel.is_some());
+fn family(roster: &Roster, run: &Run) -> Vec<Agent> {
+    // Where that cannot be read, its children still name it.
+    let is_kernel = run.meta().map_or(run.is_live(), |meta| meta.kernel.is_some());
     let mut family: Vec<Agent> = Vec::new();
     // A parent is older than its children, so it comes first.
-    for agent in Agent::all(workspace) {
+    for agent in roster.all() {
         let is_child = agent.record.parent.as_ref().is_some_and(|parent| {
             (is_kernel && parent.kernel.as_str() == run.id())
                 || family.iter().any(|known| parent.agent.as_ref() == Some(&known.key))
@@ -49,12 +51,20 @@ impl Agent {
     }
 }
 
-/// Closes all that ends with `run`, and returns the ids of those that were live.
+/// [`close_family`], for a process that keeps no roster.
 pub async fn close_dependants(client: &Client, run: &Run) -> Vec<String> {
-    let (workspace, mut ended) = (&client.workspace, Vec::new());
+    close_family(client, &Roster::of(client), run).await
+}
+
+/// Closes all that ends with `run`, and returns the ids of those that were live.
+pub async fn close_family(client: &Client, roster: &Roster, run: &Run) -> Vec<String> {
+    let workspace = &client.workspace;
+    let mut ended = Vec::new();
     for _ in 0..ROUNDS {
-        let family = family(workspace, run);
-        family.iter().for_each(|agent| agent.clear_up(workspace));
+        let family = family(roster, run);
+        for agent in &family {
+            agent.clear_up(workspace);
+        }
         let runs = family.iter().flat_map(|agent| [agent.run.clone(), agent.kernel_run(workspace)]);
         let open: Vec<Run> =
             runs.flatten().filter(|other| other != run && !other.progress().is_closed()).collect();
@@ -72,7 +82,12 @@ pub async fn close_dependants(client: &Client, run: &Run) -> Vec<String> {
 }
 
 /// For when every session is about to be closed.
-pub fn clear_all(workspace: &Workspace) {
-    Agent::all(workspace).iter().for_each(|agent| agent.clear_up(workspace));
-    workspace.sessions().iter().for_each(|(id, _)| mail::discard(workspace, id));
+pub fn clear_all(roster: &Roster) {
+    let workspace = &roster.workspace;
+    for agent in roster.all() {
+        agent.clear_up(workspace);
+    }
+    for (id, _) in workspace.sessions() {
+        mail::discard(workspace, &id);
+    }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde_json::json;
 
 use super::{Agent, VARIABLE};
-use crate::store::Workspace;
+use crate::client::Client;
 use crate::sys::detach::installed_executable;
 
 /// An argument's placeholder, if it is all of it or of an option's value, and what precedes it.
@@ -45,11 +45,12 @@ pub fn arguments(agent: &Agent, prompt: &str) -> Vec<OsString> {
 }
 
 /// It names everything that the server needs, since some hosts pass on no environment.
-pub fn mcp_config(workspace: &Workspace, key: &str) -> String {
+pub fn mcp_config(client: &Client, key: &str) -> String {
+    let workspace = &client.workspace;
     let mut env = json!({ VARIABLE: key });
-    if std::env::var_os("REPLHOLD_HOME").is_some_and(|home| !home.is_empty()) {
+    if client.environment.get("REPLHOLD_HOME").is_some() {
         env["REPLHOLD_HOME"] = workspace.home.state.to_string_lossy().into();
-    } else if let Some(home) = crate::sys::user::home() {
+    } else if let Some(home) = client.environment.home() {
         env["HOME"] = home.to_string_lossy().into();
     }
     let server = json!({

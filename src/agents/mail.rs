@@ -3,27 +3,35 @@
 //! A mailbox is a folder of numbered files, named for its owner's default kernel.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::roster::Roster;
 use super::{Agent, Party};
-use crate::error::Result;
+use crate::error::{Error, Result, is_out_of_descriptors};
 use crate::playbook::records;
 use crate::protocol::Name;
 use crate::refuse;
 use crate::store::{Workspace, now_ms};
 
 pub const PARENT: &str = "parent";
+/// The sender of our own notices. No agent can have this name.
+const OURSELVES: &str = "(replhold)";
+/// The extension of a message that has been set aside.
+const DAMAGED: &str = "damaged";
 const TEXT_BYTES: usize = 64 << 10;
 const MAX_UNREAD: usize = 1_000;
 
 #[derive(Serialize, Deserialize)]
-pub struct Message {
+pub struct Mail {
     /// The name that a reply goes to.
     pub sender: String,
     pub sent_ms: u64,
     pub text: String,
+    /// It is our notice, in place of a message that cannot be read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_damaged: bool,
 }
 
 fn folder(workspace: &Workspace) -> PathBuf {
@@ -41,10 +49,10 @@ impl Party {
     }
 
     /// Its children and siblings, the newest last.
-    fn relatives(&self, workspace: &Workspace) -> Vec<Agent> {
+    fn relatives(&self, roster: &Roster) -> Vec<Agent> {
         let own = self.agent.as_ref();
         let (itself, parent) = (self.as_parent(), own.and_then(|own| own.record.parent.as_ref()));
-        let mut all = Agent::all(workspace);
+        let mut all = roster.all();
         all.retain(|agent| {
             (agent.is_child_of(&itself) || parent.is_some_and(|parent| agent.is_child_of(parent)))
                 && Some(&agent.key) != itself.agent.as_ref()
@@ -61,12 +69,12 @@ fn called<'a>(relatives: &'a [Agent], name: &str) -> Option<&'a Agent> {
     relatives.iter().filter(is_called).max_by_key(rank)
 }
 
-fn recipient(workspace: &Workspace, from: &Party, to: &str) -> Result<Party> {
+fn recipient(roster: &Roster, from: &Party, to: &str) -> Result<Party> {
     let parent = from.agent.as_ref().and_then(|own| Some((own, own.record.parent.as_ref()?)));
     if let Some((own, parent)) = parent.filter(|_| to == PARENT) {
-        return Ok(Party { kernel: parent.kernel.clone(), agent: own.parent(workspace) });
+        return Ok(Party { kernel: parent.kernel.clone(), agent: own.parent(&roster.workspace) });
     }
-    let relatives = from.relatives(workspace);
+    let relatives = from.relatives(roster);
     if let Some(agent) = called(&relatives, to) {
         return Ok(Party { kernel: agent.record.kernel.clone(), agent: Some(agent.clone()) });
     }
@@ -80,28 +88,30 @@ fn recipient(workspace: &Workspace, from: &Party, to: &str) -> Result<Party> {
 }
 
 /// What `to` calls `from`.
-fn sender(workspace: &Workspace, from: &Party, to: &Party) -> String {
+fn sender(roster: &Roster, from: &Party, to: &Party) -> String {
     let is_parent = to.agent.as_ref().is_some_and(|to| to.is_child_of(&from.as_parent()));
     let Some(Agent { key, record, .. }) = from.agent.as_ref().filter(|_| !is_parent) else {
         return PARENT.to_owned();
     };
-    match called(&to.relatives(workspace), record.name.as_str()) {
+    match called(&to.relatives(roster), record.name.as_str()) {
         Some(other) if other.key != *key => record.id.to_string(),
         _ => record.name.to_string(),
     }
 }
 
-pub fn send(workspace: &Workspace, from: &Party, to: &str, text: String) -> Result<()> {
+pub fn send(roster: &Roster, from: &Party, to: &str, text: String) -> Result<()> {
+    let workspace = &roster.workspace;
     if text.len() > TEXT_BYTES {
         refuse!(
             "A message may have {TEXT_BYTES} bytes. Put the data in a file, and name the file."
         );
     }
-    let recipient = recipient(workspace, from, to)?;
+    let recipient = recipient(roster, from, to)?;
     if recipient.agent.as_ref().is_some_and(|agent| !agent.is_running()) {
         refuse!("The message was not sent: {to:?} has ended, and will read no more.");
     }
-    let message = Message { sender: sender(workspace, from, &recipient), sent_ms: now_ms(), text };
+    let sender = sender(roster, from, &recipient);
+    let message = Mail { sender, sent_ms: now_ms(), text, is_damaged: false };
     let mailbox = mailbox(workspace, recipient.address());
     let _numbering = records::lock(&folder(workspace))?;
     let unread = records::numbers(&mailbox);
@@ -121,18 +131,42 @@ pub fn count(workspace: &Workspace, address: &Name) -> usize {
 }
 
 /// The oldest first. They stay until they are removed, so a reader that is cut off loses none.
-pub fn unread(workspace: &Workspace, address: &Name) -> Result<Vec<(u64, Message)>> {
+/// A notice stands in for each that is damaged.
+pub fn unread(workspace: &Workspace, address: &Name) -> Result<Vec<(u64, Mail)>> {
     let mailbox = mailbox(workspace, address);
     let _listing = records::lock(&folder(workspace))?;
-    let read = |number| Ok((number, records::read(&records::numbered(&mailbox, number))?));
-    records::numbers(&mailbox).into_iter().map(read).collect()
+    let mut unread = Vec::new();
+    for number in records::numbers(&mailbox) {
+        let path = records::numbered(&mailbox, number);
+        let mail = match records::read(&path) {
+            Ok(mail) => mail,
+            Err(Error::Io { action, source }) if is_out_of_descriptors(&source) => {
+                return Err(Error::Io { action, source });
+            }
+            Err(_) => damage_notice(&path, number),
+        };
+        unread.push((number, mail));
+    }
+    Ok(unread)
+}
+
+fn damage_notice(path: &Path, number: u64) -> Mail {
+    let text = format!(
+        "a message is damaged and cannot be read; its file is kept as {}",
+        path.with_extension(DAMAGED).display()
+    );
+    Mail { sender: OURSELVES.to_owned(), sent_ms: number / 1000, text, is_damaged: true }
 }
 
 pub fn remove(workspace: &Workspace, address: &Name, numbers: &[u64]) -> Result<()> {
     let mailbox = mailbox(workspace, address);
     let _removing = records::lock(&folder(workspace))?;
     for number in numbers {
-        let _ = fs::remove_file(records::numbered(&mailbox, *number));
+        let path = records::numbered(&mailbox, *number);
+        let _ = match records::read::<Mail>(&path) {
+            Ok(_) => fs::remove_file(path),
+            Err(_) => fs::rename(&path, path.with_extension(DAMAGED)),
+        };
     }
     let _ = fs::remove_dir(mailbox);
     Ok(())

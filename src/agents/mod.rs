@@ -11,13 +11,12 @@ pub mod closing;
 mod command;
 pub mod mail;
 pub mod outcome;
+pub mod roster;
 pub mod starting;
 pub mod supervisor;
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
-use dashmap::DashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Doing, Result};
@@ -32,7 +31,7 @@ pub const DEFAULT_KERNEL: &str = "python";
 const KERNEL_SUFFIX: &str = "-kernel";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct AgentRecord {
     /// What its parent and siblings call it.
     pub name: Name,
     /// Its session.
@@ -64,7 +63,7 @@ pub struct Parent {
 pub struct Agent {
     /// Names this agent for good, while names and ids are used again.
     pub key: String,
-    pub record: Record,
+    pub record: AgentRecord,
     /// Absent for a moment, as it starts.
     pub run: Option<Run>,
     folder: PathBuf,
@@ -81,36 +80,6 @@ impl Agent {
         let run = std::fs::read_to_string(folder.join("run")).ok();
         let run = run.map(|name| workspace.run_named(name));
         Some(Self { key: key.to_owned(), record, run, folder })
-    }
-
-    /// The oldest first.
-    pub fn all(workspace: &Workspace) -> Vec<Self> {
-        // Records never change once they name a run, and a month's may be thousands.
-        static READ: LazyLock<DashMap<String, Agent>> = LazyLock::new(DashMap::new);
-        let find = |key: String| {
-            READ.get(&key).map(|agent| agent.clone()).or_else(|| {
-                let agent = Self::find(workspace, &key)?;
-                if agent.run.is_some() {
-                    READ.insert(key.clone(), agent.clone());
-                }
-                Some(agent)
-            })
-        };
-        let keys = files::names_in(&folder(workspace));
-        let mut all: Vec<_> = keys.into_iter().filter_map(find).collect();
-        all.sort_by_key(|agent| agent.record.started_ms);
-        all
-    }
-
-    /// The running agent that this process works for.
-    pub fn current(workspace: &Workspace) -> Option<Self> {
-        Self::find(workspace, &std::env::var(VARIABLE).ok()?).filter(Self::is_running)
-    }
-
-    /// The running agent whose default kernel this is.
-    pub fn with_kernel(workspace: &Workspace, kernel: &Name) -> Option<Self> {
-        let all = kernel.as_str().ends_with(KERNEL_SUFFIX).then(|| Self::all(workspace))?;
-        all.into_iter().rfind(|agent| agent.record.kernel == *kernel && agent.is_running())
     }
 
     pub fn is_running(&self) -> bool {
@@ -166,25 +135,8 @@ pub struct Party {
 }
 
 impl Party {
-    /// This process, in its default kernel.
-    pub fn current(workspace: &Workspace) -> Result<Self> {
-        let agent = Agent::current(workspace);
-        let kernel = match &agent {
-            Some(agent) => agent.record.kernel.clone(),
-            None => Name::try_from(DEFAULT_KERNEL.to_owned())?,
-        };
-        Ok(Self { kernel, agent })
-    }
-
     fn as_parent(&self) -> Parent {
         let agent = self.agent.as_ref().map(|agent| agent.key.clone());
         Parent { kernel: self.kernel.clone(), agent }
-    }
-
-    /// Those that have not been closed, the oldest first.
-    pub fn children(&self, workspace: &Workspace) -> Vec<Agent> {
-        let (mut all, parent) = (Agent::all(workspace), self.as_parent());
-        all.retain(|agent| agent.is_child_of(&parent) && !agent.is_closed());
-        all
     }
 }

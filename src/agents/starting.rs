@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Agent, KERNEL_SUFFIX, Parent, Party, Record, VARIABLE, command, folder, mail};
+use super::roster::Roster;
+use super::{Agent, AgentRecord, KERNEL_SUFFIX, Parent, Party, VARIABLE, command, folder, mail};
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::playbook::records;
 use crate::protocol::{Budget, Launch, Name};
-use crate::store::settings::AgentSettings;
+use crate::store::settings::{AgentSettings, LIMITS_VARIABLE};
 use crate::store::{Workspace, files, now_ms};
 use crate::sys::detach::installed_executable;
 use crate::{limits, refuse};
@@ -38,9 +39,10 @@ pub struct Order {
 }
 
 /// The settings, if they let `parent` start one more.
-pub fn permit(workspace: &Workspace, parent: &Party) -> Result<AgentSettings> {
+pub fn permit(client: &Client, roster: &Roster, parent: &Party) -> Result<AgentSettings> {
+    let workspace = &client.workspace;
     let settings = workspace.home.settings()?.agent;
-    if std::env::var_os(crate::store::settings::LIMITS_VARIABLE).is_some() {
+    if client.environment.get(LIMITS_VARIABLE).is_some() {
         refuse!(
             "Sub-agents are off in a sandbox, which cannot see the user's settings. Do this part yourself."
         );
@@ -64,7 +66,7 @@ pub fn permit(workspace: &Workspace, parent: &Party) -> Result<AgentSettings> {
         );
     }
     let is_counted = |agent: &&Agent| !agent.is_reviewer() && agent.is_running();
-    if Agent::all(workspace).iter().filter(is_counted).count() >= settings.max_running {
+    if roster.all().iter().filter(is_counted).count() >= settings.max_running {
         refuse!(
             "This workspace has {} running sub-agents, its limit ([agent] max_running). Wait for \
              one, or close one.",
@@ -84,30 +86,40 @@ fn depth_below(parent: &Party) -> u32 {
     parent.agent.as_ref().map_or(0, |agent| agent.record.depth) + 1
 }
 
-pub async fn start(client: &Client, parent: &Party, order: Order) -> Result<Agent> {
+pub async fn start(
+    client: &Client,
+    roster: &Roster,
+    parent: &Party,
+    order: Order,
+) -> Result<Agent> {
     let workspace = &client.workspace;
     let _counting = lock(workspace).await?;
-    let settings = permit(workspace, parent)?;
-    let name = name_for(&order, &parent.children(workspace))?;
-    let mut record = record(workspace, name, Some(parent.as_parent()), &order, settings)?;
+    let settings = permit(client, roster, parent)?;
+    let name = name_for(&order, &roster.children(parent))?;
+    let mut record = record(roster, name, Some(parent.as_parent()), &order, settings)?;
     record.depth = depth_below(parent);
     if let Some(parent) = &parent.agent {
         record.deadline_ms = record.deadline_ms.min(parent.record.deadline_ms);
     }
-    launch(client, record, order).await
+    launch(client, roster, record, order).await
 }
 
 /// `None` if the last one is still at work.
-pub async fn start_reviewer(client: &Client, prompt: String) -> Result<Option<Agent>> {
+pub async fn start_reviewer(
+    client: &Client,
+    roster: &Roster,
+    prompt: String,
+) -> Result<Option<Agent>> {
     let workspace = &client.workspace;
     let _counting = lock(workspace).await?;
-    if Agent::all(workspace).iter().any(|agent| agent.is_reviewer() && agent.is_running()) {
+    if roster.all().iter().any(|agent| agent.is_reviewer() && agent.is_running()) {
         return Ok(None);
     }
     let settings = workspace.home.settings()?;
     let settings = AgentSettings { command: settings.playbook.reviewer, ..settings.agent };
-    let (name, order) = (Name::parse("name", "reviewer")?, Order { prompt, ..Order::default() });
-    launch(client, record(workspace, name, None, &order, settings)?, order).await.map(Some)
+    let order = Order { prompt, ..Order::default() };
+    let record = record(roster, Name::parse("name", "reviewer")?, None, &order, settings)?;
+    launch(client, roster, record, order).await.map(Some)
 }
 
 fn name_for(order: &Order, siblings: &[Agent]) -> Result<Name> {
@@ -130,8 +142,9 @@ fn name_for(order: &Order, siblings: &[Agent]) -> Result<Name> {
 }
 
 /// Its name, numbered if that id is another's. It does succeed an ended sibling of that name.
-fn ids_for(workspace: &Workspace, name: &Name, parent: Option<&Parent>) -> Result<(Name, Name)> {
-    let all = Agent::all(workspace);
+fn ids_for(roster: &Roster, name: &Name, parent: Option<&Parent>) -> Result<(Name, Name)> {
+    let workspace = &roster.workspace;
+    let all = roster.all();
     let is_sibling = |agent: &&Agent| agent.record.parent.as_ref() == parent;
     let mut candidate = name.to_string();
     for number in 2.. {
@@ -141,8 +154,7 @@ fn ids_for(workspace: &Workspace, name: &Name, parent: Option<&Parent>) -> Resul
             let was_sibling = all.iter().filter(is_sibling).any(|it| it.run.as_ref() == Some(&run));
             run.progress().is_closed() || (was_sibling && !run.is_live())
         });
-        let is_reserved =
-            id.as_str() == super::DEFAULT_KERNEL || Agent::with_kernel(workspace, &id).is_some();
+        let is_reserved = id.as_str() == super::DEFAULT_KERNEL || roster.with_kernel(&id).is_some();
         if is_free
             && !is_reserved
             && workspace.run(&kernel).is_none_or(|it| it.progress().is_closed())
@@ -155,12 +167,12 @@ fn ids_for(workspace: &Workspace, name: &Name, parent: Option<&Parent>) -> Resul
 }
 
 fn record(
-    workspace: &Workspace,
+    roster: &Roster,
     name: Name,
     parent: Option<Parent>,
     order: &Order,
     AgentSettings { command, time_limit, .. }: AgentSettings,
-) -> Result<Record> {
+) -> Result<AgentRecord> {
     let prompt = &order.prompt;
     if prompt.trim().is_empty() || prompt.contains('\0') {
         refuse!("The prompt is empty or holds a NUL. Say what the sub-agent is to do.");
@@ -170,10 +182,10 @@ fn record(
     if prompt.len() > max_bytes {
         refuse!("The prompt is over the limit of {max_bytes} bytes. Pass data with share instead.");
     }
-    let (id, kernel) = ids_for(workspace, &name, parent.as_ref())?;
+    let (id, kernel) = ids_for(roster, &name, parent.as_ref())?;
     let time_limit = order.time_limit_ms.unwrap_or(u64::MAX).min(time_limit.as_millis() as u64);
     let started_ms = now_ms();
-    Ok(Record {
+    Ok(AgentRecord {
         name,
         id,
         kernel,
@@ -188,9 +200,14 @@ fn record(
     })
 }
 
-async fn launch(client: &Client, record: Record, order: Order) -> Result<Agent> {
+async fn launch(
+    client: &Client,
+    roster: &Roster,
+    record: AgentRecord,
+    order: Order,
+) -> Result<Agent> {
     let workspace = &client.workspace;
-    sweep(workspace);
+    sweep(roster);
     mail::discard(workspace, &record.kernel);
     let unique = format!("{} {} {}", record.id, record.started_ms, std::process::id());
     let key = files::fingerprint(unique.bytes());
@@ -212,7 +229,7 @@ async fn launch(client: &Client, record: Record, order: Order) -> Result<Agent> 
         kernel: None,
     };
     let started = async {
-        store(workspace, &agent, &order)?;
+        store(client, &agent, &order)?;
         client.start(launch, Budget { timeout_ms: 0, ..Budget::default() }).await
     };
     let run = started.await.inspect_err(|_| drop(fs::remove_dir_all(&agent.folder)))?.run;
@@ -222,9 +239,9 @@ async fn launch(client: &Client, record: Record, order: Order) -> Result<Agent> 
     Ok(agent)
 }
 
-fn store(workspace: &Workspace, agent: &Agent, order: &Order) -> Result<()> {
+fn store(client: &Client, agent: &Agent, order: &Order) -> Result<()> {
     records::write(&agent.folder.join("agent.toml"), &agent.record)?;
-    let config = command::mcp_config(workspace, &agent.key);
+    let config = command::mcp_config(client, &agent.key);
     files::write_atomically(&agent.config_path(), config.as_bytes())
         .and_then(|()| files::write_atomically(&agent.prompt_path(), order.prompt.as_bytes()))
         .and_then(|()| {
@@ -234,8 +251,8 @@ fn store(workspace: &Workspace, agent: &Agent, order: &Order) -> Result<()> {
 }
 
 /// An agent's records last as long as its transcript.
-fn sweep(workspace: &Workspace) {
-    for agent in Agent::all(workspace) {
+fn sweep(roster: &Roster) {
+    for agent in roster.all() {
         let is_gone = match &agent.run {
             Some(run) => !run.folder().exists(),
             None => now_ms() > agent.record.deadline_ms,

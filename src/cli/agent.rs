@@ -2,20 +2,22 @@
 
 use std::process::ExitCode;
 
-use super::{Place, say};
+use super::place::Place;
+use super::printing::say;
+use crate::agents::roster::Roster;
 use crate::agents::starting::{self, Order};
-use crate::agents::{Agent as SubAgent, Party, supervisor};
+use crate::agents::supervisor;
 use crate::error::{Doing, Result};
 use crate::refuse;
 
 #[derive(clap::Args)]
-pub struct Agent {
+pub struct AgentCommand {
     #[command(subcommand)]
-    action: Action,
+    action: AgentAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum AgentAction {
     /// Start the command in your [agent] settings as a sub-agent, and print its id
     Start {
         prompt: String,
@@ -35,17 +37,18 @@ enum Action {
     Supervise(Place),
 }
 
-impl Agent {
+impl AgentCommand {
     pub async fn run(self) -> Result<ExitCode> {
         match self.action {
-            Action::Start { prompt, name, place } => {
+            AgentAction::Start { prompt, name, place } => {
                 let client = place.client("cli")?;
-                let parent = Party::current(&client.workspace)?;
+                let roster = Roster::of(&client);
+                let parent = roster.party()?;
                 let order = Order { prompt, name, ..Order::default() };
-                say(starting::start(&client, &parent, order).await?.record.id);
+                say(starting::start(&client, &roster, &parent, order).await?.record.id);
             }
-            Action::Wait { id, place } => wait(&place, &id).await?,
-            Action::Supervise(place) => {
+            AgentAction::Wait { id, place } => wait(&place, &id).await?,
+            AgentAction::Supervise(place) => {
                 return supervisor::supervise(&place.client("agent")?).await;
             }
         }
@@ -54,7 +57,7 @@ impl Agent {
 }
 
 async fn wait(place: &Place, id: &str) -> Result<()> {
-    let all = SubAgent::all(&place.client("cli")?.workspace);
+    let all = Roster::of(&place.client("cli")?).all();
     let Some(agent) = all.iter().rfind(|agent| agent.record.id.as_str() == id) else {
         refuse!("No sub-agent {id:?}. `replhold ls` lists them.");
     };

@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
-use super::place::in_each_sandbox;
-use super::{Place, say};
+use super::place::{Place, in_each_sandbox};
+use super::printing::{complain, say};
 use crate::error::{Doing, Result};
 use crate::tools;
+use crate::wording::Audience;
 
 #[derive(clap::Args)]
 pub struct Close {
@@ -36,12 +37,12 @@ impl Close {
                     for note in &answer.report.notes {
                         say(format_args!(
                             "  {}",
-                            note.wording(answer.run.id()).to(crate::wording::Audience::Person)
+                            note.wording(answer.run.id()).to(Audience::Person)
                         ));
                     }
                 }
                 Err(error) => {
-                    eprintln!("replhold: {error}");
+                    complain(&error);
                     code = ExitCode::FAILURE;
                 }
             }

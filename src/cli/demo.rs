@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::say;
+use super::printing::say;
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::mcp::host::Host;

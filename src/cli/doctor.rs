@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::{Place, say};
+use super::place::Place;
+use super::printing::say;
 use crate::error::Result;
 use crate::hosts::doctor::{self, Grade};
 

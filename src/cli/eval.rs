@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::say;
+use super::printing::say;
 use crate::error::Result;
 use crate::eval::report::{Mode, Report, Row};
 use crate::eval::trial::{Player, Rubric, Trial};

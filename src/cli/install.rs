@@ -2,9 +2,10 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::Args;
 
-use super::{Cli, say};
+use super::printing::say;
+use super::serve::Serve;
 use crate::error::Result;
 use crate::hosts::{self, Host};
 
@@ -21,7 +22,8 @@ impl Install {
     pub async fn run(self) -> Result<ExitCode> {
         // A mistake would otherwise show only in the host's log.
         let flags = self.flags.iter().map(String::as_str);
-        Cli::parse_from(["replhold", "serve"].into_iter().chain(flags));
+        let serve = Serve::augment_args(clap::Command::new("replhold serve").no_binary_name(true));
+        serve.get_matches_from(flags);
         hosts::install(self.host, self.flags).await?.iter().for_each(say);
         Ok(ExitCode::SUCCESS)
     }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::Place;
+use super::place::Place;
 use crate::error::Result;
 use crate::store::markup::{Decoder, Show};
 use crate::store::transcript::Reader;

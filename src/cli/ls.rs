@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthStr;
 
-use super::place::in_each_sandbox;
-use super::{Place, say};
+use super::place::{Place, in_each_sandbox};
+use super::printing::say;
+use crate::agents::roster::Roster;
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::protocol::{Exit, Status};
 use crate::store::Workspace;
-use crate::tools::listing::{self, Row};
-use crate::tools::{age, megabytes, shorten};
+use crate::tools::{self, SessionRow, age, megabytes, shorten};
 
 #[derive(clap::Args)]
 pub struct Ls {
@@ -31,14 +31,14 @@ pub struct Ls {
 
 /// A session, as `--json` gives it.
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct ListedSession {
     session_id: String,
     status: Status,
     exit_code: Option<i32>,
     signal: Option<String>,
     command: String,
-    pid: i32,
-    started_ms: u64,
+    pid: Option<i32>,
+    started_ms: Option<u64>,
     memory_bytes: u64,
     last_line: String,
     workspace: String,
@@ -47,6 +47,9 @@ struct Entry {
     parent: Option<String>,
     #[serde(default)]
     depth: usize,
+    /// Why its command, pid and start are not known, if they are not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    damage: Option<String>,
 }
 
 impl Ls {
@@ -55,82 +58,92 @@ impl Ls {
         let workspaces =
             if self.all_workspaces { here.home.workspaces() } else { vec![here.clone()] };
         let mut entries = Vec::new();
-        for workspace in workspaces {
-            let client = Client::new(workspace.clone(), workspace.root.clone(), "cli");
-            entries.extend(
-                listing::rows(&client, self.all)
-                    .await
-                    .into_iter()
-                    .map(|row| entry(row, &workspace)),
-            );
-            let arguments = ["ls", "--json", "--all"];
-            for mut inside in in_each_sandbox(&workspace, &arguments[..2 + usize::from(self.all)])?
-            {
-                let listed = inside.output().doing("list confined sessions")?.stdout;
-                let confined: Vec<Entry> =
-                    serde_json::from_slice(&listed).doing("list confined sessions")?;
-                entries.extend(confined.into_iter().map(|entry| Entry { sandbox: true, ..entry }));
-            }
+        for workspace in &workspaces {
+            entries.extend(self.list(workspace).await?);
+            entries.extend(self.list_confined(workspace)?);
         }
         if self.json {
             say(serde_json::to_string_pretty(&entries).doing("write JSON")?);
-        } else if entries.is_empty() {
-            eprintln!(
-                "No sessions{}.",
-                if self.all_workspaces {
-                    String::new()
-                } else {
-                    format!(" in {}", here.root.display())
-                }
-            );
+        } else if !entries.is_empty() {
+            self.print(&entries);
+        } else if self.all_workspaces {
+            eprintln!("No sessions.");
         } else {
-            let titles =
-                ["WORKSPACE", "ID", "STATUS", "PID", "AGE", "MEMORY", "COMMAND", "LAST LINE"];
-            let rows = [titles.map(str::to_owned)].into_iter().chain(entries.iter().map(cells));
-            print_table(
-                &rows
-                    .map(|row| row[usize::from(!self.all_workspaces)..].to_vec())
-                    .collect::<Vec<_>>(),
-            );
+            eprintln!("No sessions in {}.", here.root.display());
         }
         Ok(ExitCode::SUCCESS)
     }
+
+    async fn list(&self, workspace: &Workspace) -> Result<Vec<ListedSession>> {
+        let client = Client::new(workspace.clone(), workspace.root.clone(), "cli");
+        let rows = tools::session_tree(&client, &Roster::of(&client), self.all).await?;
+        Ok(rows.into_iter().map(|row| entry(row, workspace)).collect())
+    }
+
+    fn list_confined(&self, workspace: &Workspace) -> Result<Vec<ListedSession>> {
+        let arguments: &[&str] =
+            if self.all { &["ls", "--json", "--all"] } else { &["ls", "--json"] };
+        let mut entries = Vec::new();
+        for mut inside in in_each_sandbox(workspace, arguments)? {
+            let listed = inside.output().doing("list confined sessions")?.stdout;
+            let confined: Vec<ListedSession> =
+                serde_json::from_slice(&listed).doing("list confined sessions")?;
+            entries.extend(confined.into_iter().map(|it| ListedSession { sandbox: true, ..it }));
+        }
+        Ok(entries)
+    }
+
+    fn print(&self, entries: &[ListedSession]) {
+        let titles = ["WORKSPACE", "ID", "STATUS", "PID", "AGE", "MEMORY", "COMMAND", "LAST LINE"];
+        let first_column = if self.all_workspaces { 0 } else { 1 };
+        let rows = [titles.map(str::to_owned)].into_iter().chain(entries.iter().map(cells));
+        print_table(&rows.map(|row| row[first_column..].to_vec()).collect::<Vec<_>>());
+        for damage in entries.iter().filter_map(|entry| entry.damage.as_ref()) {
+            eprintln!("replhold: {damage}");
+        }
+    }
 }
 
-fn entry(Row { meta, summary, parent, depth, .. }: Row, workspace: &Workspace) -> Entry {
-    let (exit_code, signal) = match summary.report.exit {
+fn entry(row: SessionRow, workspace: &Workspace) -> ListedSession {
+    let damage = row.damage();
+    let meta = row.meta.ok();
+    let (exit_code, signal) = match row.summary.report.exit {
         Some(Exit::Code(code)) => (Some(code), None),
         Some(Exit::Signal(name)) => (None, Some(name)),
         None => (None, None),
     };
-    Entry {
-        session_id: meta.id.to_string(),
-        status: summary.report.status,
+    ListedSession {
+        session_id: row.id,
+        status: row.summary.report.status,
         exit_code,
         signal,
-        command: meta.command,
-        pid: meta.pid,
-        started_ms: meta.started_ms,
-        memory_bytes: summary.memory_bytes,
-        last_line: summary.last_line,
+        pid: meta.as_ref().map(|meta| meta.pid),
+        started_ms: meta.as_ref().map(|meta| meta.started_ms),
+        command: meta.map(|meta| meta.command).unwrap_or_default(),
+        memory_bytes: row.summary.memory_bytes,
+        last_line: row.summary.last_line,
         workspace: workspace.root.display().to_string(),
         sandbox: false,
-        parent,
-        depth,
+        parent: row.parent,
+        depth: row.depth,
+        damage,
     }
 }
 
-fn cells(entry: &Entry) -> [String; 8] {
+fn cells(entry: &ListedSession) -> [String; 8] {
     let exit = entry.exit_code.map(|code| code.to_string()).or_else(|| entry.signal.clone());
-    let remarks = exit.into_iter().chain(entry.sandbox.then(|| "sandbox".to_owned()));
+    let sandbox = entry.sandbox.then_some("sandbox");
+    let damaged = entry.damage.is_some().then_some("damaged");
+    let mut status = entry.status.as_str().to_owned();
+    for remark in [exit.as_deref(), sandbox, damaged].into_iter().flatten() {
+        status += &format!(" ({remark})");
+    }
     [
         entry.workspace.clone(),
         "  ".repeat(entry.depth) + &entry.session_id,
-        remarks.fold(entry.status.as_str().to_owned(), |status, remark| {
-            format!("{status} ({remark})")
-        }),
-        entry.pid.to_string(),
-        age(entry.started_ms),
+        status,
+        entry.pid.map(|pid| pid.to_string()).unwrap_or_default(),
+        entry.started_ms.map(age).unwrap_or_default(),
         megabytes(entry.memory_bytes).unwrap_or_default(),
         shorten(&entry.command, 60),
         shorten(&entry.last_line, 80),

@@ -2,7 +2,8 @@
 
 mod agent;
 mod attach;
-mod calls;
+mod call;
+mod calling;
 mod close;
 mod demo;
 mod doctor;
@@ -12,11 +13,12 @@ mod logs;
 mod ls;
 mod place;
 mod playbook;
+mod printing;
 mod save;
 mod serve;
+mod shorthands;
 mod uninstall;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -24,6 +26,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::error::{Doing, Result};
 use crate::sys::detach::HOLDER_ARGUMENTS;
 use place::Place;
+use printing::{complain, say};
 
 /// Keeps REPLs, debuggers and database clients alive between an AI agent's tool calls.
 #[derive(Parser)]
@@ -42,23 +45,25 @@ enum Command {
     /// Join a session beside the agent, or watch it; Ctrl-] detaches
     Attach(attach::Attach),
     /// Start a command in a new session
-    Exec(calls::Exec),
+    Exec(shorthands::Exec),
     /// Submit input to a session and print its answer
-    Send(calls::Send),
+    Send(shorthands::Send),
     /// Wait for a session's new output, or look up its transcript
-    Read(calls::Read),
+    Read(shorthands::Read),
     /// Interrupt, pause, resume, resize or close a session
-    Control(calls::Control),
+    Control(shorthands::Control),
     /// Run Python in a kernel
-    Cell(calls::Cell),
+    Cell(shorthands::CellCommand),
+    /// Call any tool, with the arguments that a model gives it
+    Call(call::AnyCall),
     /// Print a session's transcript
     Logs(logs::Logs),
     /// End sessions, with every process that they started
     Close(close::Close),
     /// Read and change this workspace's playbook
-    Playbook(playbook::Playbook),
+    Playbook(playbook::PlaybookCommand),
     /// Work with sub-agents
-    Agent(agent::Agent),
+    Agent(agent::AgentCommand),
     /// Run workflows: play their steps, or grade an agent on them
     Eval(eval::Eval),
     /// Write a session as a workflow to edit and repeat
@@ -77,12 +82,13 @@ enum Command {
 
 pub fn main() -> ExitCode {
     // A holder forks, so it must begin before there is a runtime.
-    let outcome = match std::env::args_os().eq(HOLDER_ARGUMENTS) {
-        true => crate::holder::run().map(|()| ExitCode::SUCCESS),
-        false => run(Cli::parse().command),
+    let outcome = if std::env::args_os().eq(HOLDER_ARGUMENTS) {
+        crate::holder::run().map(|()| ExitCode::SUCCESS)
+    } else {
+        run(Cli::parse().command)
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("replhold: {error}");
+        complain(&error);
         ExitCode::FAILURE
     })
 }
@@ -108,6 +114,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Read(read) => read.run().await,
             Command::Control(control) => control.run().await,
             Command::Cell(cell) => cell.run().await,
+            Command::Call(call) => call.run().await,
             Command::Logs(logs) => logs.run().await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -121,9 +128,4 @@ fn run(command: Command) -> Result<ExitCode> {
     // A blocking read of stdin cannot be cancelled.
     runtime.shutdown_background();
     outcome
-}
-
-/// Prints a line, and is quiet about a reader such as `head` having left.
-fn say(line: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stdout(), "{line}");
 }

@@ -6,18 +6,20 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::{Place, say};
-use crate::agents::Party;
+use super::calling::into_object;
+use super::place::Place;
+use super::printing::{fit_for_stdout, say, visible};
 use crate::error::{Doing, Result};
 use crate::playbook::exchange::{self, Shared};
-use crate::playbook::{Edit, Entry, Kind, Playbook as Book, Record};
+use crate::playbook::{Edit, Entry, Kind, Playbook, Record};
 use crate::protocol::Name;
-use crate::tools::{self, Editor, Stored};
-use crate::{limits, refuse, sys};
+use crate::tools::{self, Call, Caller, Catalog, Editor, Menu, Role, Stored};
+use crate::wording::Audience;
+use crate::{limits, refuse};
 
 #[derive(clap::Args)]
 #[command(mut_args(|option| option.global(true)))]
-pub struct Playbook {
+pub struct PlaybookCommand {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
@@ -90,19 +92,17 @@ enum Action {
     },
 }
 
-impl Playbook {
+impl PlaybookCommand {
     pub async fn run(self) -> Result<ExitCode> {
-        let client = self.place.client("cli")?;
-        let user = sys::user::account().map(|account| format!("user:{}", account.name.display()));
-        let party = Party::current(&client.workspace)?;
-        let editor = Editor::new(&client, party, user.unwrap_or_else(|| "user".to_owned()));
-        let desk = Desk { book: Book::of(&client.workspace), editor, timeout_ms: self.timeout_ms };
+        let caller = Caller::new(self.place.client("cli")?, Role::Person);
+        let book = Playbook::of(&caller.client.workspace);
+        let desk = Desk { book, editor: caller.editor()?, timeout_ms: self.timeout_ms };
         desk.act(self.action).await.map(|()| ExitCode::SUCCESS)
     }
 }
 
 struct Desk<'a> {
-    book: Book,
+    book: Playbook,
     editor: Editor<'a>,
     timeout_ms: u64,
 }
@@ -114,7 +114,7 @@ impl Desk<'_> {
             Action::Get { name, version } => {
                 let entry = self.known(&name)?;
                 let text = entry.at(version)?.1.edit.text.as_deref().unwrap_or_default();
-                say(text.strip_suffix('\n').unwrap_or(text));
+                say(fit_for_stdout(text.strip_suffix('\n').unwrap_or(text).to_owned()));
             }
             Action::Put { name, kind, text, file, check, version } => {
                 let text = file.as_deref().map(read_text).transpose()?.or(text);
@@ -130,7 +130,7 @@ impl Desk<'_> {
                 self.tool(json!({"action": "rollback", "name": name, "version": version})).await?;
             }
             Action::Review => self.tool(json!({"action": "review"})).await?,
-            Action::Export => say(exchange::export(&self.book)?.trim_end()),
+            Action::Export => self.export()?,
             Action::Import { file } => self.import(exchange::read(&file)?).await?,
             Action::Proposals => self.show_proposals()?,
             Action::Accept { proposal } => {
@@ -162,8 +162,12 @@ impl Desk<'_> {
     async fn tool(&self, mut arguments: Value) -> Result<()> {
         arguments["timeout_ms"] = self.timeout_ms.into();
         arguments["max_chars"] = (*limits::MAX_CHARS.end()).into();
-        let arguments = arguments.as_object().cloned().unwrap_or_default();
-        say(visible(&tools::call_playbook(&self.editor, arguments).await?.text));
+        let call = Catalog::of(Menu::All).find("playbook")?.parse(into_object(arguments))?;
+        if let Call::Playbook(call) = call {
+            say(visible(
+                &tools::call_playbook(&self.editor, call).await?.to_text(Audience::Person),
+            ));
+        }
         Ok(())
     }
 
@@ -196,14 +200,23 @@ impl Desk<'_> {
         if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
             refuse!("Nothing was changed.");
         }
-        let client = self.editor.client;
-        let editor = Editor::new(client, Party::current(&client.workspace)?, author);
+        let editor = Editor { party: self.editor.roster.party()?, author, ..self.editor };
         self.store(&editor, edit, Some(entry.version())).await
     }
 
     fn describe(&self, entry: &Entry, edit: &Edit) -> String {
         let (change, kind) = (edit.change.as_str(), edit.kind.as_str());
         visible(format!("{change} {kind} {}\n{}", edit.name, entry.diff(edit)).trim_end())
+    }
+
+    /// What is sound is exported, even if the command then fails for what is not.
+    fn export(&self) -> Result<()> {
+        let exported = exchange::export_readable(&self.book)?;
+        say(fit_for_stdout(exported.text).trim_end());
+        if !exported.damage.is_empty() {
+            refuse!("{}", visible(&exported.damage.join("\n")));
+        }
+        Ok(())
     }
 
     fn show_proposals(&self) -> Result<()> {
@@ -225,7 +238,7 @@ impl Desk<'_> {
             let (count, mut refusals) = (waiting.len(), Vec::new());
             for shared in std::mem::take(&mut waiting) {
                 if let Err(error) = self.import_one(&shared).await {
-                    refusals.push(visible(&error.to_string()));
+                    refusals.push(visible(error.wording().to(Audience::Person)));
                     waiting.push(shared);
                 }
             }
@@ -249,20 +262,11 @@ impl Desk<'_> {
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    let text = match path == Path::new("-") {
-        true => std::io::read_to_string(std::io::stdin()),
-        false => std::fs::read_to_string(path),
+    let text = if path == Path::new("-") {
+        std::io::read_to_string(std::io::stdin())
+    } else {
+        std::fs::read_to_string(path)
     };
     let text = text.doing(format_args!("read {}", path.display()))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-/// Spells out the characters with which a text could hide part of itself from its reader.
-fn visible(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let spell = |c: char| match (c.is_control() && !matches!(c, '\n' | '\t')) || reorders(c) {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
-    };
-    text.chars().map(spell).collect()
 }

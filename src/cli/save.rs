@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{Place, say};
+use super::place::Place;
+use super::printing::say;
 use crate::error::{Doing, Result};
 use crate::eval::save;
 use crate::protocol::Name;

@@ -2,9 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::Place;
+use super::place::Place;
 use crate::error::Result;
-use crate::sys::lifeline::Lifeline;
 use crate::tools::Menu;
 
 #[derive(clap::Args)]
@@ -23,9 +22,10 @@ impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
         let mut client = self.place.client("mcp")?;
         let lifeline = self.ephemeral.then(|| client.make_ephemeral()).transpose()?;
-        crate::tools::introduce_on_first_use();
         let served = crate::mcp::serve(client, self.tools).await;
-        lifeline.inspect(Lifeline::remove);
+        if let Some(lifeline) = lifeline {
+            lifeline.remove();
+        }
         served?;
         Ok(ExitCode::SUCCESS)
     }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::say;
+use super::printing::say;
 use crate::error::Result;
 use crate::hosts::{self, Host};
 

@@ -8,10 +8,11 @@ use dashmap::DashMap;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+use super::order::Ticket;
 use crate::error::{Doing, Result};
 use crate::protocol::{Request, Response, frame};
 use crate::store::Run;
-use crate::sys;
+use crate::{refuse, sys};
 
 /// Connecting is cheap, and descriptors are not: a server may use hundreds of sessions.
 const IDLE_CONNECTIONS: usize = 64;
@@ -45,10 +46,12 @@ impl Connection {
         start().doing("start a holder")
     }
 
-    /// If the holder is gone, the next [`Self::receive`] says so.
-    pub async fn send(&mut self, request: &Request) -> Result<()> {
-        let _ = self.write_all(&frame::encode(request)?).await;
-        Ok(())
+    /// Returns the request's size in bytes. If the holder is gone, the next
+    /// [`Self::receive_answer`] says so.
+    pub async fn send(&mut self, request: &Request) -> Result<usize> {
+        let frame = frame::encode(request)?;
+        let _ = self.write_all(&frame).await;
+        Ok(frame.len())
     }
 
     async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
@@ -67,32 +70,40 @@ impl Connection {
 
     /// For a request so short that an idle connection always has room for it.
     pub fn send_now(&self, request: &Request) -> bool {
-        frame::encode(request)
-            .is_ok_and(|frame| rustix::io::write(&self.stream, &frame) == Ok(frame.len()))
+        let Ok(frame) = frame::encode(request) else { return false };
+        self.stream.get_ref().write(&frame).is_ok_and(|written| written == frame.len())
     }
 
-    /// `None` if the holder has hung up.
-    pub async fn receive(&mut self) -> Option<Response> {
+    /// The next response other than [`Response::Queued`], which releases `ticket`. `None` if the
+    /// holder has hung up. Nothing is lost if this is cancelled and called again.
+    pub async fn receive_answer(&mut self, ticket: Option<&Ticket>) -> Result<Option<Response>> {
         loop {
             match frame::take(&mut self.received) {
-                Ok(Some(response)) => return Some(response),
-                Ok(None) => {}
-                Err(error) => {
-                    return Some(Response::Refused(format!(
-                        "The session's holder is not understood; it may be from a newer replhold. {error}"
-                    ).into()));
+                Ok(Some(Response::Queued)) => {
+                    if let Some(ticket) = ticket {
+                        ticket.release();
+                    }
                 }
-            }
-            let mut ready = self.stream.readable().await.ok()?;
-            let mut buffer = [0; 4096];
-            match ready.try_io(|stream| stream.get_ref().read(&mut buffer)) {
-                Ok(read) => {
-                    let count = read.ok().filter(|&count| count > 0)?;
-                    self.received.extend_from_slice(&buffer[..count]);
-                }
-                Err(_would_block) => {}
+                Ok(Some(response)) => return Ok(Some(response)),
+                Ok(None) if self.read_more().await => {}
+                Ok(None) => return Ok(None),
+                Err(error) => refuse!(
+                    "The session's holder is not understood; it may be from a newer replhold. {error}"
+                ),
             }
         }
+    }
+
+    /// Returns whether the connection is still open.
+    async fn read_more(&mut self) -> bool {
+        let Ok(mut ready) = self.stream.readable().await else { return false };
+        let mut buffer = [0; 4096];
+        match ready.try_io(|stream| stream.get_ref().read(&mut buffer)) {
+            Ok(Ok(0) | Err(_)) => return false,
+            Ok(Ok(count)) => self.received.extend_from_slice(&buffer[..count]),
+            Err(_would_block) => {}
+        }
+        true
     }
 
     fn is_open(&self) -> bool {
@@ -113,9 +124,17 @@ impl Pool {
 
     pub fn put(&self, run: Run, connection: Connection) {
         if self.0.len() >= IDLE_CONNECTIONS {
-            self.0.clear();
+            self.clear();
         }
         self.0.insert(run, connection);
+    }
+
+    pub fn has(&self, run: &Run) -> bool {
+        self.0.contains_key(run)
+    }
+
+    pub fn clear(&self) {
+        self.0.clear();
     }
 
     pub fn forget_closed(&self) {

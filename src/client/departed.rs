@@ -1,16 +1,18 @@
 //! Answering for a run whose holder is gone, from its files.
 
-use super::{Answer, Receipt, Retries};
-use crate::error::Result;
-use crate::protocol::{Budget, Op, Report, Status, Summary, compile_pattern};
-use crate::refuse;
+use super::ending::end_processes;
+use super::receipt::{Answer, Receipt};
+use crate::advise;
+use crate::error::{Error, Result};
+use crate::protocol::{Budget, Exit, Op, Report, Status, Summary, compile_pattern};
 use crate::store::markup::Show;
 use crate::store::transcript::Reader;
 use crate::store::{Ending, Progress, Reason, Run, now_ms};
-use crate::sys::process::{self, Signal};
+use crate::sys::process::Pid;
 
 /// With no screen left, its place is taken by this many of the last lines.
 const SCREEN_LINES: u64 = 40;
+const NAMED_SURVIVORS: usize = 10;
 
 fn state(ending: Option<&Ending>) -> Report {
     let (status, note) = match ending.map(|ending| ending.reason) {
@@ -24,12 +26,11 @@ fn state(ending: Option<&Ending>) -> Report {
         Some(Reason::Exited | Reason::Closed) => (Status::Completed, None),
     };
     let exit = ending.and_then(|ending| ending.exit.clone());
-    Report {
-        status,
-        exit,
-        notes: note.into_iter().map(|note| note.to_owned().into()).collect(),
-        ..Report::default()
+    let mut report = Report { status, exit, ..Report::default() };
+    if let Some(note) = note {
+        report.notes.push(note.to_owned().into());
     }
+    report
 }
 
 pub fn summary(run: &Run) -> Summary {
@@ -37,51 +38,84 @@ pub fn summary(run: &Run) -> Summary {
     Summary { report, memory_bytes: 0, last_line: Reader::open(run.folder()).last_line() }
 }
 
-pub async fn answer(run: Run, op: &Op, budget: Budget) -> Result<Answer> {
+/// For any request but [`Op::Close`].
+pub fn answer(run: Run, op: &Op, budget: Budget) -> Result<Answer> {
     run.meta()?;
-    let mut progress = run.progress();
-    let mut screen = false;
+    let progress = run.progress();
     match (op, &progress.ending) {
-        (Op::Read { wait_for, screen: wanted }, _) => {
-            wait_for.as_deref().map(|pattern| compile_pattern("wait_for", pattern)).transpose()?;
-            screen = *wanted;
+        (Op::Read { wait_for, screen }, _) => {
+            if let Some(pattern) = wait_for {
+                compile_pattern("wait_for", pattern)?;
+            }
+            if *screen {
+                return Ok(last_lines(run, &progress, budget));
+            }
         }
         (Op::Raw { input, keys }, _) if input.is_empty() && keys.is_empty() => {}
-        (Op::Close, _) => progress = close(&run, progress).await,
         // That the session is lost is the news, whatever was asked.
         (Op::Interrupt | Op::Resume, _) | (_, None) => {}
-        (_, Some(ending)) => refuse!("{}", ending.refusal(run.id())),
+        (_, Some(ending)) => return refuse_input(run.id(), ending),
     }
-
-    let transcript = Reader::open(run.folder());
-    let end = transcript.end();
-    let mut report = state(progress.ending.as_ref());
-    let (from, show, receipt) = match screen {
-        true => (
-            transcript.seek(end.line.saturating_sub(SCREEN_LINES)),
-            Show::Everything,
-            Receipt::default(),
-        ),
-        false => (progress.delivered.min(end), Show::Output, Receipt::for_files(run.clone(), end)),
-    };
-    report.body = transcript.excerpt((from, end), show, 0, budget.max_chars);
-    Ok(Answer { run, report, receipt })
+    Ok(undelivered(run, &progress, budget))
 }
 
-async fn close(run: &Run, progress: Progress) -> Progress {
-    if progress.ending.is_none() {
-        // With their holder gone, only the variable that they inherited marks them as ours.
-        let mark = format!("{}={}", Run::VARIABLE, run.name());
-        let kill =
-            |pid: &i32| *pid as u32 != std::process::id() && process::signal(*pid, Signal::KILL);
-        let mut retries = Retries::new();
-        while process::carrying_variable(&mark).iter().filter(|pid| kill(pid)).count() > 0
-            && retries.pause().await
-        {}
+/// Ends what a holder that died has left running.
+pub async fn close(run: Run, budget: Budget) -> Result<Answer> {
+    match run.meta() {
+        // A damaged file must not keep a session open.
+        Err(Error::Io { .. }) if run.folder().exists() => {}
+        Err(error) => return Err(error),
+        Ok(_) => {}
     }
+    let is_lost = run.progress().ending.is_none();
+    let survivors = if is_lost { end_processes(&run).await } else { Vec::new() };
+    Ok(record_closing(run, &survivors, budget))
+}
+
+pub fn record_closing(run: Run, survivors: &[Pid], budget: Budget) -> Answer {
+    let mut progress = run.progress();
     let exit = progress.ending.and_then(|ending| ending.exit);
-    let ending = Some(Ending { exit, reason: Reason::Closed, at_ms: now_ms() });
-    let progress = Progress { ending, ..progress };
+    progress.ending = Some(Ending { exit, reason: Reason::Closed, at_ms: now_ms() });
     let _ = run.save_progress(&progress);
-    progress
+    let mut answer = undelivered(run, &progress, budget);
+    for pid in survivors.iter().take(NAMED_SURVIVORS) {
+        let note = format!("pid {pid} could not be ended; it may belong to another user");
+        answer.report.notes.push(note.into());
+    }
+    answer
+}
+
+fn undelivered(run: Run, progress: &Progress, budget: Budget) -> Answer {
+    let transcript = Reader::open(run.folder());
+    let end = transcript.end();
+    let from = progress.delivered.min(end);
+    let mut report = state(progress.ending.as_ref());
+    report.body = transcript.excerpt((from, end), Show::Output, 0, budget.max_chars);
+    let receipt = Receipt::for_files(run.clone(), end);
+    Answer { run, report, receipt }
+}
+
+fn last_lines(run: Run, progress: &Progress, budget: Budget) -> Answer {
+    let transcript = Reader::open(run.folder());
+    let end = transcript.end();
+    let from = transcript.seek(end.line.saturating_sub(SCREEN_LINES));
+    let mut report = state(progress.ending.as_ref());
+    report.body = transcript.excerpt((from, end), Show::Everything, 0, budget.max_chars);
+    Answer { run, report, receipt: Receipt::default() }
+}
+
+fn refuse_input(id: &str, ending: &Ending) -> Result<Answer> {
+    let how = match (ending.reason, &ending.exit) {
+        (Reason::Exited, Some(Exit::Code(code))) => format!("has completed, exit_code={code}"),
+        (Reason::Exited, Some(Exit::Signal(name))) => format!("has completed, signal={name}"),
+        (Reason::Exited, None) => "has completed".to_owned(),
+        (Reason::Closed, _) => "was closed".to_owned(),
+        (Reason::Expired, _) => "expired after waiting for input too long".to_owned(),
+    };
+    advise!(
+        |to| "Nothing was done: session \"{id}\" {how}. {} still has its output. Start another \
+              with {}.",
+        to.read(id),
+        to.exec()
+    )
 }

@@ -4,9 +4,16 @@
 use std::sync::Arc;
 
 use super::connection::{Connection, Pool};
-use crate::protocol::{Budget, Op, Request, VERSION};
+use crate::protocol::{Budget, Op, Report, Request, VERSION};
 use crate::store::transcript::Position;
 use crate::store::{Progress, Run};
+
+/// A report, and the means to say that it has reached its reader.
+pub struct Answer {
+    pub run: Run,
+    pub report: Report,
+    pub receipt: Receipt,
+}
 
 #[derive(Default)]
 pub struct Receipt(Option<(Run, Issuer)>);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::recording::Recording;
-use crate::mcp::calls::Call;
+use crate::mcp::calls::LoggedCall;
 use crate::store::events::Event;
 
 #[derive(Clone, Copy, Serialize)]
@@ -17,7 +17,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn count(mut calls: Vec<Call>, recordings: &[Recording]) -> Self {
+    pub fn count(mut calls: Vec<LoggedCall>, recordings: &[Recording]) -> Self {
         // What a kernel's own code asks for never reaches the agent.
         let is_ours = |run: &String| recordings.iter().any(|it| it.run.name() == run);
         calls.retain(|call| !call.within.as_ref().is_some_and(is_ours));

@@ -9,7 +9,7 @@ use super::arena::Arena;
 use super::step::Step;
 use super::{brief, quote};
 use crate::error::Result;
-use crate::mcp::host::{Host, Outcome, header_fields};
+use crate::mcp::host::{Host, ToolReply};
 use crate::protocol::{Name, compile_pattern};
 use crate::store::transcript::Reader;
 use crate::store::{Home, Run, Workspace};
@@ -95,8 +95,27 @@ fn add_defaults(arguments: &mut Map<String, Value>, timeout: Duration) {
     arguments.entry("max_chars").or_insert((*limits::MAX_CHARS.end()).into());
 }
 
+/// The `key=value` pairs of a reply's first line.
+fn header_fields(reply: &str) -> BTreeMap<String, String> {
+    let mut fields = BTreeMap::new();
+    let mut rest = reply.lines().next().unwrap_or_default();
+    while let Some((key, after)) = rest.trim_start().split_once('=') {
+        let mut quoted = serde_json::Deserializer::from_str(after).into_iter::<String>();
+        let (value, length) = match quoted.next() {
+            Some(Ok(value)) => (value, quoted.byte_offset()),
+            _ => {
+                let plain = after.split(' ').next().unwrap_or_default();
+                (plain.to_owned(), plain.len())
+            }
+        };
+        fields.insert(key.to_owned(), value);
+        rest = &after[length..];
+    }
+    fields
+}
+
 impl Seen {
-    fn add(&mut self, Outcome { text, is_error }: Outcome) -> Result<()> {
+    fn add(&mut self, ToolReply { text, is_error }: ToolReply) -> Result<()> {
         if is_error {
             refuse!("{text}");
         }
@@ -106,7 +125,8 @@ impl Seen {
             self.output.push('\n');
         }
         self.output += &body.join("\n");
-        (self.fields, self.text) = (header_fields(&text), text);
+        self.fields = header_fields(&text);
+        self.text = text;
         Ok(())
     }
 

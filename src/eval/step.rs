@@ -11,7 +11,7 @@ use super::brief;
 use super::workflow::Time;
 use crate::protocol::{Name, Status, compile_pattern};
 use crate::terminal::keys;
-use crate::tools::Menu;
+use crate::tools::{Catalog, Menu};
 
 pub struct Step {
     pub line: usize,
@@ -164,7 +164,7 @@ impl Written {
             actions.push(("read", "session_read", None));
         }
         if let Some(name) = &self.tool {
-            let names: Vec<_> = Menu::All.tools().map(|tool| tool.name).collect();
+            let names = Catalog::of(Menu::All).names();
             let known = names.iter().find(|known| *known == name);
             let tool = known.ok_or_else(|| format!("tool must be one of {}", names.join(", ")))?;
             actions.push((tool, tool, None));
@@ -213,8 +213,8 @@ fn one_of(key: &str, value: &Option<String>, choices: &[&str]) -> Result<(), Str
 }
 
 fn check_arguments(tool: &str, arguments: &Map<String, Value>) -> Result<(), String> {
-    let parameters = Menu::All.tools().filter(|t| t.name == tool).flat_map(|t| t.parameters);
-    let names: Vec<_> = parameters.map(|parameter| parameter.name).collect();
+    let catalog = Catalog::of(Menu::All);
+    let names = catalog.find(tool).map_err(cause)?.argument_names();
     match arguments.keys().find(|given| !names.contains(&given.as_str())) {
         Some(given) => Err(format!("{tool} has no argument {given:?}; it takes {names:?}")),
         None => Ok(()),

@@ -1,6 +1,5 @@
 //! Which Python a kernel runs on.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
@@ -13,10 +12,14 @@ pub fn workspace_venv(root: &Path) -> Option<PathBuf> {
     candidates.find(|venv| venv.join("pyvenv.cfg").is_file())
 }
 
-/// Links are never followed: a virtual environment's interpreter is a link out of it.
-pub fn default(root: &Path, path: &[PathBuf]) -> Result<PathBuf> {
-    let named = |variable| env::var_os(variable).filter(|set| !set.is_empty()).map(PathBuf::from);
-    let prefixes = [named("VIRTUAL_ENV"), workspace_venv(root), named("CONDA_PREFIX")];
+/// `variable` looks one up in the caller's environment. Links are never followed: a virtual
+/// environment's interpreter is a link out of it.
+pub fn default(
+    root: &Path,
+    path: &[PathBuf],
+    variable: impl Fn(&str) -> Option<PathBuf>,
+) -> Result<PathBuf> {
+    let prefixes = [variable("VIRTUAL_ENV"), workspace_venv(root), variable("CONDA_PREFIX")];
     let mut in_prefixes = prefixes.into_iter().flatten().map(|prefix| prefix.join("bin/python"));
     let on_path = || on_path("python3", path).or_else(|| on_path("python", path));
     match in_prefixes.find(|python| is_program(python)).or_else(on_path) {

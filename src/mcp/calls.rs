@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use rmcp::ErrorData;
+use rmcp::model::CallToolResult;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::host::header_fields;
-use crate::protocol::{Budget, Status};
+use crate::client::Environment;
 use crate::store::files::JsonLines;
 use crate::store::{Run, now_ms};
-use crate::tools::Reply;
 
 /// Names the file to append to.
 pub const VARIABLE: &str = "REPLHOLD_CALL_LOG";
@@ -18,7 +17,7 @@ const FORMAT: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Call {
+pub struct LoggedCall {
     pub format: u32,
     pub at_ms: u64,
     pub tool: String,
@@ -33,49 +32,67 @@ pub struct Call {
     pub within: Option<String>,
 }
 
-pub fn read(path: &Path) -> Vec<Call> {
+pub fn read(path: &Path) -> Vec<LoggedCall> {
     JsonLines::read(path)
 }
 
-/// A call that is to be logged when it ends.
-pub struct Pending {
-    path: PathBuf,
-    tool: String,
+/// What the log needs to know of a call, beyond its result.
+pub(super) struct Measurement {
     began: Instant,
-    timeout_ms: f64,
+    pub timeout_ms: u64,
+    pub is_still_running: bool,
 }
 
-impl Pending {
-    /// `None` unless the log is switched on.
-    pub fn begin(tool: &str, arguments: &Map<String, Value>) -> Option<Self> {
-        let path = std::env::var_os(VARIABLE).filter(|path| !path.is_empty())?.into();
-        let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
-        let timeout_ms = arguments.get("timeout_ms").and_then(number);
-        let timeout_ms = timeout_ms.unwrap_or(Budget::default().timeout_ms as f64);
-        Some(Self { path, tool: tool.to_owned(), began: Instant::now(), timeout_ms })
+impl Measurement {
+    pub fn begin() -> Self {
+        Self { began: Instant::now(), timeout_ms: 0, is_still_running: false }
+    }
+}
+
+pub(super) struct CallLog {
+    path: PathBuf,
+    within: Option<String>,
+}
+
+impl CallLog {
+    pub fn if_wanted(environment: &Environment) -> Option<Self> {
+        let within = environment.text(Run::VARIABLE).map(str::to_owned);
+        Some(Self { path: environment.path(VARIABLE)?, within })
     }
 
-    /// A cancelled call has no reply.
-    pub fn end(self, reply: Option<&Reply>) {
-        let elapsed_ms = self.began.elapsed().as_millis() as u64;
-        let waited_in_full = self.timeout_ms > 0.0 && elapsed_ms as f64 >= self.timeout_ms;
-        let is_busy = |reply: &Reply| {
-            let status = header_fields(&reply.text).remove("status");
-            reply.is_error || status.is_some_and(|status| status == Status::Running.as_str())
+    pub fn append(
+        &self,
+        tool: &str,
+        measurement: &Measurement,
+        answered: &Result<CallToolResult, ErrorData>,
+        cancelled: bool,
+    ) {
+        let (bytes, is_error) = match answered {
+            _ if cancelled => (0, false),
+            Ok(result) => (size(result), result.is_error == Some(true)),
+            Err(error) => (error.message.len(), true),
         };
-        let size = |reply: &Reply| {
-            reply.text.len() + reply.images.iter().map(|image| image.data.len()).sum::<usize>()
-        };
-        JsonLines::new(self.path).append(&Call {
+        let elapsed_ms = measurement.began.elapsed().as_millis() as u64;
+        let waited_in_full = measurement.timeout_ms > 0 && elapsed_ms >= measurement.timeout_ms;
+        JsonLines::new(self.path.clone()).append(&LoggedCall {
             format: FORMAT,
             at_ms: now_ms(),
-            tool: self.tool,
+            tool: tool.to_owned(),
             elapsed_ms,
-            bytes: reply.map_or(0, size) as u64,
-            is_error: reply.is_some_and(|reply| reply.is_error),
-            timed_out: waited_in_full && reply.is_some_and(is_busy),
-            cancelled: reply.is_none(),
-            within: std::env::var(Run::VARIABLE).ok(),
+            bytes: bytes as u64,
+            is_error,
+            timed_out: waited_in_full && (is_error || measurement.is_still_running),
+            cancelled,
+            within: self.within.clone(),
         });
     }
+}
+
+fn size(result: &CallToolResult) -> usize {
+    let mut bytes = result.structured_content.as_ref().map_or(0, |data| data.to_string().len());
+    for block in &result.content {
+        bytes += block.as_text().map_or(0, |block| block.text.len());
+        bytes += block.as_image().map_or(0, |block| block.data.len());
+    }
+    bytes
 }

@@ -1,6 +1,5 @@
 //! Plays the host to a real server process.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -18,28 +17,9 @@ pub struct Host {
     _server: Child,
 }
 
-pub struct Outcome {
+pub struct ToolReply {
     pub text: String,
     pub is_error: bool,
-}
-
-/// The `key=value` pairs of a reply's first line.
-pub fn header_fields(reply: &str) -> BTreeMap<String, String> {
-    let mut fields = BTreeMap::new();
-    let mut rest = reply.lines().next().unwrap_or_default();
-    while let Some((key, after)) = rest.trim_start().split_once('=') {
-        let mut quoted = serde_json::Deserializer::from_str(after).into_iter::<String>();
-        let (value, length) = match quoted.next() {
-            Some(Ok(value)) => (value, quoted.byte_offset()),
-            _ => {
-                let plain = after.split(' ').next().unwrap_or_default();
-                (plain.to_owned(), plain.len())
-            }
-        };
-        fields.insert(key.to_owned(), value);
-        rest = &after[length..];
-    }
-    fields
 }
 
 fn failed(error: impl std::fmt::Display) -> Error {
@@ -65,7 +45,7 @@ impl Host {
         Ok(Self { service: ().serve(pipes).await.map_err(failed)?, _server: server })
     }
 
-    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Outcome> {
+    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<ToolReply> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let result = self.service.call_tool(request).await.map_err(failed)?;
         let text = result
@@ -73,6 +53,6 @@ impl Host {
             .iter()
             .filter_map(|block| Some(block.as_text()?.text.as_str()))
             .collect();
-        Ok(Outcome { text, is_error: result.is_error == Some(true) })
+        Ok(ToolReply { text, is_error: result.is_error == Some(true) })
     }
 }

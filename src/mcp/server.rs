@@ -1,36 +1,60 @@
 //! Offers the tools to a host. Nothing is keyed on the connection, which may be stateless.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
-    ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+    CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool as ListedTool,
+    ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Map, Value};
 
-use super::calls::Pending;
-use super::transport::{self, Receipts};
-use crate::client::Client;
-use crate::error::Result;
+use super::calls::{CallLog, Measurement};
+use super::hangup::Hangup;
+use super::transport::{Receipts, StdioTransport};
+use crate::client::{Claim, Client, Ticket};
+use crate::error::{Error, Result};
+use crate::protocol::Status;
 use crate::refuse;
-use crate::tools::{self, Menu, Reply};
+use crate::tools::{self, Caller, Catalog, Menu, Outcome, Role, Tool, library};
+use crate::wording::Audience;
 
 /// Hosts restart their own timeout at each progress notification.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+/// In a call's `_meta`, this asks for the outcome as data. The package of a kernel that an earlier
+/// release started does not ask, and goes on parsing text.
+const WANTS_DATA: &str = "replhold/data";
+const CUT_OFF: &str = "The server's input was closed, so it stopped waiting for this call, which \
+    may have taken effect. Sessions go on, and session_read has their output.";
+
+type Handled<T> = std::result::Result<T, ErrorData>;
 
 struct Server {
-    client: Client,
+    caller: Caller,
     menu: Menu,
+    catalog: Catalog,
+    log: Option<CallLog>,
     receipts: Receipts,
+    hangup: Hangup,
 }
 
 /// Serves until the host closes stdin.
 pub async fn serve(client: Client, menu: Menu) -> Result<()> {
-    let receipts = Receipts::default();
-    let stdio = transport::stdio(receipts.clone());
-    match (Server { client, menu, receipts }).serve(stdio).await {
+    let role = if menu == Menu::Library { Role::Library } else { Role::Model };
+    let server = Server {
+        log: CallLog::if_wanted(&client.environment),
+        caller: Caller::new(client, role),
+        menu,
+        catalog: Catalog::of(menu),
+        receipts: Receipts::default(),
+        hangup: Hangup::default(),
+    };
+    let stdio = StdioTransport::new(server.receipts.clone(), server.hangup.clone());
+    match server.serve(stdio).await {
         Ok(service) => drop(service.waiting().await),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(error) => refuse!("The host did not open with an MCP handshake: {error}."),
@@ -49,43 +73,107 @@ impl ServerHandler for Server {
         &self,
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
-    ) -> std::result::Result<ListToolsResult, ErrorData> {
-        let describe = |tool: &tools::Tool| {
-            let described = Tool::new(tool.name, tool.description, tool.schema());
-            if tool.read_only {
-                described.annotate(ToolAnnotations::new().read_only(true))
-            } else {
-                described
-            }
-        };
-        Ok(ListToolsResult::with_all_items(self.menu.tools().map(describe).collect()))
+    ) -> Handled<ListToolsResult> {
+        Ok(ListToolsResult::with_all_items(self.catalog.tools().iter().map(describe).collect()))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> std::result::Result<CallToolResponse, ErrorData> {
+        mut context: RequestContext<RoleServer>,
+    ) -> Handled<CallToolResponse> {
+        let Some(ticket) = context.extensions.remove::<Arc<Ticket>>() else {
+            return Err(ErrorData::internal_error("The call came without a ticket.", None));
+        };
         let arguments = request.arguments.unwrap_or_default();
-        let logged = Pending::begin(&request.name, &arguments);
-        let call = tools::call(&self.client, self.menu, &request.name, arguments);
-        // Dropping the call hangs up on the holder, which cancels it there.
-        let reply = tokio::select! {
+        let mut measurement = Measurement::begin();
+        let answering = self.answer(&request.name, arguments, &ticket, &context, &mut measurement);
+        // Dropping the call hangs up on the holder, which cancels it there and keeps its output.
+        let answered = tokio::select! {
             biased;
-            () = context.ct.cancelled() => None,
-            reply = call => Some(reply),
+            () = context.ct.cancelled() => Err(ErrorData::internal_error("cancelled", None)),
+            answered = answering => {
+                self.hangup.note_reply();
+                answered
+            }
+            () = self.hangup.give_up() => Ok(refusal(&Error::Refused(CUT_OFF.to_owned()))),
             never = report_progress(&context) => match never {},
         };
-        logged.into_iter().for_each(|call| call.end(reply.as_ref()));
-        let Some(Reply { text, images, is_error, receipt }) = reply else {
-            return Err(ErrorData::internal_error("cancelled", None));
-        };
-        self.receipts.insert(context.id, receipt);
-        let images = images.into_iter().map(|image| ContentBlock::image(image.data, image.mime));
-        let content = [ContentBlock::text(text)].into_iter().chain(images).collect();
-        Ok(if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
-            .into())
+        if let Some(log) = &self.log {
+            log.append(&request.name, &measurement, &answered, context.ct.is_cancelled());
+        }
+        answered.map(CallToolResponse::from)
     }
+
+    /// rmcp takes a request whose parameters it cannot parse for one of a method of our own.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Handled<CustomResult> {
+        if request.method == "tools/call" {
+            let message = "tools/call needs name, a string, and takes arguments, an object.";
+            return Err(ErrorData::invalid_params(message, None));
+        }
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None))
+    }
+}
+
+impl Server {
+    async fn answer(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+        ticket: &Ticket,
+        context: &RequestContext<RoleServer>,
+        measurement: &mut Measurement,
+    ) -> Handled<CallToolResult> {
+        if self.menu == Menu::Library && name == library::TOOL {
+            ticket.claim(Claim::NoSession);
+            return Ok(match Box::pin(library::call(&self.caller, arguments)).await {
+                Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer.to_string())]),
+                Err(error) => refusal(&error),
+            });
+        }
+        let tool = self.catalog.find(name);
+        let tool = tool.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+        let call = match tool.parse(arguments) {
+            Ok(call) => call,
+            Err(error) => return Ok(refusal(&error)),
+        };
+        measurement.timeout_ms = call.budget().timeout_ms;
+        match tools::run(&self.caller, call, ticket).await {
+            Ok(outcome) => {
+                let status = outcome.state.as_ref().map(|state| state.status);
+                measurement.is_still_running = status == Some(Status::Running);
+                Ok(self.render(outcome, context))
+            }
+            Err(error) => Ok(refusal(&error)),
+        }
+    }
+
+    fn render(&self, outcome: Outcome, context: &RequestContext<RoleServer>) -> CallToolResult {
+        let mut result = CallToolResult::success(Vec::new());
+        if self.menu == Menu::Library && context.meta.contains_key(WANTS_DATA) {
+            result.structured_content = Some(outcome.to_json(Audience::Model));
+        } else {
+            result.content.push(ContentBlock::text(outcome.to_text(Audience::Model)));
+        }
+        for image in outcome.images {
+            result.content.push(ContentBlock::image(image.data, image.mime));
+        }
+        self.receipts.insert(context.id.clone(), outcome.receipt);
+        result
+    }
+}
+
+fn describe(tool: &Tool) -> ListedTool {
+    let listed = ListedTool::new(tool.name, tool.description().to_owned(), tool.published_schema());
+    if tool.is_read_only { listed.annotate(ToolAnnotations::new().read_only(true)) } else { listed }
+}
+
+fn refusal(error: &Error) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(error.to_string())])
 }
 
 async fn report_progress(context: &RequestContext<RoleServer>) -> std::convert::Infallible {

@@ -1,64 +1,114 @@
-//! Stdio, with each reply's receipt confirmed only once the reply has been written.
+//! Stdio. A call gets its ticket here, where the order of the lines is still known, and a reply's
+//! receipt is confirmed only once the reply has been written.
 
+use std::io;
 use std::sync::Arc;
 
 use dashmap::DashMap;
 use rmcp::RoleServer;
-use rmcp::model::{ClientNotification, JsonRpcMessage, RequestId};
+use rmcp::model::{ClientNotification, ClientRequest, JsonRpcMessage, RequestId};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
+use tokio::task::JoinHandle;
 
-use crate::client::Receipt;
-use crate::limits;
+use super::hangup::Hangup;
+use super::lines::InputLines;
+use super::parsing::{LINE_BYTES, Parsed, parse};
+use crate::client::{Receipt, Tickets};
+use crate::protocol::Moment;
 
 /// The receipts of replies that are on their way out.
 pub type Receipts = Arc<DashMap<RequestId, Receipt>>;
 
-struct Confirming<T> {
-    inner: T,
+pub struct StdioTransport {
+    input: InputLines<StdioReader>,
+    /// Used only for writing.
+    output: AsyncRwTransport<RoleServer, tokio::io::Empty, StdioWriter>,
+    /// The answer to an unusable line, while it is being written.
+    rejection: Option<JoinHandle<io::Result<()>>>,
+    tickets: Tickets,
     receipts: Receipts,
+    hangup: Hangup,
 }
 
-pub fn stdio(receipts: Receipts) -> impl Transport<RoleServer> + 'static {
-    let (input, output) = rmcp::transport::io::stdio_pipes();
-    let inner =
-        AsyncRwTransport::new_server(input, output).with_max_line_length(2 * limits::FRAME_BYTES);
-    Confirming { inner, receipts }
-}
-
-impl<T: Transport<RoleServer>> Transport<RoleServer> for Confirming<T> {
-    type Error = T::Error;
-
-    fn send(
-        &mut self,
-        message: TxJsonRpcMessage<RoleServer>,
-    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        let receipt = match &message {
-            JsonRpcMessage::Response(response) => self.receipts.remove(&response.id),
-            _ => None,
-        };
-        let sending = self.inner.send(message);
-        async move {
-            sending.await?;
-            receipt.into_iter().for_each(|(_, receipt)| receipt.confirm());
-            Ok(())
+impl StdioTransport {
+    pub fn new(receipts: Receipts, hangup: Hangup) -> Self {
+        let (input, output) = stdio_pipes();
+        Self {
+            input: InputLines::new(input, LINE_BYTES),
+            output: AsyncRwTransport::new_server(tokio::io::empty(), output),
+            rejection: None,
+            tickets: Tickets::default(),
+            receipts,
+            hangup,
         }
     }
 
-    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
-        let message = self.inner.receive().await?;
+    fn admit(&self, message: &mut RxJsonRpcMessage<RoleServer>, arrived: Moment) {
+        if let JsonRpcMessage::Request(request) = message
+            && let ClientRequest::CallToolRequest(call) = &mut request.request
+        {
+            call.extensions.insert(Arc::new(self.tickets.take(arrived)));
+        }
         // The reply to a cancelled call is dropped before it gets to `send`.
-        if let JsonRpcMessage::Notification(notice) = &message
+        if let JsonRpcMessage::Notification(notice) = message
             && let ClientNotification::CancelledNotification(cancelled) = &notice.notification
             && let Some(id) = &cancelled.params.request_id
         {
             self.receipts.remove(id);
         }
-        Some(message)
+    }
+}
+
+impl Transport<RoleServer> for StdioTransport {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: TxJsonRpcMessage<RoleServer>,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let receipt = match &message {
+            JsonRpcMessage::Response(response) => self.receipts.remove(&response.id),
+            _ => None,
+        };
+        let sending = self.output.send(message);
+        async move {
+            sending.await?;
+            if let Some((_, receipt)) = receipt {
+                receipt.confirm();
+            }
+            Ok(())
+        }
     }
 
-    async fn close(&mut self) -> Result<(), T::Error> {
-        self.inner.close().await
+    /// rmcp cancels this whenever it has something else to do, so all its state is in `self`.
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
+        loop {
+            if let Some(rejection) = &mut self.rejection {
+                let _ = rejection.await;
+                self.rejection = None;
+            }
+            let Some((line, arrived)) = self.input.next().await else {
+                self.hangup.note_closed_input();
+                return None;
+            };
+            match parse(line) {
+                Parsed::Message(mut message) => {
+                    self.admit(&mut message, arrived);
+                    return Some(*message);
+                }
+                Parsed::Unusable(error, id) => {
+                    let sending = self.output.send(JsonRpcMessage::error(error, id));
+                    self.rejection = Some(tokio::spawn(sending));
+                }
+                Parsed::Nothing => {}
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.output.close().await
     }
 }

@@ -8,21 +8,21 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Reply;
+use super::caller::Caller;
+use super::family;
 use crate::agents::starting::{self, Order};
-use crate::agents::{Agent, Party, mail};
-use crate::client::Client;
+use crate::agents::{Agent, mail};
 use crate::error::{Error, Result};
 use crate::playbook::{Entry, Playbook, Record};
-use crate::protocol::Name;
+use crate::protocol::{Budget, Name};
 use crate::refuse;
-use crate::store::{Run, Workspace};
+use crate::store::Workspace;
 
 pub const TOOL: &str = "library";
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
-enum Request {
+enum LibraryRequest {
     /// Refuses what `Start` would, before any time goes into copying variables.
     Prepare,
     Start(Order),
@@ -52,64 +52,53 @@ enum Request {
     },
 }
 
-/// The kernel that this server was started from.
-fn own_run(workspace: &Workspace) -> Result<Run> {
-    match std::env::var(Run::VARIABLE) {
-        Ok(name) => Ok(workspace.run_named(name)),
-        Err(_) => refuse!("{} is not set: this is not a kernel.", Run::VARIABLE),
-    }
-}
-
-pub fn caller(workspace: &Workspace) -> Result<Party> {
-    let kernel = Name::try_from(own_run(workspace)?.id().to_owned())?;
-    Ok(Party { kernel, agent: Agent::current(workspace) })
-}
-
-pub async fn call(client: &Client, given: Map<String, Value>) -> Result<Reply> {
-    let request = Request::deserialize(Value::Object(given))
+pub async fn call(caller: &Caller, given: Map<String, Value>) -> Result<Value> {
+    let request = LibraryRequest::deserialize(Value::Object(given))
         .map_err(|error| Error::Refused(format!("An argument is not usable: {error}.")))?;
-    Ok(Reply { text: answer(client, request).await?.to_string(), ..Reply::default() })
-}
-
-async fn answer(client: &Client, request: Request) -> Result<Value> {
+    let Caller { client, roster, .. } = caller;
     let workspace = &client.workspace;
-    let (caller, playbook) = (caller(workspace)?, Playbook::of(workspace));
+    let party = caller.party()?;
+    let playbook = Playbook::of(workspace);
     Ok(match request {
-        Request::Prepare => {
-            starting::permit(workspace, &caller)?;
-            json!({ "folder": own_run(workspace)?.folder().to_string_lossy() })
+        LibraryRequest::Prepare => {
+            starting::permit(client, roster, &party)?;
+            json!({ "folder": caller.own_kernel()?.folder().to_string_lossy() })
         }
-        Request::Start(order) => handle(&starting::start(client, &caller, order).await?),
-        Request::Children => caller.children(workspace).iter().map(handle).collect(),
-        Request::Wait { key, timeout_ms } => {
+        LibraryRequest::Start(order) => {
+            handle(&starting::start(client, roster, &party, order).await?)
+        }
+        LibraryRequest::Children => roster.children(&party).iter().map(handle).collect(),
+        LibraryRequest::Wait { key, timeout_ms } => {
             match known(workspace, &key)?.wait(timeout_ms.map(Duration::from_millis)).await {
                 Some(Ok(answer)) => json!({ "answer": answer.to_string_lossy() }),
                 Some(Err(failure)) => json!({ "failure": failure }),
                 None => json!({}),
             }
         }
-        Request::Close { key } => {
+        LibraryRequest::Close { key } => {
             if let Some(run) = Agent::find(workspace, &key).and_then(|agent| agent.run) {
-                super::sessions::close(client, run, Default::default()).await?;
+                family::close(client, roster, run, Budget::default()).await?;
             }
             Value::Null
         }
-        Request::Send { to, text } => json!(mail::send(workspace, &caller, &to, text)?),
-        Request::Unread => json!(mail::unread(workspace, caller.address())?),
-        Request::Remove { numbers } => json!(mail::remove(workspace, caller.address(), &numbers)?),
-        Request::Entries => {
+        LibraryRequest::Send { to, text } => json!(mail::send(roster, &party, &to, text)?),
+        LibraryRequest::Unread => json!(mail::unread(workspace, party.address())?),
+        LibraryRequest::Remove { numbers } => {
+            json!(mail::remove(workspace, party.address(), &numbers)?)
+        }
+        LibraryRequest::Entries => {
             let current = playbook.current().into_iter().flatten();
             current.map(|(number, record)| version(number, &record)).collect()
         }
-        Request::Entry { name, version: wanted } => {
+        LibraryRequest::Entry { name, version: wanted } => {
             let entry = entry(&playbook, &name)?;
             let (number, record) = entry.at(wanted)?;
             // A kernel sees that its copy is stale by this file appearing.
             let next = playbook.version_path(&entry.name, entry.version() + 1);
             json!({ "entry": version(number, record), "next": next.to_string_lossy() })
         }
-        Request::Versions { name } => {
-            let versions = entry(&playbook, &name)?.versions;
+        LibraryRequest::Versions { name } => {
+            let versions = entry(&playbook, &name)?.history()?;
             (1..).zip(&versions).map(|(number, record)| version(number, record)).collect()
         }
     })

@@ -1,83 +1,39 @@
-//! The tools: their descriptions, arguments and replies, apart from any way of reaching them.
+//! The tools, apart from any way of reaching them.
+//!
+//! ```text
+//! JSON ─ catalog ─▶ Call + Caller ─ dispatch ─▶ Outcome ─ rendering ─▶ text or JSON
+//! ```
+//!
+//! `terminal` and `kernel` are the core, and know nothing of sub-agents or the playbook. `dispatch`
+//! puts `family` and `notices` around them.
 
-mod arguments;
+mod call;
+mod caller;
 mod catalog;
-mod exec;
+mod coercion;
+mod dispatch;
+mod family;
+mod fields;
 mod kernel;
-mod library;
-pub mod listing;
-mod lookup;
+pub mod library;
 mod notices;
+mod outcome;
+mod paths;
 mod playbook;
-mod reply;
+mod rendering;
+mod schema;
 mod sessions;
 mod terminal;
+mod text;
 
-use serde_json::{Map, Value};
-
-pub use catalog::{Menu, Tool};
-pub use notices::introduce_on_first_use;
-pub use playbook::{Editor, Stored};
-pub use reply::{Reply, age, megabytes, shorten};
-pub use sessions::{close_all, close_id, find};
-
-use crate::agents::Party;
-use crate::client::Client;
-use crate::error::Result;
-use crate::refuse;
-use arguments::Arguments;
-
-/// Runs a tool. The reply's receipt must be confirmed once the reply has been passed on.
-pub async fn call(client: &Client, menu: Menu, name: &str, given: Map<String, Value>) -> Reply {
-    dispatch(client, menu, name, given).await.unwrap_or_else(Reply::error)
-}
-
-async fn dispatch(
-    client: &Client,
-    menu: Menu,
-    name: &str,
-    given: Map<String, Value>,
-) -> Result<Reply> {
-    if menu == Menu::Library && name == library::TOOL {
-        return library::call(client, given).await;
-    }
-    let tool = offered(menu, name)?;
-    let arguments = Arguments::check(tool, given)?;
-    let mut reply = match tool.name {
-        "shell_exec" => Box::pin(exec::exec(client, &arguments)).await,
-        "shell_send" => terminal::send(client, &arguments).await,
-        "shell_send_raw" => terminal::send_raw(client, &arguments).await,
-        "session_read" => Box::pin(terminal::read(client, &arguments)).await,
-        "session_control" => Box::pin(terminal::control(client, &arguments)).await,
-        "kernel_exec" => kernel::exec(client, menu, &arguments).await,
-        "kernel_state" => Box::pin(kernel::state(client, &arguments)).await,
-        "playbook" => playbook::call(&editor(client, menu)?, &arguments).await,
-        _ => Ok(Box::pin(listing::reply(client)).await),
-    }?;
-    if menu != Menu::Library {
-        notices::add(client, tool, &arguments, &mut reply);
-    }
-    Ok(reply)
-}
-
-/// Runs the `playbook` tool in an editor's name.
-pub async fn call_playbook(editor: &Editor<'_>, given: Map<String, Value>) -> Result<Reply> {
-    playbook::call(editor, &Arguments::check(offered(Menu::All, "playbook")?, given)?).await
-}
-
-fn offered(menu: Menu, name: &str) -> Result<&'static Tool> {
-    let Some(tool) = menu.tools().find(|tool| tool.name == name) else {
-        let names: Vec<_> = menu.tools().map(|tool| tool.name).collect();
-        refuse!("There is no tool {name:?} here. The tools are {}.", names.join(", "));
-    };
-    Ok(tool)
-}
-
-fn editor(client: &Client, menu: Menu) -> Result<Editor<'_>> {
-    if menu != Menu::Library {
-        return Ok(Editor::new(client, Party::current(&client.workspace)?, "agent".to_owned()));
-    }
-    let party = library::caller(&client.workspace)?;
-    let author = format!("kernel:{}", party.kernel);
-    Ok(Editor::new(client, party, author))
-}
+pub use call::Call;
+pub use caller::{Caller, Role};
+pub use catalog::{Catalog, Menu, Tool};
+pub use dispatch::run;
+pub use family::{close_all, close_id, session_tree};
+pub use outcome::{Outcome, SessionState};
+pub use playbook::{Editor, Stored, call as call_playbook};
+pub use rendering::refusal_as_json;
+pub use sessions::find;
+pub use terminal::listing::SessionRow;
+pub use text::{age, megabytes, shorten};

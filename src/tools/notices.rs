@@ -1,59 +1,54 @@
-//! What a reply says beyond its own call: unread mail, and what a newcomer should know.
+//! What a reply says beyond its own call: a review that is due, what a newcomer should know, and
+//! unread mail.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use super::arguments::Arguments;
-use super::reply::{Header, name_some};
-use super::{Reply, Tool, playbook};
-use crate::agents::{Party, mail};
-use crate::client::Client;
+use super::caller::Caller;
+use super::outcome::Outcome;
+use super::playbook;
+use super::text::name_some;
+use crate::agents::mail;
 use crate::playbook::Playbook;
+use crate::protocol::Name;
 
-/// A server is a process, and its model is introduced once.
-static IS_INTRODUCTION_OWED: AtomicBool = AtomicBool::new(false);
-
-/// Makes this process's first reply from a kernel carry the playbook's index.
-pub fn introduce_on_first_use() {
-    IS_INTRODUCTION_OWED.store(true, Ordering::Relaxed);
+/// For the outcome of a cell.
+pub async fn add_review(caller: &Caller, outcome: &mut Outcome) {
+    let Some(cell) = outcome.state.as_ref().and_then(|state| state.cell) else { return };
+    if !cell.is_multiple_of(caller.review_interval.cells(&caller.client.workspace.home))
+        || caller.roster.current().is_some_and(|agent| agent.is_reviewer())
+    {
+        return;
+    }
+    outcome.fields.add("review", "due");
+    Box::pin(playbook::add_reviewer(&caller.client, &caller.roster, outcome)).await;
 }
 
-pub fn add(client: &Client, tool: &Tool, arguments: &Arguments, reply: &mut Reply) {
-    let workspace = &client.workspace;
-    let Ok(caller) = Party::current(workspace) else { return };
-    let is_kernel_tool = tool.name.starts_with("kernel_");
-    if is_kernel_tool && IS_INTRODUCTION_OWED.swap(false, Ordering::Relaxed) {
-        reply.amend(identity(&caller), playbook::index(&Playbook::of(workspace)));
+/// A model's first reply from a kernel says who it is, and what the playbook has.
+pub fn add_introduction(caller: &Caller, outcome: &mut Outcome) {
+    if !caller.take_introduction() {
+        return;
     }
+    if let Some(agent) = caller.roster.current() {
+        outcome.fields.add("agent", agent.record.name.as_str());
+        if let Some(parent) = &agent.record.parent {
+            outcome.fields.add("parent_kernel", parent.kernel.as_str());
+        }
+        if !agent.record.shared.is_empty() {
+            outcome.fields.add("shared", name_some(&agent.record.shared));
+        }
+    }
+    outcome.notes.extend(playbook::index(&Playbook::of(&caller.client.workspace)));
+}
+
+/// `named` is the `session_id` that the call was given.
+pub fn add_mail(caller: &Caller, named: Option<&Name>, is_for_kernel: bool, outcome: &mut Outcome) {
+    let workspace = &caller.client.workspace;
+    let Ok(party) = caller.roster.party() else { return };
     // Whoever is not a sub-agent has a mailbox for each kernel.
-    let named = arguments.name("session_id").ok().flatten().filter(|_| caller.agent.is_none());
-    let unread = match named.map(|id| mail::count(workspace, &id)) {
-        Some(count) if count > 0 || is_kernel_tool => count,
-        _ => mail::count(workspace, caller.address()),
+    let named = named.filter(|_| party.agent.is_none());
+    let unread = match named.map(|id| mail::count(workspace, id)) {
+        Some(count) if count > 0 || is_for_kernel => count,
+        _ => mail::count(workspace, party.address()),
     };
     if unread > 0 {
-        reply.amend(Header::default().field("messages", unread), None);
-    }
-}
-
-fn identity(caller: &Party) -> Header {
-    let Some(record) = caller.agent.as_ref().map(|agent| &agent.record) else {
-        return Header::default();
-    };
-    Header::default()
-        .field("agent", &record.name)
-        .maybe("parent_kernel", record.parent.as_ref().map(|parent| &parent.kernel))
-        .maybe("shared", (!record.shared.is_empty()).then(|| name_some(&record.shared)))
-}
-
-impl Reply {
-    /// Adds fields to the header and notes to the end.
-    pub(super) fn amend(&mut self, fields: Header, notes: impl IntoIterator<Item = String>) {
-        let fields = fields.into_line();
-        if !fields.is_empty() {
-            let end = self.text.find('\n').unwrap_or(self.text.len());
-            self.text.insert_str(end, &format!(" {fields}"));
-        }
-        let notes: Vec<_> = notes.into_iter().collect();
-        self.text += &Self::new(Header::default(), "", &notes).text;
+        outcome.fields.add("messages", unread);
     }
 }

@@ -3,73 +3,78 @@
 use std::io::Write;
 use std::time::Instant;
 
-use super::{Target, start};
-use crate::client::Client;
+use super::target::Target;
+use crate::client::{Client, Ticket};
 use crate::error::{Doing, Result};
 use crate::kernel::export;
 use crate::kernel::history::{self, Cell};
-use crate::protocol::{Budget, KernelOp, Name, Op, Status};
-use crate::refuse;
+use crate::protocol::{Budget, KernelOp, Op, Status};
 use crate::store::Run;
-use crate::tools::reply::{Header, shorten};
-use crate::tools::{Reply, exec};
+use crate::tools::fields::Fields;
+use crate::tools::outcome::Outcome;
+use crate::tools::paths;
+use crate::tools::text::{count_fitting, shorten};
+use crate::wording::{Audience, Wording};
+use crate::{advise, refuse};
 
 const QUOTED_CHARS: usize = 300;
 
-async fn header(client: &Client, run: &Run, cells: &[Cell]) -> Result<Header> {
-    Ok(Header::status_of(run.id(), &client.describe(run).await?.report).field("cells", cells.len()))
+async fn fields(client: &Client, run: &Run, cells: &[Cell]) -> Result<Fields> {
+    let report = client.describe(run).await?.report;
+    Ok(Fields::of_status(run.id(), &report).with("cells", cells.len()))
 }
 
-pub async fn list(client: &Client, run: Run, budget: Budget) -> Result<Reply> {
+fn confirmation(to: Audience) -> &'static str {
+    to.choose("confirm: true", "confirm=true")
+}
+
+pub async fn list(target: &Target<'_>, budget: Budget) -> Result<Outcome> {
+    let run = target.existing()?;
     let cells = history::read(&run);
-    let entry = |cell: &Cell, code: String| {
-        let end =
-            cell.outcome.as_ref().map_or(Some("unfinished"), |outcome| outcome.error.as_deref());
-        format!(
-            "[{}]{} {code}",
-            cell.number,
-            end.map_or_else(String::new, |end| format!(" ({end})"))
-        )
-    };
-    let size =
-        |entries: &[String]| entries.iter().map(|entry| entry.chars().count() + 1).sum::<usize>();
-    let mut entries: Vec<_> = cells
-        .iter()
-        .map(|cell| entry(cell, cell.code.trim_end().replace('\n', "\n    ")))
-        .collect();
-    let mut notes = Vec::new();
-    if size(&entries) > budget.max_chars {
-        entries = cells.iter().map(|cell| entry(cell, shorten(&cell.code, 100))).collect();
-        let mut room = budget.max_chars;
-        let fits = |entry: &&String| {
-            room.checked_sub(entry.chars().count() + 1).map(|left| room = left).is_some()
-        };
-        let shown = entries.iter().rev().take_while(fits).count();
-        entries.drain(..cells.len() - shown);
-        notes.push(format!(
-            "first lines of the last {shown} cells; export, or a larger max_chars, gives them whole"
-        ));
+    let fields = fields(target.client, &run, &cells).await?;
+    let whole = |cell: &Cell| entry(cell, &cell.code.trim_end().replace('\n', "\n    "));
+    let entries: Vec<String> = cells.iter().map(whole).collect();
+    if count_fitting(&entries, budget.max_chars) == entries.len() {
+        return Ok(Outcome::new(fields, entries.join("\n")));
     }
-    Ok(Reply::new(header(client, &run, &cells).await?, &entries.join("\n"), &notes))
+
+    let first_line = |cell: &Cell| entry(cell, &shorten(&cell.code, 100));
+    let entries: Vec<String> = cells.iter().map(first_line).collect();
+    let shown = count_fitting(entries.iter().rev(), budget.max_chars);
+    let mut outcome = Outcome::new(fields, entries[entries.len() - shown..].join("\n"));
+    outcome.mark_cut(Wording::new(|to| {
+        format!(
+            "first lines of the last {shown} cells; export, or a larger {}, gives them whole",
+            to.argument("max_chars")
+        )
+    }));
+    Ok(outcome)
 }
 
-pub async fn export(
-    client: &Client,
-    run: Run,
-    path: Option<&str>,
-    confirmed: bool,
-) -> Result<Reply> {
+fn entry(cell: &Cell, code: &str) -> String {
+    let number = cell.number;
+    match cell.outcome.as_ref().map(|outcome| &outcome.error) {
+        None => format!("[{number}] (unfinished) {code}"),
+        Some(Some(error)) => format!("[{number}] ({error}) {code}"),
+        Some(None) => format!("[{number}] {code}"),
+    }
+}
+
+pub async fn export(target: &Target<'_>, path: Option<&str>, confirmed: bool) -> Result<Outcome> {
+    let client = target.client;
+    let run = target.existing()?;
     let cells = history::read(&run);
-    let path = exec::resolve_path(client, path.unwrap_or_default());
+    let path = paths::resolve(client, path.unwrap_or_default());
     let text = match path.extension().and_then(|extension| extension.to_str()) {
         Some("ipynb") => export::notebook(&cells),
         Some("py") => export::script(&cells),
         _ => refuse!("export needs a path that ends in .ipynb or .py."),
     };
     if path.symlink_metadata().is_ok() && !confirmed {
-        refuse!(
-            "{} exists. Pass confirm: true to overwrite it, or choose another path.",
-            path.display()
+        advise!(
+            |to| "{} exists. Pass {} to overwrite it, or choose another path.",
+            path.display(),
+            confirmation(to)
         );
     }
     let write = || {
@@ -81,47 +86,56 @@ pub async fn export(
         Ok::<_, std::io::Error>(file.persist(&path)?)
     };
     write().doing(format_args!("write {}", path.display()))?;
-    Ok(Reply::new(
-        header(client, &run, &cells).await?.field("path", path.display()),
-        "",
-        &set_aside(&cells),
-    ))
+    let fields = fields(client, &run, &cells).await?.with("path", path.to_string_lossy());
+    Ok(Outcome { notes: set_aside(&cells), ..Outcome::new(fields, String::new()) })
 }
 
-fn set_aside(cells: &[Cell]) -> Vec<String> {
+fn set_aside(cells: &[Cell]) -> Vec<Wording> {
     let note = |cell: &Cell| {
         Some(format!("cell {} {}, so it is not run again", cell.number, cell.why_unrepeatable()?))
     };
-    cells.iter().filter_map(note).take(10).collect()
+    cells.iter().filter_map(note).take(10).map(Wording::from).collect()
 }
 
-pub async fn replay(client: &Client, run: Run, confirmed: bool, budget: Budget) -> Result<Reply> {
+pub async fn replay(
+    target: &Target<'_>,
+    ticket: &Ticket,
+    confirmed: bool,
+    budget: Budget,
+) -> Result<Outcome> {
+    let client = target.client;
+    let run = target.existing()?;
     let cells = history::read(&run);
     if !confirmed {
-        refuse!(
-            "replay runs all {} cells again in a fresh kernel, repeating their side effects on \
-             files, databases and the network. Pass confirm: true to go ahead.",
-            cells.len()
+        advise!(
+            |to| "replay runs all {} cells again in a fresh kernel, repeating their side effects \
+                  on files, databases and the network. Pass {} to go ahead.",
+            cells.len(),
+            confirmation(to)
         );
     }
-    let id = Name::try_from("replay".to_owned())?;
-    let python = Target { id: id.clone(), python: None }.interpreter(client, Some(&run)).await?;
-    let scratch = client.close_on_drop(start(client, (id, true), python, None).await?.run);
+    let scratch = client.close_on_drop(target.start_scratch("replay").await?);
+    // The rest happens in the other kernel, and may take long.
+    ticket.release();
     let end = first_difference(client, scratch.run(), &cells, budget).await;
     scratch.close().await;
 
-    let header = header(client, &run, &cells).await?;
-    let (header, body) = match end? {
-        End::Same => (header, "Every cell gave the same output.".to_owned()),
-        End::Differs(number, how) => (header.field("differs_at", number), how),
-        End::OutOfTime(number) => (
-            header.field("stopped_at", number),
+    let mut fields = fields(client, &run, &cells).await?;
+    let text = match end? {
+        End::Same => "Every cell gave the same output.".to_owned(),
+        End::Differs(number, how) => {
+            fields.add("differs_at", number);
+            how
+        }
+        End::OutOfTime(number) => {
+            fields.add("stopped_at", number);
             format!(
-                "Time ran out in cell {number}; those before it gave the same output. Replay with a longer timeout_ms."
-            ),
-        ),
+                "Time ran out in cell {number}; those before it gave the same output. Replay with \
+                 a longer timeout_ms."
+            )
+        }
     };
-    Ok(Reply::new(header, &body, &set_aside(&cells)))
+    Ok(Outcome { notes: set_aside(&cells), ..Outcome::new(fields, text) })
 }
 
 enum End {

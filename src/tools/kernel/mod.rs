@@ -1,75 +1,59 @@
 //! `kernel_exec` and `kernel_state`.
 
 mod history;
+mod loss;
 mod saving;
-mod starting;
+mod target;
 
-pub use starting::{Target, start};
+pub use target::{Owners, Target};
 
-use super::arguments::Arguments;
-use super::{Menu, Reply, playbook};
-use crate::client::{Answer, Client};
+use super::call::{KernelExec, KernelState, StateAction};
+use super::outcome::Outcome;
+use crate::client::{Ticket, patience};
 use crate::error::Result;
-use crate::protocol::{Budget, KernelOp, Op};
-use crate::store::Run;
+use crate::protocol::{KernelOp, Name};
+use crate::wording::Audience;
 
-pub async fn exec(client: &Client, menu: Menu, arguments: &Arguments) -> Result<Reply> {
-    let target = Target::of(client, arguments)?;
-    let code = arguments.text("code").unwrap_or_default();
+/// If the kernel had died, its successor's first reply tells `audience` what was lost.
+pub async fn exec(
+    target: &Target<'_>,
+    ticket: &Ticket,
+    call: KernelExec,
+    audience: Audience,
+) -> Result<Outcome> {
+    let budget = call.wait.budget();
     let mut may_retry = true;
     loop {
-        let run = target.running(client, true).await?;
-        let op = KernelOp::Execute { code: code.to_owned(), cell: None };
-        match ask(client, run.clone(), op, arguments.budget()).await {
-            // It died while this cell waited for its turn, so the cell has not run.
-            Err(_)
-                if !run.is_live()
-                    && !run.progress().is_closed()
-                    && std::mem::take(&mut may_retry) => {}
-            Err(error) => return Err(error),
-            Ok(answer) => {
-                let cell = answer.report.kernel.as_ref().and_then(|kernel| kernel.cell);
-                let mut reply = Reply::from(answer);
-                if let Some(cell) = cell.filter(|_| menu != Menu::Library) {
-                    playbook::when_due(client, cell, &mut reply).await;
-                }
-                return Ok(reply);
-            }
+        let run = target.running(Some(audience)).await?;
+        let op = KernelOp::Execute { code: call.code.clone(), cell: None };
+        let error = match target.ask(run.clone(), op, budget, Some(ticket)).await {
+            Ok(answer) => return Ok(answer.into()),
+            Err(error) => error,
+        };
+        // If it died while this cell waited for its turn, the cell has not run.
+        let has_died = !run.is_live() && !run.progress().is_closed();
+        if !(may_retry && has_died && ticket.wait_again(patience(budget)).await) {
+            return Err(error);
         }
+        may_retry = false;
     }
 }
 
-pub async fn state(client: &Client, arguments: &Arguments) -> Result<Reply> {
-    let (target, budget) = (Target::of(client, arguments)?, arguments.budget());
-    let confirmed = arguments.flag("confirm") == Some(true);
-    match arguments.text("action").unwrap_or_default() {
-        "vars" => {
-            let variable = arguments.text("name").map(str::to_owned);
-            Ok(ask(client, target.live(client)?, KernelOp::Vars { variable }, budget).await?.into())
+pub async fn state(target: &Target<'_>, ticket: &Ticket, call: KernelState) -> Result<Outcome> {
+    let budget = call.wait.budget();
+    let name = || call.name.as_ref().map(|name| Name::parse("name", name)).transpose();
+    match call.action {
+        StateAction::Vars => {
+            let op = KernelOp::Vars { variable: call.name };
+            Ok(target.ask(target.live()?, op, budget, Some(ticket)).await?.into())
         }
-        "history" => history::list(client, target.existing(client)?, budget).await,
-        "export" => {
-            history::export(client, target.existing(client)?, arguments.text("path"), confirmed)
-                .await
-        }
-        "replay" => history::replay(client, target.existing(client)?, confirmed, budget).await,
-        "checkpoint" => saving::checkpoint(client, &target, arguments.name("name")?, budget).await,
-        "checkpoints" => Ok(saving::list(client)),
-        "restore" => saving::restore(client, &target, arguments.name("name")?, budget).await,
-        "fork" => saving::fork(client, &target, arguments.name("name")?, budget).await,
-        _ => Ok(target.restart(client, budget).await?.into()),
+        StateAction::History => history::list(target, budget).await,
+        StateAction::Export => history::export(target, call.path.as_deref(), call.confirm).await,
+        StateAction::Replay => history::replay(target, ticket, call.confirm, budget).await,
+        StateAction::Checkpoint => saving::checkpoint(target, ticket, name()?, budget).await,
+        StateAction::Checkpoints => Ok(saving::list(&target.client.workspace)),
+        StateAction::Restore => saving::restore(target, ticket, name()?, budget).await,
+        StateAction::Fork => saving::fork(target, ticket, name()?, budget).await,
+        StateAction::Restart => Ok(target.restart(budget).await?.into()),
     }
-}
-
-/// Runs `op` in its turn. If the kernel dies of it, the answer says what can be restored.
-pub async fn ask(client: &Client, run: Run, op: KernelOp, budget: Budget) -> Result<Answer> {
-    let mut answer = client.call(run, Op::Kernel(op), budget).await?;
-    if !answer.report.status.is_live() && !answer.run.progress().is_closed() {
-        let offer = saving::offer(client, &answer.run);
-        answer
-            .report
-            .notes
-            .push(format!("the kernel died; the next cell starts a new one. {offer}").into());
-    }
-    Ok(answer)
 }

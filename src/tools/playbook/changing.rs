@@ -1,14 +1,17 @@
 //! The one way in which an edit reaches the playbook, whoever makes it.
 
 use super::checking;
+use crate::agents::roster::Roster;
 use crate::agents::{Agent, Party};
 use crate::client::Client;
 use crate::error::Result;
 use crate::playbook::{Edit, Entry, Playbook, Record};
 use crate::refuse;
+use crate::tools::kernel::Target;
 
 pub struct Editor<'a> {
     pub client: &'a Client,
+    pub roster: &'a Roster,
     /// Checks run on the interpreter of its kernel.
     pub party: Party,
     pub author: String,
@@ -20,13 +23,7 @@ pub enum Stored {
     Proposal(u64),
 }
 
-impl<'a> Editor<'a> {
-    /// `author` stands unless the party works for a sub-agent.
-    pub fn new(client: &'a Client, party: Party, author: String) -> Self {
-        let author = party.agent.as_ref().map_or(author, |it| format!("agent:{}", it.record.id));
-        Self { client, party, author }
-    }
-
+impl Editor<'_> {
     pub fn is_reviewer(&self) -> bool {
         self.party.agent.as_ref().is_some_and(Agent::is_reviewer)
     }
@@ -34,10 +31,12 @@ impl<'a> Editor<'a> {
     /// Stores `edit` once it has passed its checks, and if the entry is still at version `base`.
     pub async fn store(&self, edit: Edit, base: Option<u64>, timeout_ms: u64) -> Result<Stored> {
         let playbook = Playbook::of(&self.client.workspace);
+        let id = self.party.kernel.clone();
+        let kernel = Target { client: self.client, owners: self.roster, id, python: None };
         loop {
             let tested = playbook.entry(&edit.name)?;
             require_base(&tested, base)?;
-            checking::verify(self, &tested, &edit, timeout_ms).await?;
+            checking::verify(&kernel, &tested, &edit, timeout_ms).await?;
             let record = Record::now(&self.author, edit.clone());
             if self.is_reviewer() {
                 return playbook.propose(&record).map(Stored::Proposal);

@@ -4,59 +4,73 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::{CHECK_KERNEL, Editor};
 use crate::client::Client;
 use crate::error::Result;
 use crate::playbook::{Edit, Entry};
-use crate::protocol::{Budget, KernelOp, Name, Op, Status};
+use crate::protocol::{Budget, KernelOp, Op, Status};
 use crate::refuse;
 use crate::store::Run;
-use crate::tools::kernel::{Target, start};
+use crate::tools::kernel::Target;
 
+/// The stem of the ids of the kernels that checks run in.
+pub const CHECK_KERNEL: &str = "playbook-check";
 const QUOTED_CHARS: usize = 2_000;
 const TRY: &str = "__import__('replhold._skills')._skills.verify(*trial)";
 
+struct Attempt<'a> {
+    check: &'a str,
+    /// What it means for the entry if this fails.
+    fault: String,
+    advice: &'static str,
+}
+
+/// The fresh kernel has the interpreter of `kernel`.
 pub async fn verify(
-    editor: &Editor<'_>,
+    kernel: &Target<'_>,
     entry: &Entry,
     edit: &Edit,
     timeout_ms: u64,
 ) -> Result<()> {
     let Some(text) = edit.code() else { return Ok(()) };
-    let (client, name, earlier) = (editor.client, &edit.name, entry.checks());
-    // The earlier ones go first, so that a new one cannot prepare the ground for them.
-    let mut trials = vec![("", "could not be loaded".to_owned(), "")];
-    trials.extend(earlier.iter().map(|check| {
-        let what = format!("fails check {}, from version {}", check.number, check.version);
-        let advice = " Earlier checks stay in force, and only the user can retire one.";
-        (check.code, what, advice)
-    }));
-    let own = edit.checks.iter().filter(|code| earlier.iter().all(|check| check.code != *code));
-    trials.extend(own.map(|code| (code.as_str(), "fails its check".to_owned(), "")));
-
-    let kernel = Target { id: editor.party.kernel.clone(), python: None };
-    let python = kernel.interpreter(client, client.workspace.run(&kernel.id).as_ref()).await?;
-    let id = Name::try_from(CHECK_KERNEL.to_owned())?;
-    let scratch = client.close_on_drop(start(client, (id, true), python, None).await?.run);
-    let (began, mut refusal) = (Instant::now(), None);
-    for (check, what, advice) in trials {
+    let client = kernel.client;
+    let name = &edit.name;
+    let scratch = client.close_on_drop(kernel.start_scratch(CHECK_KERNEL).await?);
+    let began = Instant::now();
+    for Attempt { check, fault, advice } in attempts(entry, edit) {
         // A list of strings in JSON is one in Python too.
         let code = format!("trial = {}\n{TRY}", json!([name, text, check]));
         let left = timeout_ms.saturating_sub(began.elapsed().as_millis() as u64).max(1);
         if let Some(how) = failure(client, scratch.run(), code, left).await? {
-            let quoted = check.trim().lines().map(|line| format!("    {line}\n"));
-            refusal = Some(format!(
-                "Nothing was stored: \"{name}\" {what}:\n{}{how}\nFix the text and try again.{advice}",
-                quoted.collect::<String>()
-            ));
-            break;
+            scratch.close().await;
+            let quoted: String = check.trim().lines().map(|line| format!("    {line}\n")).collect();
+            refuse!(
+                "Nothing was stored: \"{name}\" {fault}:\n{quoted}{how}\nFix the text and try \
+                 again.{advice}"
+            );
         }
     }
     scratch.close().await;
-    match refusal {
-        Some(refusal) => refuse!("{refusal}"),
-        None => Ok(()),
+    Ok(())
+}
+
+fn attempts<'a>(entry: &'a Entry, edit: &'a Edit) -> Vec<Attempt<'a>> {
+    let loading = Attempt { check: "", fault: "could not be loaded".to_owned(), advice: "" };
+    let mut attempts = vec![loading];
+    // The earlier ones go first, so that a new one cannot prepare the ground for them.
+    let earlier = entry.checks();
+    for check in &earlier {
+        attempts.push(Attempt {
+            check: check.code,
+            fault: format!("fails check {}, from version {}", check.number, check.version),
+            advice: " Earlier checks stay in force, and only the user can retire one.",
+        });
     }
+    for code in &edit.checks {
+        if earlier.iter().all(|check| check.code != code) {
+            attempts.push(Attempt { check: code, fault: "fails its check".to_owned(), advice: "" });
+        }
+    }
+    attempts
 }
 
 /// Only a cell that runs to its end passes: one that exits or waits has shown nothing.

@@ -125,10 +125,15 @@ def message(to: str | Agent, text: str) -> None:
 
 
 def inbox() -> list[Message]:
-    """Takes the unread messages, the oldest first."""
+    """Takes the unread messages, the oldest first. One that is damaged is named on stderr."""
     with _reading:
         unread = _mcp.ask("unread")
-        messages = [Message(m["sender"], m["text"], m["sent_ms"] / 1000) for _, m in unread]
+        messages = []
+        for _, mail in unread:
+            if mail.get("is_damaged"):
+                print(f"replhold: {mail['text']}", file=sys.stderr)
+            else:
+                messages.append(Message(mail["sender"], mail["text"], mail["sent_ms"] / 1000))
         if unread:
             _mcp.ask("remove", numbers=[number for number, _ in unread])
     return messages

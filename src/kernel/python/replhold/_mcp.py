@@ -24,24 +24,36 @@ _idle: list[_Server] = []
 _all: set[_Server] = set()
 
 
-def call(tool: str, arguments: dict[str, object]) -> str:
+def call(tool: str, arguments: dict[str, object]) -> dict[str, Any]:
+    """The call's fields, with `output`, `notes` and, for a listing, `rows`."""
+    result = _call_tool({"name": tool, "arguments": arguments, "_meta": {"replhold/data": True}})
+    if "structuredContent" not in result:
+        raise Error("replhold was replaced by an older release. Restart this kernel to use it.")
+    data: dict[str, Any] = result["structuredContent"]
+    return data
+
+
+def ask(op: str, **arguments: object) -> Any:
+    """A request that only this package makes, with JSON for an answer."""
+    return json.loads(_text(_call_tool({"name": "library", "arguments": {"op": op, **arguments}})))
+
+
+def _call_tool(params: dict[str, Any]) -> dict[str, Any]:
     server = _take()
     try:
-        result = server.request("tools/call", {"name": tool, "arguments": arguments})
+        result = server.request("tools/call", params)
     finally:
         if server.usable and len(_idle) < _MAX_IDLE:
             _idle.append(server)
         else:
             server.stop()
-    text = "\n".join(part["text"] for part in result["content"] if part["type"] == "text")
     if result.get("isError"):
-        raise Error(text)
-    return text
+        raise Error(_text(result))
+    return result
 
 
-def ask(op: str, **arguments: object) -> Any:
-    """A request that only this package makes, with data for an answer."""
-    return json.loads(call("library", {"op": op, **arguments}))
+def _text(result: dict[str, Any]) -> str:
+    return "\n".join(part["text"] for part in result["content"] if part["type"] == "text")
 
 
 def _take() -> _Server:

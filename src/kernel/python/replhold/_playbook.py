@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from . import _mcp
 from ._kernel.pickling import rebuild
-from ._reply import Reply
 
 
 class Entry(NamedTuple):
@@ -31,8 +30,8 @@ def _entry(found: dict[str, Any]) -> Entry:
 
 
 def _change(action: str, **arguments: object) -> int | None:
-    fields = Reply(_mcp.call("playbook", {"action": action, **arguments})).fields
-    return int(fields["version"]) if "version" in fields else None
+    version: int | None = _mcp.call("playbook", {"action": action, **arguments}).get("version")
+    return version
 
 
 class Playbook:
@@ -77,7 +76,8 @@ class Playbook:
         return _change("rollback", name=name, version=version, timeout_ms=timeout_ms)
 
     def review(self) -> str:
-        return Reply(_mcp.call("playbook", {"action": "review"})).output
+        digest: str = _mcp.call("playbook", {"action": "review"})["output"]
+        return digest
 
     def __reduce__(self) -> tuple[object, ...]:
         # By its public name, which is all that a checkpoint may rely on.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from . import _mcp
 from ._reply import Error, Reply
@@ -107,7 +108,7 @@ def shell(
 
     `cwd` defaults to the kernel's working directory; `env` adds to the environment.
     """
-    text = _call(
+    data = _call(
         "shell_exec",
         command=command,
         session_id=session_id,
@@ -116,7 +117,7 @@ def shell(
         timeout_ms=timeout_ms,
         max_chars=max_chars,
     )
-    reply = Reply(text)
+    reply = Reply(data)
     started = Session(reply.session_id)
     started.last = reply
     return started
@@ -132,16 +133,12 @@ def session(id: str) -> Session:
 def sessions() -> list[Session]:
     """The live sessions, then the latest that ended. Each one's `last` has its status."""
     found = []
-    for line in Reply(_call("session_list")).output.split("\n"):
-        if not line:
-            continue
-        if not line.startswith("session_id="):  # A long list has only ids and statuses.
-            line = "session_id=" + line.replace(" ", " status=", 1)
-        row = Reply(line)
-        found.append(Session(row.session_id))
-        found[-1].last = row
+    for row in _call("session_list")["rows"]:
+        listed = Session(row["session_id"])
+        listed.last = Reply(row)
+        found.append(listed)
     return found
 
 
-def _call(tool: str, **arguments: object) -> str:
+def _call(tool: str, **arguments: object) -> dict[str, Any]:
     return _mcp.call(tool, {key: value for key, value in arguments.items() if value is not None})

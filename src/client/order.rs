@@ -1,0 +1,260 @@
+//! Keeps one caller's calls on one session in the order in which they were written.
+//!
+//! Calls run side by side, each on a connection of its own, so a short one could overtake one that
+//! is long or has a kernel to start first. Each call therefore takes a [`Ticket`] as it arrives,
+//! and waits until no earlier ticket is for the same session. It gives the ticket up once the
+//! holder has queued its last request, and from there the holder keeps the order.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use crate::protocol::{Moment, Name};
+
+/// Which sessions a call acts on.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Claim {
+    NoSession,
+    /// It may turn out to be any.
+    Unknown,
+    /// One that is about to be given an unused id, which no earlier call can have meant.
+    NewSession,
+    Sessions(Vec<Name>),
+}
+
+impl Claim {
+    pub fn session(id: Name) -> Self {
+        Self::Sessions(vec![id])
+    }
+
+    fn must_follow(&self, earlier: &Self) -> bool {
+        match (self, earlier) {
+            (Self::NoSession | Self::NewSession, _) | (_, Self::NoSession) => false,
+            (Self::Unknown, _) | (_, Self::Unknown | Self::NewSession) => true,
+            (Self::Sessions(ours), Self::Sessions(theirs)) => {
+                ours.iter().any(|id| theirs.contains(id))
+            }
+        }
+    }
+}
+
+/// How far a call's last request has come.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Stage {
+    Unsent,
+    /// Its holder will take it in before anything on a connection that is made from now on.
+    Written,
+    /// Nothing can overtake it.
+    Released,
+    /// No ticket that is still open has come so far.
+    Ended,
+}
+
+struct OpenTicket {
+    claim: Claim,
+    stage: Stage,
+}
+
+#[derive(Default)]
+struct OpenTickets {
+    issued: u64,
+    by_number: BTreeMap<u64, OpenTicket>,
+}
+
+impl OpenTickets {
+    /// The oldest ticket that ticket `number` must follow, and that has not reached `stage`.
+    fn obstacle(&self, number: u64, stage: Stage) -> Option<u64> {
+        let own = self.by_number.get(&number)?;
+        for (&earlier, other) in self.by_number.range(..number) {
+            if other.stage < stage && own.claim.must_follow(&other.claim) {
+                return Some(earlier);
+            }
+        }
+        None
+    }
+}
+
+/// One caller's tickets.
+#[derive(Clone, Default)]
+pub struct Tickets(watch::Sender<OpenTickets>);
+
+impl Tickets {
+    /// Until it is given a claim or released, the ticket holds up all later ones.
+    pub fn take(&self, arrived: Moment) -> Ticket {
+        let mut number = 0;
+        self.0.send_if_modified(|open| {
+            open.issued += 1;
+            number = open.issued;
+            open.by_number
+                .insert(number, OpenTicket { claim: Claim::Unknown, stage: Stage::Unsent });
+            // A new ticket is behind everyone, so nobody need be woken.
+            false
+        });
+        Ticket { open: self.0.clone(), number, arrived }
+    }
+}
+
+pub struct Ticket {
+    open: watch::Sender<OpenTickets>,
+    number: u64,
+    /// When its call reached this process.
+    pub arrived: Moment,
+}
+
+impl Ticket {
+    pub fn claim(&self, claim: Claim) {
+        self.change(|own| own.claim = claim);
+    }
+
+    /// For a request that is short enough for its holder to take in with one read.
+    pub(super) fn note_written(&self) {
+        self.change(|own| own.stage = Stage::Written);
+    }
+
+    /// Whether only a new connection will keep this call behind the earlier ones.
+    pub(super) fn needs_new_connection(&self) -> bool {
+        self.open.borrow().obstacle(self.number, Stage::Released).is_some()
+    }
+
+    /// Lets later calls go ahead.
+    pub fn release(&self) {
+        self.change(|own| own.stage = Stage::Released);
+    }
+
+    /// Waits for the earlier calls that this one must follow. Returns false if one of them has
+    /// kept it waiting for all of `patience`.
+    pub async fn wait(&self, patience: Duration) -> bool {
+        self.wait_until(Stage::Released, patience).await
+    }
+
+    /// The same, for a call that only listens. It must reach the holder while the earlier one is
+    /// still pending, or it would miss the output that goes into a reply which nobody awaits.
+    pub async fn wait_to_listen(&self, patience: Duration) -> bool {
+        self.wait_until(Stage::Written, patience).await
+    }
+
+    /// The same, for a request that was queued and then turned away, and is to be made again. The
+    /// earlier ones may be about to do likewise, so they must first end.
+    pub async fn wait_again(&self, patience: Duration) -> bool {
+        self.change(|own| own.stage = Stage::Unsent);
+        self.wait_until(Stage::Ended, patience).await
+    }
+
+    async fn wait_until(&self, stage: Stage, patience: Duration) -> bool {
+        loop {
+            let obstacle = self.open.borrow().obstacle(self.number, stage);
+            if obstacle.is_none() {
+                return true;
+            }
+            let mut changes = self.open.subscribe();
+            let cleared = changes.wait_for(|open| open.obstacle(self.number, stage) != obstacle);
+            if tokio::time::timeout(patience, cleared).await.is_err() {
+                return false;
+            }
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut OpenTicket)) {
+        self.open.send_modify(|open| {
+            if let Some(own) = open.by_number.get_mut(&self.number) {
+                change(own);
+            }
+        });
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.open.send_modify(|open| drop(open.by_number.remove(&self.number)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    fn on(ids: &[&str]) -> Claim {
+        Claim::Sessions(ids.iter().map(|id| Name::parse("id", id).unwrap()).collect())
+    }
+
+    fn ticket(tickets: &Tickets, claim: Claim) -> Ticket {
+        let ticket = tickets.take(Moment::default());
+        ticket.claim(claim);
+        ticket
+    }
+
+    async fn may_go(ticket: &Ticket) -> bool {
+        ticket.wait(Duration::ZERO).await
+    }
+
+    #[rstest]
+    #[case::same_session(on(&["a"]), on(&["a"]), true)]
+    #[case::other_session(on(&["a"]), on(&["b"]), false)]
+    #[case::the_copy_that_a_fork_makes(on(&["a", "b"]), on(&["b"]), true)]
+    #[case::a_listing(Claim::NoSession, Claim::Unknown, false)]
+    #[case::earlier_one_has_no_id_yet(Claim::Unknown, on(&["a"]), true)]
+    #[case::later_one_has_no_id_yet(on(&["a"]), Claim::Unknown, true)]
+    #[case::a_made_up_id_may_be_guessed(Claim::NewSession, on(&["cat"]), true)]
+    #[case::new_sessions_start_side_by_side(Claim::NewSession, Claim::NewSession, false)]
+    #[tokio::test]
+    async fn a_later_call_waits(#[case] earlier: Claim, #[case] later: Claim, #[case] waits: bool) {
+        let tickets = Tickets::default();
+        let earlier = ticket(&tickets, earlier);
+        let later = ticket(&tickets, later);
+        assert!(may_go(&earlier).await);
+        assert_eq!(may_go(&later).await, !waits);
+        drop(earlier);
+        assert!(may_go(&later).await);
+    }
+
+    #[tokio::test]
+    async fn a_cancelled_call_does_not_let_the_next_overtake_the_first() {
+        let tickets = Tickets::default();
+        let first = ticket(&tickets, on(&["a"]));
+        let cancelled = ticket(&tickets, on(&["a"]));
+        let last = ticket(&tickets, on(&["a"]));
+        drop(cancelled);
+        assert!(!may_go(&last).await);
+        first.release();
+        assert!(may_go(&last).await);
+    }
+
+    #[tokio::test]
+    async fn only_a_listener_goes_once_the_earlier_request_is_written() {
+        let tickets = Tickets::default();
+        let earlier = ticket(&tickets, on(&["a"]));
+        let later = ticket(&tickets, on(&["a"]));
+        assert!(!later.wait_to_listen(Duration::ZERO).await);
+        earlier.note_written();
+        assert!(later.wait_to_listen(Duration::ZERO).await);
+        assert!(later.needs_new_connection());
+        assert!(!may_go(&later).await);
+    }
+
+    #[tokio::test]
+    async fn a_request_that_is_made_again_keeps_its_place() {
+        let tickets = Tickets::default();
+        let first = ticket(&tickets, on(&["a"]));
+        let second = ticket(&tickets, on(&["a"]));
+        let third = ticket(&tickets, on(&["a"]));
+        first.release();
+        second.release();
+        assert!(!second.wait_again(Duration::ZERO).await);
+        assert!(!may_go(&third).await);
+        drop(first);
+        assert!(second.wait_again(Duration::ZERO).await);
+    }
+
+    #[tokio::test]
+    async fn a_waiting_call_wakes_when_the_earlier_turns_out_to_mean_another_session() {
+        let tickets = Tickets::default();
+        let earlier = ticket(&tickets, Claim::Unknown);
+        let later = ticket(&tickets, on(&["a"]));
+        let resolve = async { earlier.claim(on(&["b"])) };
+        let (went, ()) = tokio::join!(biased; later.wait(Duration::from_secs(60)), resolve);
+        assert!(went);
+    }
+}

@@ -1,0 +1,342 @@
+//! The calls that can be made, and their arguments.
+//!
+//! The doc comments on these structs and their fields are what models are told. They are the whole
+//! manual, and are paid for in every request, so a remark for ourselves goes in a plain comment.
+//! The limits are enforced but not published, and a `length` counts bytes.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::limits::{
+    COLUMNS, COMMAND_BYTES, INPUT_BYTES, KEYS, MAX_CHARS, PATTERN_BYTES, ROWS, TIMEOUT_MS,
+};
+use crate::protocol::{Budget, Name};
+
+pub enum Call {
+    ShellExec(ShellExec),
+    ShellSend(ShellSend),
+    ShellSendRaw(ShellSendRaw),
+    SessionRead(SessionRead),
+    SessionList(SessionList),
+    SessionControl(SessionControl),
+    KernelExec(KernelExec),
+    KernelState(KernelState),
+    Playbook(PlaybookCall),
+}
+
+impl Call {
+    /// The `session_id` that it was given.
+    pub fn session_id(&self) -> Option<&Name> {
+        match self {
+            Self::ShellExec(exec) => exec.session_id.as_ref(),
+            Self::ShellSend(ShellSend { session, .. })
+            | Self::ShellSendRaw(ShellSendRaw { session, .. })
+            | Self::SessionRead(SessionRead { session, .. })
+            | Self::SessionControl(SessionControl { session, .. }) => session.session_id.as_ref(),
+            Self::KernelExec(KernelExec { kernel, .. })
+            | Self::KernelState(KernelState { kernel, .. }) => kernel.session_id.as_ref(),
+            Self::SessionList(_) | Self::Playbook(_) => None,
+        }
+    }
+
+    pub fn budget(&self) -> Budget {
+        match self {
+            Self::ShellExec(ShellExec { wait, .. })
+            | Self::ShellSend(ShellSend { wait, .. })
+            | Self::ShellSendRaw(ShellSendRaw { wait, .. })
+            | Self::SessionRead(SessionRead { wait, .. })
+            | Self::SessionControl(SessionControl { wait, .. })
+            | Self::KernelExec(KernelExec { wait, .. })
+            | Self::KernelState(KernelState { wait, .. }) => wait.budget(),
+            Self::SessionList(_) => Budget::default(),
+            Self::Playbook(playbook) => playbook.budget(),
+        }
+    }
+}
+
+/// Start a command on a new terminal that stays alive between calls: a REPL (python3, node),
+/// debugger (gdb, pdb), database client, shell, editor or server. Returns its output as soon as it
+/// waits for input (status=awaiting_input) or ends (status=completed, exit_code), else
+/// status=running at the timeout.
+#[derive(Deserialize, JsonSchema)]
+pub struct ShellExec {
+    /// Run with bash -c
+    #[schemars(length(max = COMMAND_BYTES))]
+    pub command: String,
+    /// A name for it: letters, digits, _ and -. Default: made up
+    #[schemars(with = "Option<String>")]
+    pub session_id: Option<Name>,
+    /// Default: the server's directory
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub cwd: Option<String>,
+    /// Extra environment variables
+    #[serde(default)]
+    #[schemars(extend("additionalProperties" = {"type": "string", "maxLength": COMMAND_BYTES}))]
+    pub env: BTreeMap<String, String>,
+    /// false gives it an empty stdin. Default true
+    pub interactive: Option<bool>,
+    /// Return at once. Default false
+    #[serde(default)]
+    pub run_in_background: bool,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+/// Submit a line or a multi-line block to a session, press Enter, and return the output once it
+/// waits again or ends. Python, node and shells run a block as they would a file; other programs
+/// get each line when ready. If the program stays busy, nothing is sent. prompt_type=continuation
+/// means the input so far is incomplete; input at prompt_type=password is never logged.
+#[derive(Deserialize, JsonSchema)]
+pub struct ShellSend {
+    /// Empty just presses Enter
+    #[schemars(length(max = INPUT_BYTES))]
+    pub input: String,
+    #[serde(flatten)]
+    pub session: SessionChoice,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+/// Type exactly this input, busy or not, adding no newline; then press keys. For menus, editors and
+/// other full-screen programs (screen=true: the reply is the current screen). Backslashes are
+/// literal. With neither argument it only refreshes.
+#[derive(Deserialize, JsonSchema)]
+pub struct ShellSendRaw {
+    #[serde(default)]
+    #[schemars(length(max = INPUT_BYTES))]
+    pub input: String,
+    /// E.g. enter, escape, tab, backspace, up, pagedown, f5, ctrl-d, alt-x
+    #[serde(default)]
+    #[schemars(length(max = KEYS))]
+    pub keys: Vec<String>,
+    #[serde(flatten)]
+    pub session: SessionChoice,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+/// Wait until a session waits for input or ends, and return the output you have not seen. With grep
+/// or from_line, instead look up its whole transcript at once, also after it has ended.
+#[derive(Deserialize, JsonSchema)]
+pub struct SessionRead {
+    #[serde(flatten)]
+    pub session: SessionChoice,
+    /// Regex: also return when new output matches
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub wait_for: Option<String>,
+    /// Regex: return matching lines as "N: text"
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub grep: Option<String>,
+    /// First line, from 1; -20 is the last 20
+    pub from_line: Option<i64>,
+    /// Most lines or matches. Default: all
+    #[schemars(range(min = 1))]
+    pub max_lines: Option<u64>,
+    /// Where to start within a long from_line
+    #[schemars(range(min = 1))]
+    pub from_char: Option<u64>,
+    /// Return the screen as it is now
+    #[serde(default)]
+    pub screen: bool,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+impl SessionRead {
+    /// Whether it waits for new output, as opposed to showing what is there.
+    pub fn listens(&self) -> bool {
+        self.grep.is_none() && self.from_line.is_none() && self.max_lines.is_none() && !self.screen
+    }
+}
+
+/// List this workspace's sessions, also those of other agents and earlier runs: id, status, pid,
+/// age, memory, command and last line.
+#[derive(Deserialize, JsonSchema)]
+pub struct SessionList {}
+
+/// interrupt presses Ctrl-C and keeps the session and its state. pause and resume stop and continue
+/// its processes. resize sets its terminal's size. close ends its whole process tree and frees the
+/// id.
+#[derive(Deserialize, JsonSchema)]
+pub struct SessionControl {
+    pub action: ControlAction,
+    #[serde(flatten)]
+    pub session: SessionChoice,
+    /// At first 120
+    #[schemars(range(min = *COLUMNS.start(), max = *COLUMNS.end()))]
+    pub columns: Option<u16>,
+    /// At first 40
+    #[schemars(range(min = *ROWS.start(), max = *ROWS.end()))]
+    pub rows: Option<u16>,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ControlAction {
+    Interrupt,
+    Pause,
+    Resume,
+    Resize,
+    Close,
+}
+
+/// Run Python in a persistent kernel, like a notebook cell: variables, imports and open files last
+/// across calls, agents and restarts. Returns what it prints, its last expression and any plots.
+/// Top-level await, !cmd and %magics work; answer input() or breakpoint() with shell_send. In a
+/// cell, `import replhold; db = replhold.shell("sqlite3"); db.send(sql).output` drives other
+/// programs. `replhold.agent(prompt, name=, share=["var"]).wait()` gets a sub-agent's answer;
+/// `replhold.message(to, text)` writes to "parent", a sibling or a child; at messages=N call
+/// `replhold.inbox()`.
+#[derive(Deserialize, JsonSchema)]
+pub struct KernelExec {
+    #[schemars(length(max = INPUT_BYTES))]
+    pub code: String,
+    #[serde(flatten)]
+    pub kernel: KernelChoice,
+    #[serde(flatten)]
+    pub interpreter: InterpreterChoice,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+/// vars lists a kernel's variables, or details the one in name. history lists its cells. checkpoint
+/// saves its variables as name; checkpoints lists those saved; restore replaces the variables with
+/// one. fork copies it into the new session name. export writes its cells to path. replay reruns
+/// them in a fresh kernel and names the first that differs. restart drops all state.
+#[derive(Deserialize, JsonSchema)]
+pub struct KernelState {
+    pub action: StateAction,
+    #[serde(flatten)]
+    pub kernel: KernelChoice,
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub name: Option<String>,
+    /// Ends in .ipynb or .py
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub path: Option<String>,
+    /// Needed to replay side effects or overwrite a file
+    #[serde(default)]
+    pub confirm: bool,
+    #[serde(flatten)]
+    pub interpreter: InterpreterChoice,
+    #[serde(flatten)]
+    pub wait: Wait,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StateAction {
+    Vars,
+    History,
+    Checkpoint,
+    Checkpoints,
+    Restore,
+    Fork,
+    Export,
+    Replay,
+    Restart,
+}
+
+/// This workspace's versioned notes for next time. An instruction is a lesson, its gist on the first
+/// line. A skill is Python defining the function name, called in any kernel as
+/// replhold.skills.NAME(). An agent is a function from a task to a prompt, for
+/// replhold.agent(design=). At review=due, call review for a digest of recent cells, and put what is
+/// worth keeping.
+#[derive(Deserialize, JsonSchema)]
+pub struct PlaybookCall {
+    pub action: PlaybookAction,
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub name: Option<String>,
+    pub kind: Option<EntryKind>,
+    #[schemars(length(max = INPUT_BYTES))]
+    pub text: Option<String>,
+    /// Python asserts that this and every later version must pass
+    #[schemars(length(max = INPUT_BYTES))]
+    pub check: Option<String>,
+    /// To get or roll back to
+    #[schemars(range(min = 1))]
+    pub version: Option<u64>,
+    /// For checks. Default 30000
+    #[schemars(range(max = *TIMEOUT_MS.end()))]
+    timeout_ms: Option<u64>,
+    #[serde(flatten)]
+    size: ReplySize,
+}
+
+impl PlaybookCall {
+    pub fn budget(&self) -> Budget {
+        Wait { timeout_ms: self.timeout_ms, size: self.size }.budget()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PlaybookAction {
+    List,
+    Get,
+    Put,
+    Delete,
+    History,
+    Rollback,
+    Review,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    Instruction,
+    Skill,
+    Agent,
+}
+
+// The arguments below are shared by several tools.
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SessionChoice {
+    /// Default: the only live one you started
+    #[schemars(with = "Option<String>")]
+    pub session_id: Option<Name>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct KernelChoice {
+    /// Default python
+    #[schemars(with = "Option<String>")]
+    pub session_id: Option<Name>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct InterpreterChoice {
+    /// Interpreter for a new kernel. Default: the project's venv
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub python: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+pub struct Wait {
+    /// Longest wait; never kills. Default 30000
+    #[schemars(range(max = *TIMEOUT_MS.end()))]
+    timeout_ms: Option<u64>,
+    #[serde(flatten)]
+    size: ReplySize,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+struct ReplySize {
+    /// Default 10000
+    #[schemars(range(min = *MAX_CHARS.start(), max = *MAX_CHARS.end()))]
+    max_chars: Option<usize>,
+}
+
+impl Wait {
+    pub fn budget(self) -> Budget {
+        let default = Budget::default();
+        Budget {
+            timeout_ms: self.timeout_ms.unwrap_or(default.timeout_ms),
+            max_chars: self.size.max_chars.unwrap_or(default.max_chars),
+        }
+    }
+}

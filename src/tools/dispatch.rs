@@ -1,0 +1,139 @@
+//! Runs a call: in its place in the caller's order, on the tool that it is for, and with the notices
+//! that its reply should carry.
+
+use std::time::Duration;
+
+use super::call::{Call, ControlAction, KernelChoice, SessionControl, StateAction};
+use super::caller::{Caller, Role};
+use super::kernel::{self, Target};
+use super::outcome::Outcome;
+use super::terminal::{self, listing};
+use super::{family, notices, playbook, sessions};
+use crate::advise;
+use crate::client::{Claim, Ticket, patience};
+use crate::error::Result;
+use crate::protocol::{Name, Op};
+
+/// How long `interrupt` and `close` wait for an earlier call. They are the way out of one that is
+/// stuck, so after that they go ahead of it.
+const WAY_OUT_PATIENCE: Duration = Duration::from_secs(3);
+
+/// `ticket` is the one that was taken when the call arrived.
+pub async fn run(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome> {
+    let named = call.session_id().cloned();
+    let is_cell = matches!(call, Call::KernelExec(_));
+    let is_for_kernel = is_cell || matches!(call, Call::KernelState(_));
+
+    await_turn(caller, &call, ticket).await?;
+    let mut outcome = run_tool(caller, call, ticket).await?;
+    ticket.release();
+
+    if caller.role != Role::Library {
+        if is_cell {
+            notices::add_review(caller, &mut outcome).await;
+        }
+        if is_for_kernel {
+            notices::add_introduction(caller, &mut outcome);
+        }
+        notices::add_mail(caller, named.as_ref(), is_for_kernel, &mut outcome);
+    }
+    Ok(outcome)
+}
+
+async fn await_turn(caller: &Caller, call: &Call, ticket: &Ticket) -> Result<()> {
+    ticket.claim(claim(caller, call)?);
+    if let Call::SessionControl(control) = call
+        && matches!(control.action, ControlAction::Interrupt | ControlAction::Close)
+    {
+        ticket.wait(WAY_OUT_PATIENCE).await;
+        return Ok(());
+    }
+    let patience = patience(call.budget());
+    let may_go = match call {
+        Call::SessionRead(read) if read.listens() => ticket.wait_to_listen(patience).await,
+        _ => ticket.wait(patience).await,
+    };
+    if !may_go {
+        advise!(
+            |to| "Nothing was done: this call comes after one of yours that its session has not \
+                  taken in {} s. Try again once that one has returned, or see {}.",
+            patience.as_secs(),
+            to.list()
+        );
+    }
+    Ok(())
+}
+
+fn claim(caller: &Caller, call: &Call) -> Result<Claim> {
+    let named = call.session_id().cloned().map(Claim::session);
+    Ok(match call {
+        Call::ShellExec(_) => named.unwrap_or(Claim::NewSession),
+        Call::ShellSend(_)
+        | Call::ShellSendRaw(_)
+        | Call::SessionRead(_)
+        | Call::SessionControl(_) => named.unwrap_or(Claim::Unknown),
+        Call::KernelExec(exec) => Claim::session(kernel_id(caller, &exec.kernel)?),
+        Call::KernelState(state) => {
+            let mut ids = vec![kernel_id(caller, &state.kernel)?];
+            if state.action == StateAction::Fork
+                && let Some(copy) = &state.name
+            {
+                ids.push(Name::parse("name", copy)?);
+            }
+            Claim::Sessions(ids)
+        }
+        Call::SessionList(_) | Call::Playbook(_) => Claim::NoSession,
+    })
+}
+
+fn kernel_id(caller: &Caller, choice: &KernelChoice) -> Result<Name> {
+    match &choice.session_id {
+        Some(id) => Ok(id.clone()),
+        None => Ok(caller.roster.party()?.kernel),
+    }
+}
+
+/// The rarer tools are boxed, so that a send or a cell does not carry their state about.
+async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome> {
+    let client = &caller.client;
+    let target = |id, python| Target { client, owners: &caller.roster, id, python };
+    match call {
+        Call::ShellExec(exec) => Box::pin(terminal::exec(client, ticket, exec)).await,
+        Call::ShellSend(send) => terminal::send(client, ticket, send).await,
+        Call::ShellSendRaw(raw) => terminal::send_raw(client, ticket, raw).await,
+        Call::SessionRead(read) => Box::pin(terminal::read(client, ticket, read)).await,
+        Call::SessionControl(call) => Box::pin(control(caller, ticket, call)).await,
+        Call::SessionList(_) => {
+            let rows = Box::pin(family::session_tree(client, &caller.roster, false)).await?;
+            Ok(listing::outcome(&rows))
+        }
+        Call::KernelExec(mut exec) => {
+            let target = target(kernel_id(caller, &exec.kernel)?, exec.interpreter.python.take());
+            kernel::exec(&target, ticket, exec, caller.audience()).await
+        }
+        Call::KernelState(mut state) => {
+            let target = target(kernel_id(caller, &state.kernel)?, state.interpreter.python.take());
+            Box::pin(kernel::state(&target, ticket, state)).await
+        }
+        Call::Playbook(call) => Box::pin(playbook::call(&caller.editor()?, call)).await,
+    }
+}
+
+async fn control(caller: &Caller, ticket: &Ticket, call: SessionControl) -> Result<Outcome> {
+    let SessionControl { action, session, columns, rows, wait } = call;
+    if action == ControlAction::Resize && columns.is_none() && rows.is_none() {
+        advise!(|to| "resize needs {}, {} or both.", to.argument("columns"), to.argument("rows"));
+    }
+    let client = &caller.client;
+    let run = sessions::resolve(client, ticket, &session)?;
+    let op = match action {
+        ControlAction::Interrupt => Op::Interrupt,
+        ControlAction::Pause => Op::Pause,
+        ControlAction::Resume => Op::Resume,
+        ControlAction::Resize => Op::Resize { columns, rows },
+        ControlAction::Close => {
+            return Ok(family::close(client, &caller.roster, run, wait.budget()).await?.into());
+        }
+    };
+    terminal::ask(client, ticket, run, op, wait.budget()).await
+}

@@ -1,0 +1,228 @@
+//! The kernel that a call means: finding it, starting it where the call allows, and asking it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::loss;
+use crate::advise;
+use crate::client::{Answer, Client, Ticket};
+use crate::error::Result;
+use crate::kernel::interpreter;
+use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Status};
+use crate::store::Run;
+use crate::tools::outcome::{Output, Trim};
+use crate::tools::{paths, sessions};
+use crate::wording::{Audience, Wording};
+
+/// A cell's own timeout starts once its kernel is up.
+const START: Budget = Budget { timeout_ms: 30_000, max_chars: 2_000 };
+
+/// Knows whom a kernel is started for, which the kernel's own tools do not.
+pub trait Owners: Sync {
+    /// The interpreter that its owner wants it on.
+    fn python_for(&self, kernel: &Name) -> Option<PathBuf>;
+
+    /// What to add to its environment.
+    fn variables_for(&self, kernel: &Name) -> BTreeMap<String, String>;
+}
+
+pub struct Target<'a> {
+    pub client: &'a Client,
+    pub owners: &'a dyn Owners,
+    pub id: Name,
+    /// The caller's choice of interpreter.
+    pub python: Option<String>,
+}
+
+impl Target<'_> {
+    /// The latest run with this id, if it is a kernel's.
+    fn latest(&self) -> Result<Option<Run>> {
+        let id = self.id.as_str();
+        let Some(run) = self.client.workspace.run(&self.id) else { return Ok(None) };
+        match run.meta() {
+            Ok(meta) if meta.kernel.is_some() => Ok(Some(run)),
+            _ if !run.is_live() => Ok(None),
+            Ok(_) => advise!(
+                |to| "Session \"{id}\" is a terminal session, not a kernel. Use {} for it, or \
+                      another {} for a kernel.",
+                to.send(id),
+                to.choose("session_id", "id")
+            ),
+            Err(error) => advise!(
+                |to| "Session \"{id}\" is live but damaged. {error} End it with {}, or use \
+                      another {}.",
+                to.control(id, "close"),
+                to.choose("session_id", "id")
+            ),
+        }
+    }
+
+    /// The kernel, live or not.
+    pub fn existing(&self) -> Result<Run> {
+        if let Some(run) = self.latest()? {
+            return Ok(run);
+        }
+        let live = sessions::live_sessions(self.client);
+        advise!(|to| "No kernel \"{}\". {} Start one with {}.", self.id, live.to(to), to.cell())
+    }
+
+    pub fn live(&self) -> Result<Run> {
+        let run = self.existing()?;
+        if !run.is_live() {
+            let offer = loss::offer(&self.client.workspace, &run);
+            advise!(
+                |to| "Kernel \"{}\" has ended; {} starts a new one. {}.",
+                self.id,
+                to.cell(),
+                offer.to(to)
+            );
+        }
+        Ok(run)
+    }
+
+    /// The live kernel, started if need be. If one had died and there is an `audience`, its
+    /// successor's first reply says what was lost.
+    pub async fn running(&self, audience: Option<Audience>) -> Result<Run> {
+        match self.latest()? {
+            Some(run) if run.is_live() => {
+                if self.python.is_some() {
+                    self.check_interpreter(&run).await?;
+                }
+                Ok(run)
+            }
+            previous => Box::pin(self.succeed(previous, audience)).await,
+        }
+    }
+
+    async fn succeed(&self, previous: Option<Run>, audience: Option<Audience>) -> Result<Run> {
+        let dead = previous.filter(|run| !run.progress().is_closed());
+        let loss = match (&dead, audience) {
+            (Some(run), Some(audience)) => Some(loss::describe(self.client, run, audience).await),
+            _ => None,
+        };
+        let python = self.interpreter(dead.as_ref()).await?;
+        match self.start(self.launch(self.id.clone(), python, loss)?).await {
+            // Dropping its receipt leaves the greeting for the next reply.
+            Ok(answer) => Ok(answer.run),
+            // Another caller may have been quicker.
+            Err(error) => self.latest()?.filter(Run::is_live).ok_or(error),
+        }
+    }
+
+    pub async fn restart(&self, budget: Budget) -> Result<Answer> {
+        let previous = self.latest()?;
+        let python = self.interpreter(previous.as_ref()).await?;
+        if let Some(run) = previous.filter(Run::is_live) {
+            self.client.call(run, Op::Close, budget).await?.receipt.confirm();
+        }
+        self.start(self.launch(self.id.clone(), python, None)?).await
+    }
+
+    pub async fn start_another(&self, id: Name, python: PathBuf) -> Result<Run> {
+        Ok(self.start(self.launch(id, python, None)?).await?.run)
+    }
+
+    /// Starts a kernel like this one for one call's use. Its id is `stem`, numbered if need be.
+    pub async fn start_scratch(&self, stem: &str) -> Result<Run> {
+        let own = self.client.workspace.run(&self.id).as_ref().and_then(python_of);
+        let python = self.inherited_interpreter(own).await?;
+        let mut launch = self.launch(Name::try_from(stem.to_owned())?, python, None)?;
+        launch.id_is_made_up = true;
+        Ok(self.start(launch).await?.run)
+    }
+
+    /// Runs `op` in its turn. If the kernel dies of it, the answer says what can be restored.
+    /// `ticket` is that of the call whose last request this is.
+    pub async fn ask(
+        &self,
+        run: Run,
+        op: KernelOp,
+        budget: Budget,
+        ticket: Option<&Ticket>,
+    ) -> Result<Answer> {
+        let mut answer = self.client.call_with(run, Op::Kernel(op), budget, ticket).await?;
+        if !answer.report.status.is_live() && !answer.run.progress().is_closed() {
+            let offer = loss::offer(&self.client.workspace, &answer.run);
+            let note = Wording::new(|to| {
+                format!("the kernel died; the next cell starts a new one. {}", offer.to(to))
+            });
+            answer.report.notes.push(note.into());
+        }
+        Ok(answer)
+    }
+
+    /// The caller's choice, or else what follows from the kernel `before`.
+    pub async fn interpreter(&self, before: Option<&Run>) -> Result<PathBuf> {
+        match &self.python {
+            Some(given) => {
+                let as_path = paths::resolve(self.client, given);
+                interpreter::chosen(given, as_path, self.client.search_path().await)
+            }
+            None => self.inherited_interpreter(before.and_then(python_of)).await,
+        }
+    }
+
+    /// `earlier`, or else the owner's, or else the workspace's.
+    async fn inherited_interpreter(&self, earlier: Option<PathBuf>) -> Result<PathBuf> {
+        let inherited = earlier.or_else(|| self.owners.python_for(&self.id));
+        if let Some(python) = inherited.filter(|python| python.exists()) {
+            return Ok(python);
+        }
+        let client = self.client;
+        let path = client.search_path().await;
+        interpreter::default(&client.workspace.root, path, |name| client.environment.path(name))
+    }
+
+    async fn check_interpreter(&self, run: &Run) -> Result<()> {
+        let Some(running) = python_of(run) else { return Ok(()) };
+        if !interpreter::are_same(&running, &self.interpreter(None).await?) {
+            let id = self.id.as_str();
+            advise!(
+                |to| "Nothing was run: kernel \"{id}\" is on {}. Leave {} out, use another {}, or \
+                      switch with {}.",
+                running.display(),
+                to.argument("python"),
+                to.choose("session_id", "id"),
+                to.state(id, to.choose("restart and python", "restart python=PYTHON"))
+            );
+        }
+        Ok(())
+    }
+
+    fn launch(&self, id: Name, python: PathBuf, loss: Option<String>) -> Result<Launch> {
+        let binary = crate::sys::detach::installed_executable();
+        Ok(Launch {
+            workspace: self.client.workspace.root.clone(),
+            env: self.owners.variables_for(&id),
+            id,
+            id_is_made_up: false,
+            command: format!("kernel on {}", python.display()),
+            cwd: paths::starting_folder(self.client, None)?,
+            interactive: true,
+            kernel: Some(KernelLaunch { python, binary, loss }),
+        })
+    }
+
+    /// Starts a kernel and waits until it is ready.
+    async fn start(&self, launch: Launch) -> Result<Answer> {
+        let python = launch.kernel.as_ref().map(|kernel| kernel.python.clone()).unwrap_or_default();
+        let answer = self.client.start(launch, START).await?;
+        if answer.report.status == Status::Idle {
+            return Ok(answer);
+        }
+        let Answer { run, report, receipt } = answer;
+        let said = Output::of_excerpt(run.id(), report.body, Trim::Nothing);
+        receipt.confirm();
+        self.client.call(run, Op::Close, START).await?;
+        advise!(
+            |to| "No kernel could be started on {}. Pass a Python 3.9 or later as {}. It said:\n{}",
+            python.display(),
+            to.argument("python"),
+            said.to_text(to).trim()
+        )
+    }
+}
+
+fn python_of(run: &Run) -> Option<PathBuf> {
+    run.meta().ok()?.kernel.map(|kernel| kernel.python)
+}
