@@ -14,7 +14,9 @@ use crate::client::{Client, Tickets};
 use crate::error::{Doing, Result};
 use crate::protocol::{Exit, Image, Status};
 use crate::sys::{clock, signals};
-use crate::tools::{self, Caller, Catalog, Menu, Outcome, Role, SessionState, refusal_as_json};
+use crate::tools::{
+    self, Caller, CallerKind, Catalog, Menu, Outcome, SessionState, refusal_as_json,
+};
 use crate::wording::Audience;
 
 /// As `timeout` exits.
@@ -76,7 +78,7 @@ impl CallOptions {
             }
         }
         let call = Catalog::of(Menu::All).find(tool)?.parse(given)?;
-        tools::run(&Caller::new(client, Role::Person), call, &ticket).await
+        tools::run(&Caller::new(client, CallerKind::Person), call, &ticket).await
     }
 
     fn print(&self, mut outcome: Outcome) -> Result<ExitCode> {

@@ -13,7 +13,7 @@ use crate::error::{Doing, Result};
 use crate::playbook::exchange::{self, Shared};
 use crate::playbook::{Edit, Entry, Kind, Playbook, Record};
 use crate::protocol::Name;
-use crate::tools::{self, Call, Caller, Catalog, Editor, Menu, Role, Stored};
+use crate::tools::{self, Call, Caller, CallerKind, Catalog, Menu, PlaybookEditor, Stored};
 use crate::wording::Audience;
 use crate::{limits, refuse};
 
@@ -21,7 +21,7 @@ use crate::{limits, refuse};
 #[command(mut_args(|option| option.global(true)))]
 pub struct PlaybookCommand {
     #[command(subcommand)]
-    action: Action,
+    action: DeskAction,
     #[command(flatten)]
     place: Place,
     /// How long an entry's checks may take
@@ -30,7 +30,7 @@ pub struct PlaybookCommand {
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum DeskAction {
     /// List the entries
     List {
         #[arg(long)]
@@ -94,7 +94,7 @@ enum Action {
 
 impl PlaybookCommand {
     pub async fn run(self) -> Result<ExitCode> {
-        let caller = Caller::new(self.place.client("cli")?, Role::Person);
+        let caller = Caller::new(self.place.client("cli")?, CallerKind::Person);
         let book = Playbook::of(&caller.client.workspace);
         let desk = Desk { book, editor: caller.editor()?, timeout_ms: self.timeout_ms };
         desk.act(self.action).await.map(|()| ExitCode::SUCCESS)
@@ -103,37 +103,39 @@ impl PlaybookCommand {
 
 struct Desk<'a> {
     book: Playbook,
-    editor: Editor<'a>,
+    editor: PlaybookEditor<'a>,
     timeout_ms: u64,
 }
 
 impl Desk<'_> {
-    async fn act(&self, action: Action) -> Result<()> {
+    async fn act(&self, action: DeskAction) -> Result<()> {
         match action {
-            Action::List { kind } => self.tool(json!({"action": "list", "kind": kind})).await?,
-            Action::Get { name, version } => {
+            DeskAction::List { kind } => self.tool(json!({"action": "list", "kind": kind})).await?,
+            DeskAction::Get { name, version } => {
                 let entry = self.known(&name)?;
                 let text = entry.at(version)?.1.edit.text.as_deref().unwrap_or_default();
                 say(fit_for_stdout(text.strip_suffix('\n').unwrap_or(text).to_owned()));
             }
-            Action::Put { name, kind, text, file, check, version } => {
+            DeskAction::Put { name, kind, text, file, check, version } => {
                 let text = file.as_deref().map(read_text).transpose()?.or(text);
                 let put = json!({"action": "put", "name": name, "kind": kind, "text": text,
                     "check": check, "version": version});
                 self.tool(put).await?;
             }
-            Action::Delete { name } => self.tool(json!({"action": "delete", "name": name})).await?,
-            Action::History { name } => {
+            DeskAction::Delete { name } => {
+                self.tool(json!({"action": "delete", "name": name})).await?
+            }
+            DeskAction::History { name } => {
                 self.tool(json!({"action": "history", "name": name})).await?
             }
-            Action::Rollback { name, version } => {
+            DeskAction::Rollback { name, version } => {
                 self.tool(json!({"action": "rollback", "name": name, "version": version})).await?;
             }
-            Action::Review => self.tool(json!({"action": "review"})).await?,
-            Action::Export => self.export()?,
-            Action::Import { file } => self.import(exchange::read(&file)?).await?,
-            Action::Proposals => self.show_proposals()?,
-            Action::Accept { proposal } => {
+            DeskAction::Review => self.tool(json!({"action": "review"})).await?,
+            DeskAction::Export => self.export()?,
+            DeskAction::Import { file } => self.import(exchange::read(&file)?).await?,
+            DeskAction::Proposals => self.show_proposals()?,
+            DeskAction::Accept { proposal } => {
                 let Record { author, edit, .. } = self.book.proposal(proposal)?;
                 let author = format!("{author}, accepted by {}", self.editor.author);
                 let question = format!("Accept proposal {proposal}?");
@@ -141,12 +143,12 @@ impl Desk<'_> {
                     .await?;
                 self.book.settle(proposal)?;
             }
-            Action::Reject { proposal } => {
+            DeskAction::Reject { proposal } => {
                 self.book.proposal(proposal)?;
                 self.book.settle(proposal)?;
                 say(format_args!("rejected {proposal}"));
             }
-            Action::Retire { name, check } => {
+            DeskAction::Retire { name, check } => {
                 let (entry, author) = (self.known(&name)?, self.editor.author.clone());
                 let question = format!("Retire check {check} of {name}?");
                 self.store_if_agreed(&entry, entry.retire(check)?, author, &question).await?;
@@ -171,7 +173,12 @@ impl Desk<'_> {
         Ok(())
     }
 
-    async fn store(&self, editor: &Editor<'_>, edit: Edit, base: Option<u64>) -> Result<()> {
+    async fn store(
+        &self,
+        editor: &PlaybookEditor<'_>,
+        edit: Edit,
+        base: Option<u64>,
+    ) -> Result<()> {
         let name = edit.name.clone();
         say(match editor.store(edit, base, self.timeout_ms).await? {
             Stored::Version(version) => format!("name={name} version={version}"),
@@ -200,7 +207,7 @@ impl Desk<'_> {
         if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
             refuse!("Nothing was changed.");
         }
-        let editor = Editor { party: self.editor.roster.party()?, author, ..self.editor };
+        let editor = PlaybookEditor { party: self.editor.roster.party()?, author, ..self.editor };
         self.store(&editor, edit, Some(entry.version())).await
     }
 

@@ -20,7 +20,7 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 pub use environment::Environment;
-pub use order::{Claim, Ticket, Tickets};
+pub use order::{SessionClaim, Ticket, Tickets};
 pub use receipt::{Answer, Receipt};
 
 use crate::error::{Doing, Error, Result, is_out_of_descriptors};
@@ -169,7 +169,7 @@ impl Client {
         };
         self.started().push(run.clone());
         if let Some(ticket) = ticket {
-            ticket.claim(Claim::session(Name::try_from(run.id().to_owned())?));
+            ticket.claim(SessionClaim::session(Name::try_from(run.id().to_owned())?));
         }
         let Ok(exchanged) = timeout(patience, receive(connection, &run, ticket)).await else {
             return unreachable_holder(&run);

@@ -14,7 +14,7 @@ use crate::protocol::{Moment, Name};
 
 /// Which sessions a call acts on.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Claim {
+pub enum SessionClaim {
     NoSession,
     /// It may turn out to be any.
     Unknown,
@@ -23,7 +23,7 @@ pub enum Claim {
     Sessions(Vec<Name>),
 }
 
-impl Claim {
+impl SessionClaim {
     pub fn session(id: Name) -> Self {
         Self::Sessions(vec![id])
     }
@@ -52,7 +52,7 @@ enum Stage {
 }
 
 struct OpenTicket {
-    claim: Claim,
+    claim: SessionClaim,
     stage: Stage,
 }
 
@@ -87,7 +87,7 @@ impl Tickets {
             open.issued += 1;
             number = open.issued;
             open.by_number
-                .insert(number, OpenTicket { claim: Claim::Unknown, stage: Stage::Unsent });
+                .insert(number, OpenTicket { claim: SessionClaim::Unknown, stage: Stage::Unsent });
             // A new ticket is behind everyone, so nobody need be woken.
             false
         });
@@ -103,7 +103,7 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    pub fn claim(&self, claim: Claim) {
+    pub fn claim(&self, claim: SessionClaim) {
         self.change(|own| own.claim = claim);
     }
 
@@ -176,11 +176,11 @@ mod tests {
 
     use super::*;
 
-    fn on(ids: &[&str]) -> Claim {
-        Claim::Sessions(ids.iter().map(|id| Name::parse("id", id).unwrap()).collect())
+    fn on(ids: &[&str]) -> SessionClaim {
+        SessionClaim::Sessions(ids.iter().map(|id| Name::parse("id", id).unwrap()).collect())
     }
 
-    fn ticket(tickets: &Tickets, claim: Claim) -> Ticket {
+    fn ticket(tickets: &Tickets, claim: SessionClaim) -> Ticket {
         let ticket = tickets.take(Moment::default());
         ticket.claim(claim);
         ticket
@@ -194,13 +194,21 @@ mod tests {
     #[case::same_session(on(&["a"]), on(&["a"]), true)]
     #[case::other_session(on(&["a"]), on(&["b"]), false)]
     #[case::the_copy_that_a_fork_makes(on(&["a", "b"]), on(&["b"]), true)]
-    #[case::a_listing(Claim::NoSession, Claim::Unknown, false)]
-    #[case::earlier_one_has_no_id_yet(Claim::Unknown, on(&["a"]), true)]
-    #[case::later_one_has_no_id_yet(on(&["a"]), Claim::Unknown, true)]
-    #[case::a_made_up_id_may_be_guessed(Claim::NewSession, on(&["cat"]), true)]
-    #[case::new_sessions_start_side_by_side(Claim::NewSession, Claim::NewSession, false)]
+    #[case::a_listing(SessionClaim::NoSession, SessionClaim::Unknown, false)]
+    #[case::earlier_one_has_no_id_yet(SessionClaim::Unknown, on(&["a"]), true)]
+    #[case::later_one_has_no_id_yet(on(&["a"]), SessionClaim::Unknown, true)]
+    #[case::a_made_up_id_may_be_guessed(SessionClaim::NewSession, on(&["cat"]), true)]
+    #[case::new_sessions_start_side_by_side(
+        SessionClaim::NewSession,
+        SessionClaim::NewSession,
+        false
+    )]
     #[tokio::test]
-    async fn a_later_call_waits(#[case] earlier: Claim, #[case] later: Claim, #[case] waits: bool) {
+    async fn a_later_call_waits(
+        #[case] earlier: SessionClaim,
+        #[case] later: SessionClaim,
+        #[case] waits: bool,
+    ) {
         let tickets = Tickets::default();
         let earlier = ticket(&tickets, earlier);
         let later = ticket(&tickets, later);
@@ -251,7 +259,7 @@ mod tests {
     #[tokio::test]
     async fn a_waiting_call_wakes_when_the_earlier_turns_out_to_mean_another_session() {
         let tickets = Tickets::default();
-        let earlier = ticket(&tickets, Claim::Unknown);
+        let earlier = ticket(&tickets, SessionClaim::Unknown);
         let later = ticket(&tickets, on(&["a"]));
         let resolve = async { earlier.claim(on(&["b"])) };
         let (went, ()) = tokio::join!(biased; later.wait(Duration::from_secs(60)), resolve);

@@ -5,8 +5,8 @@ use rmcp::RoleServer;
 use rmcp::model::{ErrorData, JsonRpcMessage, RequestId};
 use rmcp::service::RxJsonRpcMessage;
 
-use super::envelope::Envelope;
-use super::lines::InputLine;
+use super::lines::HostLine;
+use super::outline::Outline;
 use crate::limits;
 
 pub const LINE_BYTES: usize = 2 * limits::FRAME_BYTES;
@@ -19,15 +19,15 @@ pub enum Parsed {
     Nothing,
 }
 
-pub fn parse(line: InputLine) -> Parsed {
+pub fn parse(line: HostLine) -> Parsed {
     let bytes = match line {
-        InputLine::Whole(bytes) => bytes,
-        InputLine::TooLong(envelope) => {
+        HostLine::Whole(bytes) => bytes,
+        HostLine::TooLong(outline) => {
             let message = format!(
                 "Nothing was done: the message is over the limit of {LINE_BYTES} bytes. Put long \
                  text in a file and name the file."
             );
-            return unusable(envelope, ErrorData::invalid_request(message, None));
+            return unusable(outline, ErrorData::invalid_request(message, None));
         }
     };
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).trim_ascii();
@@ -36,17 +36,17 @@ pub fn parse(line: InputLine) -> Parsed {
     }
     match serde_json::from_slice(bytes) {
         // A request whose id is of the wrong type passes for one.
-        Ok(JsonRpcMessage::Notification(_)) if Envelope::of(bytes).has_id => {
-            unusable(Envelope::of(bytes), wrong_shape())
+        Ok(JsonRpcMessage::Notification(_)) if Outline::of(bytes).has_id => {
+            unusable(Outline::of(bytes), wrong_shape())
         }
         Ok(message) => Parsed::Message(Box::new(message)),
-        Err(error) if error.is_data() => unusable(Envelope::of(bytes), wrong_shape()),
+        Err(error) if error.is_data() => unusable(Outline::of(bytes), wrong_shape()),
         Err(error) => {
             let message = format!(
                 "Nothing was done: the message is not valid JSON ({error}). Send one message a \
                  line, in UTF-8, with no unpaired surrogate such as \\ud83d in a string."
             );
-            unusable(Envelope::of(bytes), ErrorData::parse_error(message, None))
+            unusable(Outline::of(bytes), ErrorData::parse_error(message, None))
         }
     }
 }
@@ -58,8 +58,8 @@ fn wrong_shape() -> ErrorData {
     ErrorData::invalid_request(message, None)
 }
 
-fn unusable(envelope: Envelope, error: ErrorData) -> Parsed {
-    if envelope.expects_answer() { Parsed::Unusable(error, envelope.id) } else { Parsed::Nothing }
+fn unusable(outline: Outline, error: ErrorData) -> Parsed {
+    if outline.expects_answer() { Parsed::Unusable(error, outline.id) } else { Parsed::Nothing }
 }
 
 #[cfg(test)]
@@ -73,7 +73,7 @@ mod tests {
     const INVALID: i32 = -32600;
 
     fn parsed(line: &[u8]) -> Parsed {
-        parse(InputLine::Whole(line.to_vec()))
+        parse(HostLine::Whole(line.to_vec()))
     }
 
     #[rstest]

@@ -16,11 +16,11 @@ use serde_json::{Map, Value};
 use super::calls::{CallLog, Measurement};
 use super::hangup::Hangup;
 use super::transport::{Receipts, StdioTransport};
-use crate::client::{Claim, Client, Ticket};
+use crate::client::{Client, SessionClaim, Ticket};
 use crate::error::{Error, Result};
 use crate::protocol::Status;
 use crate::refuse;
-use crate::tools::{self, Caller, Catalog, Menu, Outcome, Role, Tool, library};
+use crate::tools::{self, Caller, CallerKind, Catalog, Menu, Outcome, Tool, library};
 use crate::wording::Audience;
 
 /// Hosts restart their own timeout at each progress notification.
@@ -44,10 +44,10 @@ struct Server {
 
 /// Serves until the host closes stdin.
 pub async fn serve(client: Client, menu: Menu) -> Result<()> {
-    let role = if menu == Menu::Library { Role::Library } else { Role::Model };
+    let kind = if menu == Menu::Library { CallerKind::Library } else { CallerKind::Model };
     let server = Server {
         log: CallLog::if_wanted(&client.environment),
-        caller: Caller::new(client, role),
+        caller: Caller::new(client, kind),
         menu,
         catalog: Catalog::of(menu),
         receipts: Receipts::default(),
@@ -129,7 +129,7 @@ impl Server {
         measurement: &mut Measurement,
     ) -> Handled<CallToolResult> {
         if self.menu == Menu::Library && name == library::TOOL {
-            ticket.claim(Claim::NoSession);
+            ticket.claim(SessionClaim::NoSession);
             return Ok(match Box::pin(library::call(&self.caller, arguments)).await {
                 Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer.to_string())]),
                 Err(error) => refusal(&error),

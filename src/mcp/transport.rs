@@ -14,7 +14,7 @@ use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use tokio::task::JoinHandle;
 
 use super::hangup::Hangup;
-use super::lines::InputLines;
+use super::lines::HostLines;
 use super::parsing::{LINE_BYTES, Parsed, parse};
 use crate::client::{Receipt, Tickets};
 use crate::protocol::Moment;
@@ -23,7 +23,7 @@ use crate::protocol::Moment;
 pub type Receipts = Arc<DashMap<RequestId, Receipt>>;
 
 pub struct StdioTransport {
-    input: InputLines<StdioReader>,
+    input: HostLines<StdioReader>,
     /// Used only for writing.
     output: AsyncRwTransport<RoleServer, tokio::io::Empty, StdioWriter>,
     /// The answer to an unusable line, while it is being written.
@@ -37,7 +37,7 @@ impl StdioTransport {
     pub fn new(receipts: Receipts, hangup: Hangup) -> Self {
         let (input, output) = stdio_pipes();
         Self {
-            input: InputLines::new(input, LINE_BYTES),
+            input: HostLines::new(input, LINE_BYTES),
             output: AsyncRwTransport::new_server(tokio::io::empty(), output),
             rejection: None,
             tickets: Tickets::default(),

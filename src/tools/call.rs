@@ -81,7 +81,7 @@ pub struct ShellExec {
     #[serde(default)]
     pub run_in_background: bool,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: CallLimits,
 }
 
 /// Submit a line or a multi-line block to a session, press Enter, and return the output once it
@@ -96,7 +96,7 @@ pub struct ShellSend {
     #[serde(flatten)]
     pub session: SessionChoice,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: CallLimits,
 }
 
 /// Type exactly this input, busy or not, adding no newline; then press keys. For menus, editors and
@@ -114,7 +114,7 @@ pub struct ShellSendRaw {
     #[serde(flatten)]
     pub session: SessionChoice,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: CallLimits,
 }
 
 /// Wait until a session waits for input or ends, and return the output you have not seen. With grep
@@ -141,7 +141,7 @@ pub struct SessionRead {
     #[serde(default)]
     pub screen: bool,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: CallLimits,
 }
 
 impl SessionRead {
@@ -171,7 +171,7 @@ pub struct SessionControl {
     #[schemars(range(min = *ROWS.start(), max = *ROWS.end()))]
     pub rows: Option<u16>,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: CallLimits,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -200,7 +200,7 @@ pub struct KernelExec {
     #[serde(flatten)]
     pub interpreter: InterpreterChoice,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: CallLimits,
 }
 
 /// vars lists a kernel's variables, or details the one in name. history lists its cells. checkpoint
@@ -223,7 +223,7 @@ pub struct KernelState {
     #[serde(flatten)]
     pub interpreter: InterpreterChoice,
     #[serde(flatten)]
-    pub wait: Wait,
+    pub wait: CallLimits,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -268,7 +268,7 @@ pub struct PlaybookCall {
 
 impl PlaybookCall {
     pub fn budget(&self) -> Budget {
-        Wait { timeout_ms: self.timeout_ms, size: self.size }.budget()
+        CallLimits { timeout_ms: self.timeout_ms, size: self.size }.budget()
     }
 }
 
@@ -316,7 +316,7 @@ pub struct InterpreterChoice {
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
-pub struct Wait {
+pub struct CallLimits {
     /// Longest wait; never kills. Default 30000
     #[schemars(range(max = *TIMEOUT_MS.end()))]
     timeout_ms: Option<u64>,
@@ -331,7 +331,7 @@ struct ReplySize {
     max_chars: Option<usize>,
 }
 
-impl Wait {
+impl CallLimits {
     pub fn budget(self) -> Budget {
         let default = Budget::default();
         Budget {

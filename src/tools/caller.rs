@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::playbook::{Editor, ReviewInterval};
+use super::playbook::{PlaybookEditor, ReviewInterval};
 use crate::agents::Party;
 use crate::agents::roster::Roster;
 use crate::client::Client;
@@ -13,7 +13,7 @@ use crate::wording::Audience;
 use crate::{refuse, sys};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum CallerKind {
     /// Behind an MCP host.
     Model,
     /// At the command line.
@@ -25,14 +25,14 @@ pub enum Role {
 pub struct Caller {
     pub client: Client,
     pub roster: Roster,
-    pub role: Role,
+    pub kind: CallerKind,
     pub(super) review_interval: ReviewInterval,
     is_introduction_owed: AtomicBool,
 }
 
 impl Caller {
-    pub fn new(mut client: Client, role: Role) -> Self {
-        if role == Role::Library
+    pub fn new(mut client: Client, kind: CallerKind) -> Self {
+        if kind == CallerKind::Library
             && let Some(kernel) = client.enclosing_run()
         {
             client.speak_for(&kernel);
@@ -40,16 +40,16 @@ impl Caller {
         Self {
             roster: Roster::of(&client),
             client,
-            role,
+            kind,
             review_interval: ReviewInterval::default(),
-            is_introduction_owed: AtomicBool::new(role == Role::Model),
+            is_introduction_owed: AtomicBool::new(kind == CallerKind::Model),
         }
     }
 
     pub fn audience(&self) -> Audience {
-        match self.role {
-            Role::Model | Role::Library => Audience::Model,
-            Role::Person => Audience::Person,
+        match self.kind {
+            CallerKind::Model | CallerKind::Library => Audience::Model,
+            CallerKind::Person => Audience::Person,
         }
     }
 
@@ -67,9 +67,9 @@ impl Caller {
     }
 
     pub(super) fn party(&self) -> Result<Party> {
-        match self.role {
-            Role::Model | Role::Person => self.roster.party(),
-            Role::Library => {
+        match self.kind {
+            CallerKind::Model | CallerKind::Person => self.roster.party(),
+            CallerKind::Library => {
                 let kernel = Name::try_from(self.own_kernel()?.id().to_owned())?;
                 Ok(Party { kernel, agent: self.roster.current() })
             }
@@ -77,17 +77,17 @@ impl Caller {
     }
 
     /// This caller, as the playbook knows it.
-    pub fn editor(&self) -> Result<Editor<'_>> {
+    pub fn editor(&self) -> Result<PlaybookEditor<'_>> {
         let party = self.party()?;
-        let author = match (&party.agent, self.role) {
+        let author = match (&party.agent, self.kind) {
             (Some(agent), _) => format!("agent:{}", agent.record.id),
-            (None, Role::Model) => "agent".to_owned(),
-            (None, Role::Library) => format!("kernel:{}", party.kernel),
-            (None, Role::Person) => match sys::user::account() {
+            (None, CallerKind::Model) => "agent".to_owned(),
+            (None, CallerKind::Library) => format!("kernel:{}", party.kernel),
+            (None, CallerKind::Person) => match sys::user::account() {
                 Some(account) => format!("user:{}", account.name.display()),
                 None => "user".to_owned(),
             },
         };
-        Ok(Editor { client: &self.client, roster: &self.roster, party, author })
+        Ok(PlaybookEditor { client: &self.client, roster: &self.roster, party, author })
     }
 }

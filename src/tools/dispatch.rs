@@ -4,13 +4,13 @@
 use std::time::Duration;
 
 use super::call::{Call, ControlAction, KernelChoice, SessionControl, StateAction};
-use super::caller::{Caller, Role};
+use super::caller::{Caller, CallerKind};
 use super::kernel::{self, Target};
 use super::outcome::Outcome;
 use super::terminal::{self, listing};
 use super::{family, notices, playbook, sessions};
 use crate::advise;
-use crate::client::{Claim, Ticket, patience};
+use crate::client::{SessionClaim, Ticket, patience};
 use crate::error::Result;
 use crate::protocol::{Name, Op};
 
@@ -28,7 +28,7 @@ pub async fn run(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome
     let mut outcome = run_tool(caller, call, ticket).await?;
     ticket.release();
 
-    if caller.role != Role::Library {
+    if caller.kind != CallerKind::Library {
         if is_cell {
             notices::add_review(caller, &mut outcome).await;
         }
@@ -64,15 +64,15 @@ async fn await_turn(caller: &Caller, call: &Call, ticket: &Ticket) -> Result<()>
     Ok(())
 }
 
-fn claim(caller: &Caller, call: &Call) -> Result<Claim> {
-    let named = call.session_id().cloned().map(Claim::session);
+fn claim(caller: &Caller, call: &Call) -> Result<SessionClaim> {
+    let named = call.session_id().cloned().map(SessionClaim::session);
     Ok(match call {
-        Call::ShellExec(_) => named.unwrap_or(Claim::NewSession),
+        Call::ShellExec(_) => named.unwrap_or(SessionClaim::NewSession),
         Call::ShellSend(_)
         | Call::ShellSendRaw(_)
         | Call::SessionRead(_)
-        | Call::SessionControl(_) => named.unwrap_or(Claim::Unknown),
-        Call::KernelExec(exec) => Claim::session(kernel_id(caller, &exec.kernel)?),
+        | Call::SessionControl(_) => named.unwrap_or(SessionClaim::Unknown),
+        Call::KernelExec(exec) => SessionClaim::session(kernel_id(caller, &exec.kernel)?),
         Call::KernelState(state) => {
             let mut ids = vec![kernel_id(caller, &state.kernel)?];
             if state.action == StateAction::Fork
@@ -80,9 +80,9 @@ fn claim(caller: &Caller, call: &Call) -> Result<Claim> {
             {
                 ids.push(Name::parse("name", copy)?);
             }
-            Claim::Sessions(ids)
+            SessionClaim::Sessions(ids)
         }
-        Call::SessionList(_) | Call::Playbook(_) => Claim::NoSession,
+        Call::SessionList(_) | Call::Playbook(_) => SessionClaim::NoSession,
     })
 }
 

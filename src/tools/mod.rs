@@ -27,12 +27,12 @@ mod terminal;
 mod text;
 
 pub use call::Call;
-pub use caller::{Caller, Role};
+pub use caller::{Caller, CallerKind};
 pub use catalog::{Catalog, Menu, Tool};
 pub use dispatch::run;
 pub use family::{close_all, close_id, session_tree};
 pub use outcome::{Outcome, SessionState};
-pub use playbook::{Editor, Stored, call as call_playbook};
+pub use playbook::{PlaybookEditor, Stored, call as call_playbook};
 pub use rendering::refusal_as_json;
 pub use sessions::find;
 pub use terminal::listing::SessionRow;

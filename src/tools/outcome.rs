@@ -8,7 +8,7 @@ use crate::wording::Wording;
 #[derive(Default)]
 pub struct Outcome {
     pub fields: Fields,
-    pub output: Output,
+    pub output: Body,
     /// The entries of a listing, as data. `output` has them as text.
     pub rows: Option<Vec<Fields>>,
     /// Our own remarks.
@@ -30,7 +30,7 @@ pub struct SessionState {
 
 /// A body, exactly as it was written.
 #[derive(Default)]
-pub struct Output {
+pub struct Body {
     /// All of it, unless there is a gap.
     pub head: String,
     pub gap: Option<Gap>,
@@ -61,7 +61,7 @@ pub enum Trim {
 impl Outcome {
     /// One whose body is our own text.
     pub fn new(fields: Fields, text: String) -> Self {
-        Self { fields, output: Output { head: text, ..Output::default() }, ..Self::default() }
+        Self { fields, output: Body { head: text, ..Body::default() }, ..Self::default() }
     }
 
     /// One whose body has a line for each row.
@@ -112,7 +112,7 @@ impl From<Answer> for Outcome {
         } else {
             Trim::Blanks
         };
-        let output = Output { kernel_text: text, ..Output::of_excerpt(id, report.body, trim) };
+        let output = Body { kernel_text: text, ..Body::of_excerpt(id, report.body, trim) };
         Self { fields, output, rows: None, notes, images, state: Some(state), receipt }
     }
 }
@@ -129,7 +129,7 @@ impl SessionState {
     }
 }
 
-impl Output {
+impl Body {
     /// `excerpt` is from the transcript of session `id`.
     pub fn of_excerpt(id: &str, excerpt: Excerpt, trim: Trim) -> Self {
         let gap = excerpt.cut.map(|cut| Gap { marker: cut_marker(id, &cut), tail: cut.tail });

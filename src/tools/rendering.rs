@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fields::Fields;
-use super::outcome::{Outcome, Output, Trim};
+use super::outcome::{Body, Outcome, Trim};
 use crate::error::Error;
 use crate::wording::Audience;
 
@@ -45,7 +45,7 @@ pub fn refusal_as_json(error: &Error, audience: Audience) -> Value {
     json!({ "refused": error.wording().to(audience), "output": "", "notes": [] })
 }
 
-impl Output {
+impl Body {
     /// With a marker at the gap, if there is one.
     pub fn to_text(&self, audience: Audience) -> String {
         let mut whole = self.head.clone();

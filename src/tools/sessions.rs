@@ -3,7 +3,7 @@
 use super::call::SessionChoice;
 use super::text::shorten;
 use crate::advise;
-use crate::client::{Claim, Client, Ticket};
+use crate::client::{Client, SessionClaim, Ticket};
 use crate::error::Result;
 use crate::protocol::Name;
 use crate::store::Run;
@@ -17,7 +17,7 @@ pub fn resolve(client: &Client, ticket: &Ticket, choice: &SessionChoice) -> Resu
         return named(client, id);
     }
     let run = implied(client)?;
-    ticket.claim(Claim::session(Name::try_from(run.id().to_owned())?));
+    ticket.claim(SessionClaim::session(Name::try_from(run.id().to_owned())?));
     Ok(run)
 }
 

@@ -7,7 +7,7 @@ use crate::kernel::checkpoints::{self, Checkpoint};
 use crate::kernel::history;
 use crate::protocol::{Budget, Exit, Name, Op};
 use crate::store::{Reason, Run, Workspace};
-use crate::tools::outcome::{Output, Trim};
+use crate::tools::outcome::{Body, Trim};
 use crate::tools::text::name_some;
 use crate::wording::{Audience, Wording};
 
@@ -40,7 +40,7 @@ pub async fn describe(client: &Client, run: &Run, audience: Audience) -> String 
 async fn unread_output(client: &Client, run: &Run, audience: Audience) -> String {
     let read = Op::Read { wait_for: None, screen: false };
     let Ok(answer) = client.call(run.clone(), read, LAST_WORDS).await else { return String::new() };
-    Output::of_excerpt(run.id(), answer.report.body, Trim::Nothing).to_text(audience)
+    Body::of_excerpt(run.id(), answer.report.body, Trim::Nothing).to_text(audience)
 }
 
 pub fn automatic_checkpoint(run: &Run) -> Option<Name> {

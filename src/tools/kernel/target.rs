@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::kernel::interpreter;
 use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Status};
 use crate::store::Run;
-use crate::tools::outcome::{Output, Trim};
+use crate::tools::outcome::{Body, Trim};
 use crate::tools::{paths, sessions};
 use crate::wording::{Audience, Wording};
 
@@ -211,7 +211,7 @@ impl Target<'_> {
             return Ok(answer);
         }
         let Answer { run, report, receipt } = answer;
-        let said = Output::of_excerpt(run.id(), report.body, Trim::Nothing);
+        let said = Body::of_excerpt(run.id(), report.body, Trim::Nothing);
         receipt.confirm();
         self.client.call(run, Op::Close, START).await?;
         advise!(

@@ -9,7 +9,7 @@ use crate::playbook::{Edit, Entry, Playbook, Record};
 use crate::refuse;
 use crate::tools::kernel::Target;
 
-pub struct Editor<'a> {
+pub struct PlaybookEditor<'a> {
     pub client: &'a Client,
     pub roster: &'a Roster,
     /// Checks run on the interpreter of its kernel.
@@ -23,7 +23,7 @@ pub enum Stored {
     Proposal(u64),
 }
 
-impl Editor<'_> {
+impl PlaybookEditor<'_> {
     pub fn is_reviewer(&self) -> bool {
         self.party.agent.as_ref().is_some_and(Agent::is_reviewer)
     }

@@ -6,7 +6,7 @@ mod interval;
 mod reviewing;
 mod showing;
 
-pub use changing::{Editor, Stored};
+pub use changing::{PlaybookEditor, Stored};
 pub use interval::ReviewInterval;
 pub use reviewing::add_reviewer;
 pub use showing::index;
@@ -19,7 +19,7 @@ use crate::playbook::{Edit, Kind, Playbook};
 use crate::protocol::{Budget, Name};
 use crate::refuse;
 
-pub async fn call(editor: &Editor<'_>, call: PlaybookCall) -> Result<Outcome> {
+pub async fn call(editor: &PlaybookEditor<'_>, call: PlaybookCall) -> Result<Outcome> {
     let playbook = Playbook::of(&editor.client.workspace);
     let budget = call.budget();
     let kind = call.kind.map(stored_kind);
@@ -61,7 +61,7 @@ fn stored_kind(kind: EntryKind) -> Kind {
 }
 
 async fn store(
-    editor: &Editor<'_>,
+    editor: &PlaybookEditor<'_>,
     edit: Edit,
     base: Option<u64>,
     budget: Budget,

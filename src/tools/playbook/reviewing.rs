@@ -1,6 +1,6 @@
 //! Reviews: the digest that an agent asks for, and the reviewer's separate pass.
 
-use super::changing::Editor;
+use super::changing::PlaybookEditor;
 use super::checking::CHECK_KERNEL;
 use crate::agents::roster::Roster;
 use crate::agents::{Agent, starting};
@@ -40,7 +40,7 @@ fn unreviewed(roster: &Roster, reader: Reader) -> (Unreviewed, String) {
     (cells, text)
 }
 
-pub async fn review(editor: &Editor<'_>) -> Result<Outcome> {
+pub async fn review(editor: &PlaybookEditor<'_>) -> Result<Outcome> {
     let (cells, text) = unreviewed(editor.roster, Reader::Agent);
     let mut outcome = Outcome::new(Fields::default().with("cells", cells.count()), text);
     if !editor.is_reviewer() {

@@ -12,7 +12,7 @@ use crate::store::markup::Show;
 use crate::store::transcript::{Matches, Reader};
 use crate::tools::call::SessionRead;
 use crate::tools::fields::Fields;
-use crate::tools::outcome::{Gap, Outcome, Output, SessionState, Trim, dropped_note};
+use crate::tools::outcome::{Body, Gap, Outcome, SessionState, Trim, dropped_note};
 use crate::wording::Wording;
 
 pub struct Query {
@@ -77,7 +77,7 @@ impl Query {
                 let skip = self.from_char as usize - 1;
                 let excerpt =
                     transcript.excerpt((from, to), Show::Everything, skip, self.max_chars);
-                Output::of_excerpt(run.id(), excerpt, Trim::FinalNewline)
+                Body::of_excerpt(run.id(), excerpt, Trim::FinalNewline)
             }
         };
         // Seeking passes over a gap, so look for one from the line before.
@@ -93,11 +93,11 @@ impl Query {
     }
 }
 
-fn matches_output(id: &str, Matches { head, left_out, tail }: Matches) -> Output {
+fn matches_output(id: &str, Matches { head, left_out, tail }: Matches) -> Body {
     let head: String = head.into_iter().map(|row| row + "\n").collect();
     let tail: String = tail.into_iter().map(|row| row + "\n").collect();
     let Some((count, Lines { first, last })) = left_out else {
-        return Output { head: head + &tail, trim: Trim::FinalNewline, ..Output::default() };
+        return Body { head: head + &tail, trim: Trim::FinalNewline, ..Body::default() };
     };
     let marker = Wording::new(|to| {
         let call = to.choose(
@@ -106,5 +106,5 @@ fn matches_output(id: &str, Matches { head, left_out, tail }: Matches) -> Output
         );
         format!("{count} matches in lines {first}-{last} left out: {call}")
     });
-    Output { head, gap: Some(Gap { marker, tail }), trim: Trim::FinalNewline, ..Output::default() }
+    Body { head, gap: Some(Gap { marker, tail }), trim: Trim::FinalNewline, ..Body::default() }
 }

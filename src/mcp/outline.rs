@@ -9,7 +9,7 @@ use rmcp::model::RequestId;
 const MEMBER_BYTES: usize = 1_000;
 
 #[derive(Default)]
-pub struct Envelope {
+pub struct Outline {
     pub id: Option<RequestId>,
     /// Also if it is of no valid type.
     pub has_id: bool,
@@ -23,11 +23,11 @@ pub struct Envelope {
     member: Vec<u8>,
 }
 
-impl Envelope {
+impl Outline {
     pub fn of(message: &[u8]) -> Self {
-        let mut envelope = Self::default();
-        envelope.feed(message);
-        envelope
+        let mut outline = Self::default();
+        outline.feed(message);
+        outline
     }
 
     /// Notifications and responses get no answer, however broken they are.
