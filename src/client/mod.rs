@@ -59,6 +59,7 @@ pub struct Client {
     pool: Arc<Pool>,
     repairs: OnceCell<Repairs>,
     started: Mutex<Vec<Run>>,
+    latest_kernel: Mutex<Option<Run>>,
 }
 
 /// A holder's response, and the connection that it came on.
@@ -77,6 +78,7 @@ impl Client {
             pool: Arc::default(),
             repairs: OnceCell::new(),
             started: Mutex::default(),
+            latest_kernel: Mutex::default(),
         }
     }
 
@@ -103,6 +105,19 @@ impl Client {
     /// The runs that this client started, oldest first.
     pub fn started(&self) -> MutexGuard<'_, Vec<Run>> {
         self.started.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Every cell asks, and the answer never changes, so the latest kernel is remembered.
+    pub fn is_kernel(&self, run: &Run) -> Result<bool> {
+        let mut latest = self.latest_kernel.lock().unwrap_or_else(PoisonError::into_inner);
+        if latest.as_ref() == Some(run) {
+            return Ok(true);
+        }
+        let is_kernel = run.meta()?.kernel.is_some();
+        if is_kernel {
+            *latest = Some(run.clone());
+        }
+        Ok(is_kernel)
     }
 
     /// The `PATH` that sessions get, short of the workspace's virtual environment.
@@ -390,10 +405,9 @@ fn unreachable_holder<T>(run: &Run) -> Result<T> {
         Some(pid) => pid,
         None => run.meta()?.holder_pid,
     };
-    advise!(
-        |to| "The holder of session \"{id}\" (pid {pid}) does not answer, so it is not known \
-              whether the call took effect. If it is stopped, `kill -CONT {pid}` continues it. {} \
-              ends it in any case.",
-        to.control(id, "close")
+    refuse!(
+        "The holder of session \"{id}\" (pid {pid}) does not answer, so it is not known whether \
+         the call took effect. If it is stopped, `kill -CONT {pid}` continues it. Closing the \
+         session works in any case."
     )
 }

@@ -39,10 +39,10 @@ impl Target<'_> {
     fn latest(&self) -> Result<Option<Run>> {
         let id = self.id.as_str();
         let Some(run) = self.client.workspace.run(&self.id) else { return Ok(None) };
-        match run.meta() {
-            Ok(meta) if meta.kernel.is_some() => Ok(Some(run)),
+        match self.client.is_kernel(&run) {
+            Ok(true) => Ok(Some(run)),
             _ if !run.is_live() => Ok(None),
-            Ok(_) => advise!(
+            Ok(false) => advise!(
                 |to| "Session \"{id}\" is a terminal session, not a kernel. Use {} for it, or \
                       another {} for a kernel.",
                 to.send(id),
