@@ -156,17 +156,25 @@ impl Ticket {
     }
 
     fn change(&self, change: impl FnOnce(&mut OpenTicket)) {
-        self.open.send_modify(|open| {
+        self.change_all(|open| {
             if let Some(own) = open.by_number.get_mut(&self.number) {
                 change(own);
             }
+        });
+    }
+
+    /// Waking costs something even when nobody waits, which is the usual case.
+    fn change_all(&self, change: impl FnOnce(&mut OpenTickets)) {
+        self.open.send_if_modified(|open| {
+            change(open);
+            self.open.receiver_count() > 0
         });
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.open.send_modify(|open| drop(open.by_number.remove(&self.number)));
+        self.change_all(|open| drop(open.by_number.remove(&self.number)));
     }
 }
 
