@@ -1,38 +1,52 @@
 //! replhold keeps interactive programs alive between an agent's tool calls.
 //!
-//! The library exists for the binary and its tests; the stable interfaces are the tools and the
+//! The library exists for the binary and the fuzzers; the stable interfaces are the tools and the
 //! command line. Imports point down this list, and only `cli` starts a holder.
 
-pub mod cli;
+mod cli;
 
-pub mod eval;
+mod eval;
+mod hosts;
 
-pub mod hosts;
+mod mcp;
 
-pub mod mcp;
+mod tools;
 
-pub mod tools;
+mod agents;
 
-pub mod agents;
+mod playbook;
 
-pub mod playbook;
+mod client;
+mod sandbox;
 
-pub mod client;
+mod holder;
 
-pub mod sandbox;
+mod kernel;
 
-pub mod holder;
+mod programs;
 
-pub mod kernel;
+mod terminal;
 
-pub mod terminal;
+mod store;
 
-pub mod store;
+mod sys;
 
-pub mod sys;
+mod protocol;
 
-pub mod protocol;
+mod error;
+mod limits;
+mod wording;
 
-pub mod error;
-pub mod limits;
-pub mod wording;
+#[cfg(test)]
+mod testing;
+
+pub use cli::main;
+
+/// The parsers that `fuzz/` has targets for.
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing {
+    pub use crate::programs::blocks;
+    pub use crate::protocol::{Budget, Op, Request, Response, VERSION, frame};
+    pub use crate::store::{markup, transcript};
+    pub use crate::terminal::{keys, screen, typing};
+}

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    replhold::cli::main()
+    replhold::main()
 }

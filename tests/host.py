@@ -136,6 +136,18 @@ class Host:
         """Starts a call without waiting for it. Pass the result to finish() or cancel()."""
         return self.request("tools/call", {"name": tool, "arguments": arguments})
 
+    def send_together(self, *inputs):
+        """Writes these sends at one stroke, so that no reply can come between them."""
+        lines, calls = [], []
+        for text in inputs:
+            number = next(self._numbers)
+            calls.append(self._answers.setdefault(number, Future()))
+            params = {"name": "shell_send", "arguments": {"input": text}}
+            message = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}
+            lines.append(json.dumps(message).encode())
+        self.write(b"\n".join(lines))
+        return [self.finish(call) for call in calls]
+
     def finish(self, call):
         return Reply(call.result(PATIENCE))
 

@@ -1,9 +1,8 @@
 //! A block is submitted whole, and the quoting that carries it gives back the same text.
 #![no_main]
 
-use replhold::terminal::plan::{Situation, lines_of, plan, shell_quote};
-use replhold::terminal::profile::Blocks;
-use replhold::terminal::python;
+use replhold::fuzzing::blocks::{Blocks, Situation, lines_of, plan, python_literal, shell_quote};
+use replhold::fuzzing::typing::{Editor, InputLine};
 
 /// Reads the string literals that we write, as Python would.
 fn unquote_python(literal: &str) -> String {
@@ -25,41 +24,34 @@ fn unquote_python(literal: &str) -> String {
     text
 }
 
-libfuzzer_sys::fuzz_target!(|input: (u8, [bool; 5], u8, &str)| {
+libfuzzer_sys::fuzz_target!(|input: (u8, u8, [bool; 5], u8, &str)| {
     use Blocks::*;
-    let (kind, flags, room, text) = input;
-    let [at_first_prompt, continuing, auto_indented, has_editor, accepts_paste] = flags;
-    let kinds = [LineByLine, Debugger, Python, IPython, Node, Shell, Zsh];
-    let (blocks, room) = (kinds[usize::from(kind) % kinds.len()], room.into());
-    let at = Situation {
-        blocks,
-        at_first_prompt,
-        continuing,
-        auto_indented,
-        has_editor,
-        accepts_paste,
-        room,
-    };
+    let (kind, editor, flags, room, text) = input;
+    let [at_first_prompt, continuing, is_repl, is_indented, accepts_paste] = flags;
+    let kinds = [LineByLine, Debugger, PythonExec, IpythonPaste, NodeEditor, Shell, ZshEval];
+    let editors = [Editor::Kernel, Editor::Quoting, Editor::Unknown, Editor::FullScreen];
+    let blocks = kinds[usize::from(kind) % kinds.len()];
+    let editor = editors[usize::from(editor) % editors.len()];
+    let line = InputLine { editor, accepts_paste, is_indented, room: room.into() };
+    let at = Situation { blocks, at_first_prompt, continuing, is_repl, line };
 
     let lines = lines_of(text);
     let visible = |text: &str| text.replace(['\r', '\n'], "");
     assert!(!lines.is_empty() && lines.concat() == visible(text));
-    let mut rest = &lines[..];
-    while !rest.is_empty() {
-        let plan = plan(rest, at);
+    let mut done = 0;
+    while done < lines.len() {
+        let (begun, rest) = lines.split_at(done);
+        let Ok(plan) = plan(rest, begun, at) else { break };
         assert!(plan.lines == 1 || plan.lines == rest.len());
         for step in &plan.steps {
-            assert!(step.bytes.ends_with(['\r', '\x04']), "{step:?} submits nothing");
+            assert!(step.keys.ends_with(['\r', '\x04']), "{step:?} submits nothing");
         }
-        if !plan.disguised && !rest[0].contains('\t') && !rest[0].trim().is_empty() {
-            assert!(plan.steps[0].bytes.ends_with(&format!("{}\r", rest[0])));
+        if !plan.disguised && !line.needs_quoting(&rest[0]) && !rest[0].trim().is_empty() {
+            assert!(plan.steps[0].keys.ends_with(&format!("{}\r", rest[0])));
         }
-        rest = &rest[plan.lines..];
+        done += plan.lines;
     }
 
-    assert_eq!(unquote_python(&python::string_literal(text)), text);
+    assert_eq!(unquote_python(&python_literal(text)), text);
     assert_eq!(shlex::split(&shell_quote(text)), Some(vec![text.to_owned()]));
-    for line in python::statement_running(text) {
-        assert!(line.len() < 1024 && line.bytes().all(|byte| matches!(byte, b' '..=b'~')));
-    }
 });

@@ -1,7 +1,7 @@
 //! Frames mean the same however the stream is cut, and what was read can be sent again.
 #![no_main]
 
-use replhold::protocol::{Budget, Op, Request, Response, VERSION, frame};
+use replhold::fuzzing::{Budget, Op, Request, Response, VERSION, frame};
 use serde_json::Value;
 
 /// The frames of a stream, up to the first malformed one.

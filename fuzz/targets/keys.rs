@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use replhold::terminal::keys;
+use replhold::fuzzing::keys;
 
 static ONE_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^(\x1b?.|\x1bO[A-DFHP-S]|\x1b\[(1;[2-8])?[A-DFHP-SZ]|\x1b\[\d\d?(;[2-8])?~)$")

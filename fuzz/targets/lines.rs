@@ -2,8 +2,8 @@
 //! in mid-line and resizes.
 #![no_main]
 
-use replhold::store::markup::{Decoder, Show};
-use replhold::terminal::screen::{Screen, Size};
+use replhold::fuzzing::markup::{Decoder, Show};
+use replhold::fuzzing::screen::{Screen, Size};
 
 libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     let mut screen = Screen::new(Size { columns: 10, rows: 3 });

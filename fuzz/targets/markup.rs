@@ -1,7 +1,7 @@
 //! The streaming decoder agrees with a plain reading of the format, in text and line numbers.
 #![no_main]
 
-use replhold::store::markup::{Decoder, ECHO_END, ECHO_START, REDRAW, Show};
+use replhold::fuzzing::markup::{Decoder, ECHO_END, ECHO_START, REDRAW, Show};
 
 /// What a line shows, or `None` if it is left out.
 fn shown(line: &[u8], show: Show) -> Option<Vec<u8>> {

@@ -2,7 +2,7 @@
 //! the same.
 #![no_main]
 
-use replhold::terminal::screen::{Expected, Screen, Size};
+use replhold::fuzzing::screen::{Expected, Screen, Size};
 
 fn size(a: u8, b: u8) -> Size {
     Size { columns: 10 + u16::from(a % 40), rows: 2 + u16::from(b % 10) }
@@ -20,7 +20,7 @@ fn play(script: &[u8], read_bytes: usize) -> (String, String, Vec<u8>) {
             2 => screen.settle_at_prompt(&screen.cursor(), 0, a % 2 == 0),
             3 => screen.expect_echo(vec![Expected::Line("ab".into())], a % 2 == 0),
             4 => screen.expect_echo(vec![Expected::UntilAccepted], a % 2 == 0),
-            5 => screen.feed_kernel_echo(b"ab\r\n", a % 2 == 0),
+            5 => screen.feed_kernel_echo(if a % 2 == 0 { b"\r\n" } else { b"ab\r\n" }),
             6 => screen.start_line(),
             _ => drop((screen.take_all_was_shown(), screen.unsettled_markup())),
         }

@@ -2,8 +2,8 @@
 #![no_main]
 
 use regex::Regex;
-use replhold::store::markup::Show;
-use replhold::store::transcript::{Position, Reader, Writer};
+use replhold::fuzzing::markup::Show;
+use replhold::fuzzing::transcript::{Position, Reader, Writer};
 
 fn check(reader: &Reader, text: &str, max_chars: usize) {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();

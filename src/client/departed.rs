@@ -2,9 +2,8 @@
 
 use super::ending::end_processes;
 use super::receipt::{Answer, Receipt};
-use crate::advise;
 use crate::error::{Error, Result};
-use crate::protocol::{Budget, Exit, Op, Report, Status, Summary, compile_pattern};
+use crate::protocol::{Budget, Op, Report, Status, Summary, compile_pattern};
 use crate::store::markup::Show;
 use crate::store::transcript::Reader;
 use crate::store::{Ending, Progress, Reason, Run, now_ms};
@@ -54,7 +53,7 @@ pub fn answer(run: Run, op: &Op, budget: Budget) -> Result<Answer> {
         (Op::Raw { input, keys }, _) if input.is_empty() && keys.is_empty() => {}
         // That the session is lost is the news, whatever was asked.
         (Op::Interrupt | Op::Resume, _) | (_, None) => {}
-        (_, Some(ending)) => return refuse_input(run.id(), ending),
+        (_, Some(ending)) => return Err(Error::Advised(ending.notice().wording(run.id()))),
     }
     Ok(undelivered(run, &progress, budget))
 }
@@ -102,20 +101,4 @@ fn last_lines(run: Run, progress: &Progress, budget: Budget) -> Answer {
     let mut report = state(progress.ending.as_ref());
     report.body = transcript.excerpt((from, end), Show::Everything, 0, budget.max_chars);
     Answer { run, report, receipt: Receipt::default() }
-}
-
-fn refuse_input(id: &str, ending: &Ending) -> Result<Answer> {
-    let how = match (ending.reason, &ending.exit) {
-        (Reason::Exited, Some(Exit::Code(code))) => format!("has completed, exit_code={code}"),
-        (Reason::Exited, Some(Exit::Signal(name))) => format!("has completed, signal={name}"),
-        (Reason::Exited, None) => "has completed".to_owned(),
-        (Reason::Closed, _) => "was closed".to_owned(),
-        (Reason::Expired, _) => "expired after waiting for input too long".to_owned(),
-    };
-    advise!(
-        |to| "Nothing was done: session \"{id}\" {how}. {} still has its output. Start another \
-              with {}.",
-        to.read(id),
-        to.exec()
-    )
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::recording::Recording;
 use crate::mcp::calls::LoggedCall;
-use crate::store::events::Event;
+use crate::store::events::Logged;
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Figures {
@@ -23,7 +23,7 @@ impl Figures {
         calls.retain(|call| !call.within.as_ref().is_some_and(is_ours));
         let acts = recordings.iter().flat_map(|it| &it.exchanges).map(|exchange| &exchange.act);
         let by_people = acts.filter(|act| {
-            matches!(act.event, Event::Input { .. }) && act.caller.starts_with("attach:")
+            matches!(act.event, Logged::Input { .. }) && act.caller.starts_with("attach:")
         });
         Self {
             calls: calls.len() as u64,

@@ -16,11 +16,13 @@ mod rubric;
 pub mod save;
 mod step;
 pub mod trial;
+mod values;
 mod workflow;
 
 pub use agent::Agent;
 pub use processes::Processes;
-pub use workflow::{Time, Workflow};
+pub use values::Time;
+pub use workflow::Workflow;
 
 /// The last few lines of some output, set off for a failure's message.
 fn quote(output: &str) -> String {

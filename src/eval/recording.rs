@@ -3,12 +3,12 @@
 use crate::client::Client;
 use crate::error::Result;
 use crate::kernel::history::{self, Cell};
+use crate::programs::program_name;
 use crate::protocol::Status;
-use crate::store::events::{self, Entry, Event};
+use crate::store::events::{self, Entry, Logged};
 use crate::store::markup::Show;
 use crate::store::transcript::Reader;
 use crate::store::{Ending, Meta, Run};
-use crate::terminal::profile::program_name;
 
 /// Of one exchange's output, the two ends are kept beyond this.
 const OUTPUT_CHARS: usize = 16 << 20;
@@ -65,7 +65,7 @@ impl Recording {
         let mut next_line = 1;
         for entry in events::read(&self.run) {
             match (&entry.event, self.exchanges.last_mut()) {
-                (Event::Reply { status, lines, pid, .. }, Some(exchange)) => {
+                (Logged::Reply { status, lines, pid, .. }, Some(exchange)) => {
                     exchange.replies.push((*status, entry.at_ms));
                     if let Some(pid) = *pid {
                         let program = program_name(entry.program.as_deref().unwrap_or_default());
@@ -74,9 +74,9 @@ impl Recording {
                     // What stands before a prompt on its line was printed before the next input.
                     next_line = lines.last + u64::from(*status == Status::AwaitingInput);
                 }
-                (Event::End(ending), _) => drop(self.ending.get_or_insert_with(|| ending.clone())),
-                (Event::Dropped, _) => self.is_partial = true,
-                (Event::Reply { .. } | Event::Unknown, _) => {}
+                (Logged::End(ending), _) => drop(self.ending.get_or_insert_with(|| ending.clone())),
+                (Logged::Dropped, _) => self.is_partial = true,
+                (Logged::Reply { .. } | Logged::Unknown, _) => {}
                 _ => self.exchanges.push(Exchange {
                     act: entry,
                     replies: Vec::new(),
@@ -86,7 +86,7 @@ impl Recording {
                 }),
             }
         }
-        self.is_partial |= self.exchanges.first().is_some_and(|it| it.act.event != Event::Start);
+        self.is_partial |= self.exchanges.first().is_some_and(|it| it.act.event != Logged::Start);
     }
 
     fn read_output(&mut self) {
@@ -110,7 +110,7 @@ impl Recording {
         let first = self.exchanges.iter().find_map(|exchange| exchange.speaker.clone());
         // It may have taken all its input before any reply saw it wait.
         let took_input =
-            self.exchanges.iter().any(|it| matches!(it.act.event, Event::Input { .. }));
+            self.exchanges.iter().any(|it| matches!(it.act.event, Logged::Input { .. }));
         let command = self.meta.command.split_whitespace().next().unwrap_or_default();
         let root = Speaker { pid: self.meta.pid, program: program_name(command) };
         let mut waiting = first.or(took_input.then_some(root));
@@ -142,12 +142,12 @@ impl Recording {
         let is_silent = |exchange: &&Exchange| exchange.output.trim().is_empty();
         let silent = self.exchanges[..index].iter().rev().take_while(is_silent).count();
         let typed = |exchange: &Exchange| match &exchange.act.event {
-            Event::Start => format!("{}\n", self.meta.command),
-            Event::Input { raw, text, keys } => {
+            Logged::Start => format!("{}\n", self.meta.command),
+            Logged::Input { raw, text, keys } => {
                 let end = if *raw && keys.is_empty() { "" } else { "\n" };
                 format!("{}{end}", text.as_deref().unwrap_or_default())
             }
-            Event::Cell { number } => {
+            Logged::Cell { number } => {
                 let cell = self.cells.iter().rfind(|cell| cell.number == *number);
                 format!("{}\n", cell.map_or("", |cell| &cell.code))
             }

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::kernel::history::Cell;
 use crate::protocol::{Exit, Status};
 use crate::refuse;
-use crate::store::events::Event;
+use crate::store::events::Logged;
 use crate::store::{Reason, Run};
 
 /// Output that is unlikely to be the same next time: addresses, dates, timings, pids and paths.
@@ -69,11 +69,11 @@ impl Writer<'_> {
     /// The history has every cell that led to the state, also those run before a restore or fork.
     fn cells(&mut self) {
         let Recording { cells, exchanges, .. } = self.recording;
-        let is_cell = |exchange: &&Exchange| matches!(exchange.act.event, Event::Cell { .. });
+        let is_cell = |exchange: &&Exchange| matches!(exchange.act.event, Logged::Cell { .. });
         for Cell { number, code, outcome } in cells {
             self.step("cell", code.as_str());
             let own =
-                exchanges.iter().rposition(|it| it.act.event == Event::Cell { number: *number });
+                exchanges.iter().rposition(|it| it.act.event == Logged::Cell { number: *number });
             let from_it = own.map_or(&[][..], |index| &exchanges[index..]);
             let count = from_it.iter().skip(1).take_while(|it| !is_cell(it)).count();
             let mut during: Vec<_> = from_it.iter().take(count + 1).collect();
@@ -95,15 +95,15 @@ impl Writer<'_> {
     fn exchange(&mut self, exchange: &Exchange) {
         let Recording { meta, ending, .. } = self.recording;
         match &exchange.act.event {
-            Event::Start => {
+            Logged::Start => {
                 self.step("exec", meta.command.as_str());
                 self.line("# It runs in a fresh folder. Add its inputs under [files], or go back:");
                 let cwd = meta.cwd.to_string_lossy().into_owned();
                 self.line(&format!("# arguments.cwd = {}", serde_json::Value::from(cwd)));
             }
-            Event::Input { raw: false, text: Some(text), .. } => self.step("send", text.as_str()),
-            Event::Input { raw: false, text: None, .. } => self.placeholder("send_env"),
-            Event::Input { raw: true, text, keys } => {
+            Logged::Input { raw: false, text: Some(text), .. } => self.step("send", text.as_str()),
+            Logged::Input { raw: false, text: None, .. } => self.placeholder("send_env"),
+            Logged::Input { raw: true, text, keys } => {
                 match text.as_deref() {
                     // A key that types a character is not logged either.
                     Some("") if !keys.is_empty() => self.line("\n[[step]]"),
@@ -114,13 +114,13 @@ impl Writer<'_> {
                     self.key("keys", keys.clone());
                 }
             }
-            Event::Control { action } if action == "resize" => {
+            Logged::Control { action } if action == "resize" => {
                 self.line("\n# The terminal was resized here; the size is not recorded.");
                 return self.line(
                     "# [[step]]\n# control = \"resize\"\n# arguments = { columns = 80, rows = 24 }",
                 );
             }
-            Event::Control { action } => {
+            Logged::Control { action } => {
                 if ending.as_ref().is_none_or(|ending| ending.reason == Reason::Closed)
                     || !self.is_after_exit(exchange)
                 {
@@ -154,7 +154,7 @@ impl Writer<'_> {
     fn exit_after(&self, exchange: &Exchange) -> Option<&Exit> {
         let ending = self.recording.ending.as_ref().filter(|it| it.reason == Reason::Exited)?;
         let is_act = |it: &&Exchange| match &it.act.event {
-            Event::Control { action } => action != "close" && !self.is_after_exit(it),
+            Logged::Control { action } => action != "close" && !self.is_after_exit(it),
             _ => true,
         };
         let last = self.recording.exchanges.iter().rfind(is_act)?;
@@ -164,7 +164,7 @@ impl Writer<'_> {
     fn result(&mut self, exchange: &Exchange) {
         let exit = self.exit_after(exchange).cloned();
         let last = exchange.replies.last().map(|(status, _)| *status);
-        let is_banner = exchange.act.event == Event::Start && last == Some(Status::AwaitingInput);
+        let is_banner = exchange.act.event == Logged::Start && last == Some(Status::AwaitingInput);
         if exit.is_none() && last == Some(Status::Running) {
             // Its first line comes soonest; how far it got was a matter of time.
             self.key("status", Status::Running.as_str());
@@ -202,5 +202,5 @@ impl Writer<'_> {
 }
 
 fn is_control(exchange: &Exchange, wanted: &str) -> bool {
-    matches!(&exchange.act.event, Event::Control { action } if action == wanted)
+    matches!(&exchange.act.event, Logged::Control { action } if action == wanted)
 }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::brief;
-use super::workflow::Time;
+use super::values::{Texts, Time};
 use crate::protocol::{Name, Status, compile_pattern};
 use crate::terminal::keys;
 use crate::tools::{Catalog, Menu};
@@ -43,24 +42,6 @@ impl Step {
 
     pub fn names_ending(&self) -> bool {
         self.fields.contains_key("exit_code") || self.fields.contains_key("signal")
-    }
-}
-
-/// One text or a list of them.
-#[derive(Default)]
-pub struct Texts(pub Vec<String>);
-
-impl<'de> Deserialize<'de> for Texts {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        let values = match toml::Value::deserialize(source)? {
-            toml::Value::Array(values) => values,
-            value => vec![value],
-        };
-        let text = |value| match value {
-            toml::Value::String(text) if !text.is_empty() => Ok(text),
-            _ => Err(D::Error::custom("expected some text in quotes, or a list of such texts")),
-        };
-        values.into_iter().map(text).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use toml::Spanned;
 
-use super::step::{Step, Texts, Written};
+use super::step::{Step, Written};
+use super::values::{Texts, Time};
 use crate::error::{Doing, Error, Result};
 use crate::refuse;
 use crate::store::settings::parse_toml;
@@ -61,26 +61,6 @@ struct WrittenCheck {
     run: String,
     #[serde(default)]
     expect: Texts,
-}
-
-/// A length of time, such as `"90s"`.
-#[derive(Clone, Copy)]
-pub struct Time(pub Duration);
-
-impl std::str::FromStr for Time {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let usable = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
-        let time = humantime::parse_duration(text).ok().filter(|time| usable.contains(time));
-        time.map(Self).ok_or(r#"expected a time from "1ms" to "24h", such as "90s""#)
-    }
-}
-
-impl<'de> Deserialize<'de> for Time {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> std::result::Result<Self, D::Error> {
-        String::deserialize(source).unwrap_or_default().parse().map_err(D::Error::custom)
-    }
 }
 
 impl Workflow {

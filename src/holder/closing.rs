@@ -1,61 +1,62 @@
-//! Ending a process tree: politely first, then not.
+//! Ending a session's process tree.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::programs::program_name;
+use crate::protocol::Notice;
 use crate::store::Reason;
-use crate::sys::process::{self, Pid, Process, Signal, Tree};
-use crate::terminal::profile::program_name;
+use crate::sys::process::{Pid, Process, Signal};
+use crate::sys::termination::Termination;
 
-const HANG_UP_AFTER: Duration = Duration::from_millis(300);
-const KILL_AFTER: Duration = Duration::from_millis(1000);
-const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+use super::console::Console;
+
+const SURVIVORS_NAMED: usize = 10;
 
 pub struct Closing {
     pub reason: Reason,
     /// The command itself was still going, not only its children.
     pub was_alive: bool,
-    began: Instant,
-    has_hung_up: bool,
+    termination: Termination,
 }
 
 impl Closing {
     /// `spared` has been asked to exit in another way, and gets a moment for it.
-    pub fn begin(reason: Reason, was_alive: bool, tree: &mut Tree, spared: Option<Pid>) -> Self {
+    pub fn begin(
+        reason: Reason,
+        was_alive: bool,
+        console: &mut Console,
+        spared: Option<Pid>,
+    ) -> Self {
+        console.stop_typing();
+        let tree = console.foreground().tree();
         tree.rescan();
-        for member in tree.parents_first().into_iter().filter(|member| Some(member.pid) != spared) {
-            // An interactive shell ignores SIGTERM. Others get it alone, to end cleanly.
-            let is_shell =
-                ["bash", "zsh", "sh", "dash", "fish"].contains(&&*program_name(&member.name));
-            process::signal(member.pid, if is_shell { Signal::HUP } else { Signal::TERM });
-            process::signal(member.pid, Signal::CONT);
+        let mut members: Vec<Process> = tree.parents_first().into_iter().cloned().collect();
+        members.retain(|member| Some(member.pid) != spared);
+        // An interactive shell ignores SIGTERM. Others get it alone, to end cleanly.
+        let first_signal = |member: &Process| {
+            let is_shell = console.programs().named(&program_name(&member.name)).is_shell();
+            (member.pid, if is_shell { Signal::HUP } else { Signal::TERM })
+        };
+        Self {
+            reason,
+            was_alive,
+            termination: Termination::begin(members.iter().map(first_signal)),
         }
-        Self { reason, was_alive, began: Instant::now(), has_hung_up: false }
     }
 
     /// Our own children wake us as they end; this is for the others.
-    pub fn due(&self) -> Instant {
-        Instant::now() + (self.began.elapsed() / 8).max(Duration::from_millis(1))
+    pub fn pause(&self) -> Duration {
+        self.termination.pause()
     }
 
     /// Once it is over, returns a note on each process that could not be ended.
-    pub fn advance(&mut self, tree: &mut Tree) -> Option<Vec<String>> {
+    pub fn advance(&mut self, console: &mut Console) -> Option<Vec<Notice>> {
+        let tree = console.foreground().tree();
         tree.refresh();
-        let elapsed = self.began.elapsed();
-        if tree.is_empty() || elapsed > GIVE_UP_AFTER {
-            let note = |Process { pid, name, .. }: &Process| {
-                format!("pid {pid} ({name}) could not be ended; it may belong to another user")
-            };
-            return Some(tree.members().take(10).map(note).collect());
-        }
-        let signal = match elapsed {
-            _ if elapsed > KILL_AFTER => Signal::KILL,
-            _ if elapsed > HANG_UP_AFTER && !self.has_hung_up => Signal::HUP,
-            _ => return None,
-        };
-        self.has_hung_up = true;
-        for member in tree.parents_first() {
-            process::signal(member.pid, signal);
-        }
-        None
+        let left: Vec<Pid> = tree.parents_first().iter().map(|member| member.pid).collect();
+        let note =
+            |member: &Process| Notice::Survivor { pid: member.pid, name: member.name.clone() };
+        let is_over = self.termination.advance(&left);
+        is_over.then(|| tree.members().take(SURVIVORS_NAMED).map(note).collect())
     }
 }

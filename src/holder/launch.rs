@@ -1,33 +1,69 @@
 //! Claiming a session id and starting its program.
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::Command;
+use std::rc::Rc;
+use std::time::Duration;
 
-use super::environment;
-use super::foreground::Foreground;
-use super::kernel::Kernel;
-use super::session::{SIZE, Session};
+use super::console::{Console, Foreground};
+use super::journal::Journal;
+use super::kernel_link::KernelLink;
+use super::observer::{Observer, trace};
 use crate::error::{Doing, Result};
 use crate::kernel::{BOOT_SCRIPT, PACKAGE, checkpoints};
+use crate::programs::Programs;
+use crate::programs::launch::{Folders, SHIMS};
 use crate::protocol::{KernelLaunch, Launch, VERSION};
+use crate::store::events::Logged;
 use crate::store::settings::Settings;
+use crate::store::transcript::Writer;
 use crate::store::{FORMAT, Home, KernelMeta, Meta, Run, Workspace, files, now_ms};
-use crate::sys::process::{self, Newcomers, Signal, Tree};
+use crate::sys::probe::Probe;
+use crate::sys::process::{self, Newcomers, Pid, Signal, Tree};
 use crate::sys::pty::Pty;
-use crate::sys::{self};
-use crate::terminal::profile;
+use crate::sys::{self, clock, descriptors};
+use crate::terminal::screen::Size;
 
-pub fn start(launch: &Launch, caller: &str) -> Result<(Session, UnixListener)> {
+/// Wide enough for most tables, narrow enough that rules and padding cost few tokens.
+const SIZE: Size = Size { columns: 120, rows: 40 };
+
+/// They describe the host's terminal, not ours.
+const STALE_VARIABLES: &[&str] = &[
+    "COLUMNS",
+    "LINES",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+    "TERMCAP",
+    "TMUX",
+    "TMUX_PANE",
+    "STY",
+    "INSIDE_EMACS",
+];
+
+/// A program that has been started, and all that goes with it.
+pub struct Launched {
+    pub pid: Pid,
+    pub settings: Settings,
+    pub listener: UnixListener,
+    pub journal: Journal,
+    pub console: Console,
+    pub kernel: Option<KernelLink>,
+}
+
+/// `patience` is how long the caller will wait for the workspace's lock.
+pub fn start(launch: &Launch, caller: &str, patience: Duration) -> Result<Launched> {
     let workspace = Workspace::at(Home::find()?, launch.workspace.clone());
     let settings = workspace.home.settings()?;
-    let _claiming = workspace.lock()?;
+    // `doctor` names those that cannot be used.
+    let (programs, _faults) = Programs::load(&workspace.home);
+    let _claiming = workspace.lock_within(patience)?;
     let id =
         if launch.id_is_made_up { workspace.unused_id(&launch.id)? } else { launch.id.clone() };
     let launch = &Launch { id, ..launch.clone() };
     let run = workspace.reserve(&launch.id, settings.max_sessions)?;
-    let started = start_run(launch, caller, &workspace, &run, settings);
+    let started = start_run(launch, caller, &workspace, &run, settings, programs.into());
     if started.is_err() {
         let _ = fs::remove_dir_all(run.folder());
     }
@@ -40,28 +76,42 @@ fn start_run(
     workspace: &Workspace,
     run: &Run,
     settings: Settings,
-) -> Result<(Session, UnixListener)> {
+    programs: Rc<Programs>,
+) -> Result<Launched> {
     let storing = format!("store the session in {}", workspace.home.state.display());
+    let max_bytes = settings.max_transcript_bytes();
     let lock = run.create().doing(&storing)?;
-    log_to_run(run).doing(&storing)?;
+    open_logs(run, max_bytes).doing(&storing)?;
     let listener = sys::socket::listen(&run.socket()).doing(&storing)?;
-    let shims =
-        files::unpack(&workspace.home.state.join("shims"), profile::SHIMS).doing(&storing)?;
+    let shims = files::unpack(&workspace.home.state.join("shims"), SHIMS).doing(&storing)?;
+    let folders = Folders { shims: &shims, run: run.folder() };
 
     let pty = Pty::open(SIZE.columns, SIZE.rows).doing("open a terminal")?;
-    let identity = pty.identity().doing("open a terminal")?;
+    let terminal = pty.identity().doing("open a terminal")?;
     let newcomers = Newcomers::from_now();
     let (mut command, kernel) = match &launch.kernel {
-        None => (environment::shell_command(launch, run, &shims), None),
+        None => (programs.shell_command(&launch.command, &folders), None),
         Some(kernel) => {
-            let (command, parts) = kernel_command(launch, kernel, workspace).doing(&storing)?;
-            (command, Some((parts, kernel, checkpoints::claim_automatic(workspace, &launch.id)?)))
+            let (command, channel) = kernel_command(launch, kernel, workspace).doing(&storing)?;
+            let automatic_checkpoint = checkpoints::claim_automatic(workspace, &launch.id)?;
+            let automatic = checkpoints::path(workspace, &automatic_checkpoint);
+            let loss = kernel.loss.clone();
+            let link = KernelLink::new(channel.ours, run, &settings, automatic, loss);
+            let meta = KernelMeta { python: kernel.python.clone(), automatic_checkpoint };
+            (command, Some((link, meta, channel.theirs)))
         }
     };
-    environment::apply(&mut command, launch, run, &shims);
+    command.current_dir(&launch.cwd).env("PWD", &launch.cwd).env("TERM", "xterm-256color");
+    for name in STALE_VARIABLES {
+        command.env_remove(name);
+    }
+    programs.set_environment(&mut command, &launch.env, &folders);
+    command.env(Run::VARIABLE, run.name());
     let starting = format!("start the command in {}", launch.cwd.display());
     let pid = pty.spawn(command, launch.interactive).doing(starting)?;
     sys::sharpen_timers();
+
+    let (kernel, kernel_meta) = kernel.map(|(link, meta, _theirs)| (link, meta)).unzip();
     let meta = Meta {
         format: FORMAT,
         protocol: VERSION,
@@ -72,46 +122,61 @@ fn start_run(
         holder_pid: std::process::id() as i32,
         started_ms: now_ms(),
         caller: caller.to_owned(),
-        kernel: kernel.as_ref().map(|(_, kernel, automatic)| KernelMeta {
-            python: kernel.python.clone(),
-            automatic_checkpoint: automatic.clone(),
-        }),
+        kernel: kernel_meta,
     };
-    run.save_meta(&meta)
-        .doing(&storing)
-        .and_then(|()| workspace.publish(&launch.id, run))
-        .inspect_err(|_| {
-            process::signal(pid, Signal::KILL);
-        })?;
+    let published =
+        run.save_meta(&meta).doing(&storing).and_then(|()| workspace.publish(&launch.id, run));
+    if let Err(error) = published {
+        process::signal(pid, Signal::KILL);
+        return Err(error);
+    }
 
-    let may_guess = launch.interactive && kernel.is_none();
-    let foreground = Foreground::new(Tree::new(pid, newcomers), identity, may_guess);
-    let mut session = Session::new(run.clone(), lock, meta, settings, pty, foreground);
-    session.kernel = kernel.map(|((channel, _theirs), kernel, automatic)| {
-        let automatic = checkpoints::path(workspace, &automatic);
-        Kernel::new(channel, run, &session.settings, automatic, kernel.loss.clone())
-    });
-    Ok((session, listener))
+    let probe = (!is_set_to("REPLHOLD_PROBE", "off")).then(|| Probe::new(terminal));
+    let heeds_silence = launch.interactive && kernel.is_none();
+    let tree = Tree::new(pid, newcomers);
+    let foreground = Foreground::new(tree, probe, programs.clone(), heeds_silence);
+    let kernel_pid = kernel.is_some().then_some(pid);
+    let observer = Observer::new(clock::now(), SIZE, kernel_pid, programs.clone());
+    let transcript = Writer::new(run.folder(), max_bytes);
+    let console = Console::new(pty, observer, foreground, programs, transcript);
+    let mut journal = Journal::new(run.clone(), lock, max_bytes);
+    journal.events().append(caller, Logged::Start);
+    Ok(Launched { pid, settings, listener, journal, console, kernel })
 }
 
-/// Also returns the control channel: our end, and the end that the command inherits.
+struct Channel {
+    ours: UnixStream,
+    /// The kernel inherits this end, which must stay open until it has started.
+    theirs: UnixStream,
+}
+
 fn kernel_command(
     launch: &Launch,
     kernel: &KernelLaunch,
     workspace: &Workspace,
-) -> std::io::Result<(Command, (UnixStream, UnixStream))> {
+) -> std::io::Result<(Command, Channel)> {
     let package = files::unpack(&workspace.home.state.join("python"), PACKAGE)?;
     let (ours, theirs) = UnixStream::pair()?;
     ours.set_nonblocking(true)?;
-    rustix::io::fcntl_setfd(&theirs, rustix::io::FdFlags::empty())?;
+    descriptors::let_inherit(&theirs)?;
     let mut command = Command::new(&kernel.python);
     command.arg(package.join(BOOT_SCRIPT)).arg(theirs.as_raw_fd().to_string());
     command.env("REPLHOLD_BIN", &kernel.binary).env("REPLHOLD_WORKSPACE", &launch.workspace);
-    Ok((command, (ours, theirs)))
+    Ok((command, Channel { ours, theirs }))
 }
 
-/// A holder has nobody to tell of a panic.
-fn log_to_run(run: &Run) -> std::io::Result<()> {
-    let log: File = files::open_for_appending(&run.folder().join("holder.log"))?;
-    Ok(rustix::stdio::dup2_stderr(log)?)
+fn open_logs(run: &Run, max_bytes: u64) -> std::io::Result<()> {
+    // A holder has nobody to tell of a panic.
+    descriptors::redirect_stderr(files::open_for_appending(&run.folder().join("holder.log"))?)?;
+    if is_set_to("REPLHOLD_TRACE", "on") {
+        trace::write_to(
+            files::open_for_appending(&run.folder().join("trace.jsonl"))?,
+            max_bytes / 4,
+        );
+    }
+    Ok(())
+}
+
+fn is_set_to(variable: &str, value: &str) -> bool {
+    std::env::var(variable).is_ok_and(|setting| setting.eq_ignore_ascii_case(value))
 }

@@ -4,47 +4,45 @@
 //! or a timer is due. An idle session has one timer, its expiry.
 //!
 //! ```text
-//! connections ─▶ calls ─▶ turn ─▶ session ─▶ typist ─▶ PTY ─▶ screen ─▶ transcript
-//!                  ▲                  │
-//!                  └──── verdict ──── watch ◀── foreground (the operating system's word)
+//! descriptors ─▶ this loop ─▶ Event ─▶ machine ─▶ Effect ─▶ session ─▶ console, kernel, clients
+//!                               ▲                              │
+//!                               └────── what a look found ─────┘
 //! ```
 
-mod awaited;
-mod calls;
 mod closing;
 mod connections;
-mod database;
-mod delivery;
-mod environment;
+mod console;
+mod driver;
+mod events;
 mod expiry;
-mod foreground;
-mod kernel;
+mod journal;
+mod kernel_link;
 mod launch;
+mod machine;
+mod observer;
+mod outbox;
 mod pausing;
-mod refusals;
-mod report;
-mod requests;
+mod reply;
+mod request;
+mod search;
 mod session;
-mod turn;
-mod typist;
 mod viewers;
-mod watch;
 mod wire;
 
 use std::io::Read;
 use std::os::unix::net::UnixStream;
-use std::time::Instant;
-
-use signal_hook::consts::{SIGCHLD, SIGUSR1, SIGXFSZ};
+use std::time::Duration;
 
 use crate::error::{Doing, Result};
-use crate::protocol::{Op, Response};
-use crate::store::Reason;
+use crate::protocol::{Moment, Notice, Op, Remark, Request, Response};
+use crate::store::events::Logged;
 use crate::sys::lifeline::Lifeline;
-use crate::sys::{self, Interest};
-use calls::Calls;
+use crate::sys::process::Signal;
+use crate::sys::{self, Interest, clock};
 use connections::{Connections, Incoming};
+use events::{Ask, ClientId, Event};
 use expiry::Expiry;
+use machine::Phase;
 use session::Session;
 use viewers::Viewers;
 
@@ -52,30 +50,31 @@ use viewers::Viewers;
 pub fn run() -> Result<()> {
     let first = sys::detach::become_holder().doing("detach")?;
     // Caught, SIGXFSZ makes a write past the file size limit an error like a full disk.
-    let signals = sys::on_signals(&[SIGCHLD, SIGUSR1, SIGXFSZ]).doing("catch signals")?;
+    let caught = [Signal::CHILD, Signal::USR1, Signal::XFSZ];
+    let signals = sys::signals::watch(&caught).doing("catch signals")?;
     let mut connections = Connections::default();
     let (client, request) = connections.await_first(first)?;
-    let Op::Start(launch) = &request.op else { return Ok(()) };
-    let (session, listener) = match launch::start(launch, &request.caller) {
-        Ok(started) => started,
+    let Op::Start(launch) = &request.op else {
+        connections.respond(client, Response::Refused(Remark::new(Notice::Unsupported, "")));
+        return Ok(());
+    };
+    let patience = Duration::from_millis(request.budget.timeout_ms);
+    let launched = match launch::start(launch, &request.caller, patience) {
+        Ok(launched) => launched,
         Err(error) => {
-            connections.respond(client, &Response::Refused(error.to_string().into()));
+            connections.respond(client, Response::Refused(error.wording().into()));
             return Ok(());
         }
     };
-    connections.listen_on(listener);
-    connections.respond(client, &Response::Started(session.run.name().to_owned()));
-    let expiry = Expiry::new(session.settings.idle_expiry);
+    connections.respond(client, Response::Started(launched.journal.run().name().to_owned()));
     let mut holder = Holder {
-        session,
-        connections,
-        calls: Calls::default(),
+        expiry: Expiry::new(launched.settings.idle_expiry, clock::now()),
+        session: Session::new(launched, connections),
         viewers: Viewers::default(),
-        expiry,
-        signals,
         lifeline: Lifeline::inherited(),
+        signals,
     };
-    holder.begin_waiting(client, request);
+    holder.session.feed(Event::Asked(request::origin(client, &request, clock::now()), Ask::Start));
     holder.check_lifeline();
     holder.serve();
     Ok(())
@@ -83,8 +82,6 @@ pub fn run() -> Result<()> {
 
 struct Holder {
     session: Session,
-    connections: Connections,
-    calls: Calls,
     viewers: Viewers,
     expiry: Expiry,
     lifeline: Option<Lifeline>,
@@ -94,87 +91,128 @@ struct Holder {
 impl Holder {
     fn serve(mut self) {
         loop {
-            self.advance();
-            if self.session.is_over() && self.calls.is_empty() && !self.connections.has_unsent() {
+            self.advance(clock::now());
+            if self.session.is_over() {
                 return self.session.retire();
             }
             self.sleep();
         }
     }
 
-    fn advance(&mut self) {
-        self.session.advance();
-        self.calls.advance(&mut self.session, &mut self.connections);
-        self.session.events.flush();
-        self.viewers.advance(&self.session, &mut self.connections);
-        if self.is_unattended() {
-            self.expiry.advance(&mut self.session);
+    fn advance(&mut self, now: Moment) {
+        self.session.advance(now);
+        let has_ended = matches!(self.session.machine().phase(), Phase::Ended(_));
+        let Session { console, connections, .. } = &mut self.session;
+        self.viewers.advance(now, console.screen(), has_ended, connections);
+        if self.expiry_due().is_some_and(|due| due <= now) {
+            let waiter = match self.session.is_kernel() {
+                true => self.session.idle_kernel(),
+                false => expiry::waiter(&mut self.session.console),
+            };
+            if self.expiry.has_expired(now, waiter, &mut self.session.console) {
+                self.session.feed(Event::Expired);
+            }
         }
     }
 
-    fn is_unattended(&self) -> bool {
-        self.calls.is_empty() && self.viewers.is_empty()
+    fn expiry_due(&self) -> Option<Moment> {
+        let machine = self.session.machine();
+        let is_unattended = !machine.has_calls() && self.viewers.is_empty();
+        (is_unattended && machine.phase().is_live()).then(|| self.expiry.due(&self.session.console))
+    }
+
+    /// Waits for something to happen, and takes it in.
+    fn sleep(&mut self) {
+        let now = clock::now();
+        let timers = [self.session.due(now), self.viewers.due(), self.expiry_due()];
+        let timeout = timers.into_iter().flatten().min().map(|due| due.since(now));
+        let own = [
+            self.session.console.interest(),
+            self.lifeline.as_ref().and_then(Lifeline::interest),
+            self.session.kernel_interest(),
+            Some(Interest::new(&self.signals, false)),
+        ];
+        let clients = self.session.connections.interests();
+        let mut interests: Vec<Interest> = own.into_iter().flatten().chain(clients).collect();
+        sys::wait_for_events(&mut interests, timeout);
+
+        let mut ready = interests.iter();
+        let [terminal, lifeline, kernel, signals] = own.map(|own| own.and_then(|_| ready.next()));
+        if terminal.is_some_and(|terminal| terminal.read) {
+            self.session.console.read_available();
+        }
+        if lifeline.is_some_and(|lifeline| lifeline.read) {
+            self.check_lifeline();
+        }
+        if let Some(kernel) = kernel {
+            self.session.hear_kernel(kernel);
+        }
+        if signals.is_some_and(|signals| signals.read) {
+            while self.signals.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
+            self.session.reap();
+            self.restore_socket();
+        }
+        for (client, incoming) in self.session.connections.receive(clock::now(), ready.as_slice()) {
+            match incoming {
+                Incoming::Request(request) => self.handle(client, request),
+                Incoming::Gone => {
+                    self.viewers.remove(client);
+                    self.session.feed(Event::HungUp(client));
+                }
+            }
+        }
+    }
+
+    fn handle(&mut self, client: ClientId, request: Request) {
+        let now = clock::now();
+        if !matches!(request.op, Op::Describe | Op::Delivered | Op::ResultsDelivered) {
+            self.expiry.touch(now);
+        }
+        let origin = request::origin(client, &request, now);
+        match request.op {
+            Op::Attach => self.viewers.add(client),
+            Op::Type { input } => self.type_for_viewer(client, &request.caller, input),
+            op => match request::event(origin, op, self.session.console.screen()) {
+                Ok(Some(event)) => {
+                    if matches!(event, Event::Asked(..)) {
+                        self.session.console.look_soon();
+                    }
+                    self.session.feed(event);
+                }
+                Ok(None) => self.session.refuse(client, Notice::Unsupported),
+                Err(error) => {
+                    let refusal = Response::Refused(error.wording().into());
+                    self.session.connections.respond(client, refusal);
+                }
+            },
+        }
+    }
+
+    /// What a person's keys were is never logged: passwords are why people attach.
+    fn type_for_viewer(&mut self, client: ClientId, caller: &str, keys: String) {
+        let Some(begins_line) = self.viewers.note_keys(client, &keys) else { return };
+        if begins_line && self.session.machine().phase().is_live() {
+            let event = Logged::Input { raw: true, text: None, keys: Vec::new() };
+            self.session.journal.events().append(caller, event);
+        }
+        self.session.feed(Event::PersonTyped(keys));
     }
 
     /// The session of an ephemeral server ends with it.
     fn check_lifeline(&mut self) {
         if let Some(cut) = self.lifeline.take_if(Lifeline::is_cut) {
             cut.remove();
-            self.session.close(Reason::Closed);
-        }
-    }
-
-    /// Waits for something to happen, and takes it in.
-    fn sleep(&mut self) {
-        let expiry = self.is_unattended().then(|| self.expiry.due(&self.session));
-        let timers =
-            [self.session.due(), self.calls.due(&self.session), self.viewers.due(), expiry];
-        let due = timers.into_iter().flatten().min();
-        let terminal = self.session.interest();
-        let mut interests = vec![Interest::new(&self.signals, false)];
-        interests.extend(terminal);
-        let (lifeline, lifeline_at) =
-            (self.lifeline.as_ref().and_then(Lifeline::interest), interests.len());
-        interests.extend(lifeline);
-        let channel = self.session.kernel.as_ref().and_then(kernel::Kernel::interest);
-        interests.extend(channel);
-        let own = interests.len();
-        interests.extend(self.connections.interests());
-        let timeout = due.map(|due| due.saturating_duration_since(Instant::now()));
-        sys::wait_for_events(&mut interests, timeout);
-
-        if terminal.is_some() && interests[1].read {
-            self.session.sip();
-        }
-        if lifeline.is_some() && interests[lifeline_at].read {
-            self.check_lifeline();
-        }
-        if channel.is_some() {
-            kernel::receive(&mut self.session, &interests[own - 1]);
-        }
-        if interests[0].read {
-            while self.signals.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
-            self.session.reap();
-            self.restore_socket();
-        }
-        for (client, incoming) in self.connections.receive(&interests[own..]) {
-            match incoming {
-                Incoming::Request(request) => self.handle(client, request),
-                Incoming::Gone => {
-                    self.viewers.remove(client);
-                    self.calls.abandon(client, &mut self.session);
-                }
-            }
+            self.session.feed(Event::Orphaned);
         }
     }
 
     /// A client that finds the lock held but the socket deleted sends SIGUSR1.
     fn restore_socket(&mut self) {
-        let path = self.session.run.socket();
+        let path = self.session.journal.run().socket();
         if !path.exists()
             && let Ok(listener) = sys::socket::listen(&path)
         {
-            self.connections.listen_on(listener);
+            self.session.connections.listen_on(listener);
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::foreground::Foreground;
-use crate::error::Result;
-use crate::refuse;
+use super::console::Foreground;
+use crate::protocol::Notice;
 use crate::sys::process::{self, Pid, Process, Signal, State};
 
 /// A process in the middle of `vfork` or slow I/O stops only afterwards.
@@ -13,22 +12,19 @@ const STOP_PATIENCE: Duration = Duration::from_millis(200);
 /// Stops every process, and returns those that it stopped.
 ///
 /// Parents stop first: a shell that saw its job stop would take the terminal from it.
-pub fn pause(foreground: &mut Foreground) -> Result<Vec<Pid>> {
-    foreground.tree.rescan();
+pub fn pause(foreground: &mut Foreground) -> Result<Vec<Pid>, Notice> {
+    foreground.tree().rescan();
     foreground.all_activities();
     let is_active = |process: &&Process| matches!(process.state, State::Running | State::Sleeping);
     let is_debugged =
         |process: &&Process| is_active(process) && process::tracer(process.pid).is_some();
-    if let Some(Process { pid, name, .. }) = foreground.tree.members().find(is_debugged) {
-        refuse!(
-            "Nothing was paused: pid {pid} ({name}) is running under a debugger, which would take \
-             the stop for a signal to it. Use session_control interrupt to stop it there."
-        );
+    if let Some(Process { pid, name, .. }) = foreground.tree().members().find(is_debugged) {
+        return Err(Notice::RunsUnderDebugger { pid: *pid, name: name.clone() });
     }
     let mut stopped = Vec::new();
     // One of them may fork before it stops.
     loop {
-        let members = foreground.tree.parents_first();
+        let members = foreground.tree().parents_first();
         let rest: Vec<_> =
             members.into_iter().filter(is_active).filter(|p| !stopped.contains(&p.pid)).collect();
         if rest.is_empty() {
@@ -37,12 +33,12 @@ pub fn pause(foreground: &mut Foreground) -> Result<Vec<Pid>> {
         for Process { pid, name, .. } in rest {
             if !process::signal(*pid, Signal::STOP) && process::describe(*pid).is_some() {
                 resume(&stopped);
-                refuse!("Nothing was paused: pid {pid} ({name}) belongs to another user.");
+                return Err(Notice::OwnedByAnother { pid: *pid, name: name.clone() });
             }
             stopped.push(*pid);
             await_stop(*pid);
         }
-        foreground.tree.refresh();
+        foreground.tree().refresh();
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::history::{Cell, Outcome, Syntax};
-use crate::terminal::python::string_literal;
+use super::history::{Cell, CellEnd, Syntax};
+use crate::programs::blocks::python_literal;
 
 /// For what a script cannot say in plain Python. Each is included only where it is used.
 const RUN_ASYNC: &str = "import ast as _ast
@@ -89,8 +89,8 @@ pub fn script(cells: &[Cell]) -> String {
     format!("{}{helpers}{}\n", futures.concat(), body.trim_end())
 }
 
-fn statements(code: &str, outcome: &Outcome) -> String {
-    let call = |function| format!("{function}({})", string_literal(code));
+fn statements(code: &str, outcome: &CellEnd) -> String {
+    let call = |function| format!("{function}({})", python_literal(code));
     let statement = match outcome.syntax {
         Syntax::Await => call("run_async"),
         Syntax::Magic => call("run_ipython"),
@@ -103,7 +103,7 @@ fn statements(code: &str, outcome: &Outcome) -> String {
         Some(error) => format!(
             "try:\n    {statement}\nexcept BaseException as error:\n    \
              if type(error).__name__ != {}:\n        raise",
-            string_literal(error)
+            python_literal(error)
         ),
     }
 }

@@ -16,19 +16,19 @@ use crate::store::{Run, files};
 #[serde(rename_all = "snake_case")]
 enum Record {
     Started { cell: u64, code: String },
-    Finished(Outcome),
+    Finished(CellEnd),
 }
 
 pub struct Cell {
     pub number: u64,
     pub code: String,
     /// Absent while it runs, or if the kernel died in it.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<CellEnd>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
+pub struct CellEnd {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// What it printed, or the two ends of that.
@@ -67,7 +67,7 @@ impl Cell {
     }
 }
 
-impl Outcome {
+impl CellEnd {
     pub fn load_images(&self) -> impl Iterator<Item = Image> {
         self.images.iter().filter_map(|path| serde_json::from_slice(&fs::read(path).ok()?).ok())
     }
@@ -92,7 +92,7 @@ pub fn read(run: &Run) -> Vec<Cell> {
 }
 
 /// How the latest cell ended, without reading those before it.
-pub fn last_outcome(run: &Run) -> Option<Outcome> {
+pub fn last_outcome(run: &Run) -> Option<CellEnd> {
     /// More than any one record of an outcome.
     const WINDOW: i64 = 256 << 10;
     let mut file = fs::File::open(path(run)).ok()?;
@@ -124,7 +124,7 @@ impl History {
         self.file.append(&Record::Started { cell, code });
     }
 
-    pub fn finish(&mut self, cell: u64, mut outcome: Outcome, images: &[Image]) {
+    pub fn finish(&mut self, cell: u64, mut outcome: CellEnd, images: &[Image]) {
         if !self.spend(outcome.output.len()) {
             outcome.output = "[replhold: output not kept, as the history is large]".to_owned();
         }

@@ -6,7 +6,7 @@ pub mod export;
 pub mod history;
 pub mod interpreter;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,34 @@ use crate::protocol::{Image, Interpreter};
 pub const PACKAGE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/package.rs"));
 pub const BOOT_SCRIPT: &str = "replhold/_kernel/boot.py";
 
-/// A line of JSON to the kernel, which answers each in turn.
+/// What a kernel can be asked to do.
+#[derive(Debug, Clone)]
+pub enum Task {
+    Cell {
+        number: u64,
+        code: String,
+    },
+    Vars {
+        variable: Option<String>,
+        max_chars: usize,
+    },
+    Checkpoint(PathBuf),
+    Restore(PathBuf),
+    /// The automatic checkpoint.
+    Save {
+        in_background: bool,
+    },
+}
+
+/// A line of JSON on the control channel. A [`Message`] has the id of the [`Command`] it answers.
+#[derive(Serialize, Deserialize)]
+pub struct Envelope<T> {
+    pub id: u64,
+    #[serde(flatten)]
+    pub content: T,
+}
+
+/// To the kernel, which answers each in turn.
 #[derive(Serialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Command<'a> {
@@ -42,20 +69,30 @@ pub enum Command<'a> {
     },
 }
 
-/// A line of JSON from the kernel.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Message {
-    /// Sent once, unasked.
-    pub ready: Option<Interpreter>,
-    pub refused: Option<String>,
-    pub text: String,
-    /// The class of the exception that ended the cell.
-    pub error: Option<String>,
-    pub images: Vec<Image>,
-    pub syntax: history::Syntax,
-    /// The variables that the cell set.
-    pub set: Vec<String>,
-    /// The last cell of a restored checkpoint.
-    pub cell: u64,
+/// From the kernel.
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Message {
+    /// Sent once, unasked, with the id 0.
+    Ready(Interpreter),
+    CellEnded {
+        /// The class of the exception that ended it.
+        error: Option<String>,
+        #[serde(default)]
+        images: Vec<Image>,
+        syntax: history::Syntax,
+        /// The variables that it set.
+        set: Vec<String>,
+    },
+    Done {
+        text: String,
+    },
+    Restored {
+        text: String,
+        /// The checkpoint's last cell.
+        cell: u64,
+    },
+    Refused {
+        reason: String,
+    },
 }

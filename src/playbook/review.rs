@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Playbook, records};
 use crate::error::Result;
 use crate::kernel::history::{self, Cell};
-use crate::store::events::{self, Event};
+use crate::store::events::{self, Logged};
 use crate::store::{Run, Workspace};
 
 /// Each keeps its own place, so that neither takes the other's cells.
@@ -74,7 +74,7 @@ impl Unreviewed {
 fn cells_after(run: &Run, last: u64) -> Vec<Cell> {
     // A fork or a restore brings cells that ran elsewhere.
     let number = |entry: events::Entry| match entry.event {
-        Event::Cell { number } => Some(number),
+        Logged::Cell { number } => Some(number),
         _ => None,
     };
     let ran_here: BTreeSet<u64> = events::read(run).into_iter().filter_map(number).collect();

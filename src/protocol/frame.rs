@@ -34,3 +34,29 @@ fn checked(length: usize) -> Result<usize> {
     }
     Ok(length)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::protocol::Op;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn frames_survive_any_split(inputs: Vec<String>, size in 1..50usize) {
+            let sent: Vec<Op> = inputs.into_iter().map(|input| Op::Send { input }).collect();
+            let wire: Vec<u8> = sent.iter().flat_map(|op| encode(op).unwrap()).collect();
+            let mut buffer = Vec::new();
+            let mut received = Vec::new();
+            for piece in wire.chunks(size) {
+                buffer.extend(piece);
+                received.extend(std::iter::from_fn(|| take::<Op>(&mut buffer).unwrap()));
+            }
+            prop_assert_eq!(received, sent);
+        }
+    }
+}

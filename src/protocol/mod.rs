@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use moment::Moment;
 pub use name::Name;
-pub use notice::Notice;
+pub use notice::{Because, Notice};
 pub use pattern::compile_pattern;
 pub use remark::Remark;
 pub use report::{
@@ -28,7 +28,7 @@ pub use report::{
     Status, Summary, Transaction,
 };
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -43,6 +43,9 @@ pub struct Request {
     /// When the call reached the client. Its sender had seen no later reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written: Option<Moment>,
+    /// Its client can read [`Response::Queued`] and typed remarks, which version 1 lacks.
+    #[serde(default)]
+    pub reads_notices: bool,
     #[serde(default)]
     pub budget: Budget,
     pub op: Op,
@@ -160,4 +163,18 @@ pub enum Response {
     Summary(Box<Summary>),
     Picture(Picture),
     Refused(Remark),
+}
+
+impl Response {
+    /// The same for a client that speaks version 1, if it has a way to say it.
+    pub fn for_version_1(mut self) -> Option<Self> {
+        match &mut self {
+            Self::Queued => return None,
+            Self::Refused(reason) => reason.flatten(),
+            Self::Report(report) => report.notes.iter_mut().for_each(Remark::flatten),
+            Self::Summary(summary) => summary.report.notes.iter_mut().for_each(Remark::flatten),
+            Self::Started(_) | Self::Picture(_) => {}
+        }
+        Some(self)
+    }
 }

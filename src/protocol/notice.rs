@@ -2,18 +2,288 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::wording::Wording;
+use super::Exit;
+use crate::wording::{Audience, Wording};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Notice {
+    // Refusals.
+    Busy {
+        waited_ms: u64,
+    },
+    KernelBusy {
+        waited_ms: u64,
+        cell: Option<u64>,
+        wants_input: bool,
+    },
+    BetweenCells,
+    Paused,
+    Closing,
+    Completed {
+        exit: Option<Exit>,
+    },
+    Closed,
+    Expired,
+    PersonIsTyping,
+    UnseenQuestion {
+        question: String,
+    },
+    QuestionHasGone {
+        prompt: String,
+    },
+    Unquotable {
+        character: char,
+    },
+    RunsUnderDebugger {
+        pid: i32,
+        name: String,
+    },
+    OwnedByAnother {
+        pid: i32,
+        name: String,
+    },
+    TooManyCallers {
+        limit: usize,
+    },
+    Unsupported,
+    /// In the kernel's own words. It is a note if the call has already been answered.
+    FromKernel {
+        reason: String,
+    },
+
+    // Notes.
+    LinesNotSent {
+        first: usize,
+        last: usize,
+        because: Because,
+    },
+    BlockNotRun {
+        because: Because,
+    },
+    PartlySent {
+        bytes: usize,
+        total: usize,
+        line: Option<usize>,
+        because: Because,
+    },
+    InterruptIgnored,
+    Stalled {
+        pid: i32,
+        name: String,
+    },
+    Survivor {
+        pid: i32,
+        name: String,
+    },
+    PersonTyped,
+    TranscriptUnwritable {
+        cause: String,
+    },
+    ScreenCut {
+        chars: usize,
+    },
+    TextCut {
+        chars: usize,
+    },
+    CellHadFailed {
+        cell: u64,
+        error: String,
+    },
+    ImagesLeftOut {
+        count: usize,
+    },
+    CommitCutOff,
+    CommitUnknown,
+    EarlierRolledBack,
+    RolledBackAtEnd,
+
     /// One that has only its wording, or that a later release has added.
     #[serde(other)]
     Other,
 }
 
+/// Why the rest of some input was not typed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Because {
+    OutOfTime,
+    Cancelled,
+    Interrupted,
+    Paused,
+    Closed,
+    ProgramEnded,
+    CellEnded,
+    AsksForPassword,
+    AsksToConfirm,
+    ConnectionReset,
+    Unquotable,
+}
+
+impl Because {
+    fn words(self) -> &'static str {
+        match self {
+            Self::OutOfTime => "the program was not ready for more in time",
+            Self::Cancelled => "the call was cancelled",
+            Self::Interrupted => "the session was interrupted",
+            Self::Paused => "the session was paused",
+            Self::Closed => "the session was closed",
+            Self::ProgramEnded => "the program ended",
+            Self::CellEnded => "the cell had ended",
+            Self::AsksForPassword => "it asks for a password",
+            Self::AsksToConfirm => "it asks for confirmation",
+            Self::ConnectionReset => {
+                "the connection was reset, so they would run outside the transaction"
+            }
+            Self::Unquotable => "a control character there would act as a key",
+        }
+    }
+}
+
 impl Notice {
-    pub fn wording(&self, _id: &str) -> Option<Wording> {
-        None
+    /// `id` is that of the session that it is about.
+    pub fn wording(&self, id: &str) -> Wording {
+        Wording::new(|to| self.words(id, to))
+    }
+
+    fn words(&self, id: &str, to: Audience) -> String {
+        let read = to.read(id);
+        let interrupt = to.control(id, "interrupt");
+        let raw = to.call("shell_send_raw", &format!("send {id} --raw"));
+        let ended = |how: &str| {
+            format!(
+                "Nothing was done: session \"{id}\" {how}. {read} still has its output. Start \
+                 another with {}.",
+                to.exec()
+            )
+        };
+        match self {
+            Self::Busy { waited_ms } => format!(
+                "Nothing was sent: session \"{id}\" was still busy after {waited_ms} ms. Wait with \
+                 {read}, stop it with {interrupt}, or type anyway with {raw}."
+            ),
+            Self::KernelBusy { waited_ms, cell, wants_input } => {
+                let with = cell.map(|number| format!(" with cell {number}")).unwrap_or_default();
+                let way_out = match wants_input {
+                    true => format!("It waits for input: answer with {}", to.send(id)),
+                    false => format!("Wait with {read}"),
+                };
+                format!(
+                    "Nothing was run: kernel \"{id}\" was still busy{with} after {waited_ms} ms. \
+                     {way_out}, or stop it with {interrupt}, which keeps the variables."
+                )
+            }
+            Self::BetweenCells => format!(
+                "Nothing was sent: session \"{id}\" is a kernel between cells, and reads no input. \
+                 Use {}.",
+                to.call("kernel_exec", &format!("cell --id {id}"))
+            ),
+            Self::Paused => format!(
+                "Nothing was done: session \"{id}\" is paused. Use {} first.",
+                to.control(id, "resume")
+            ),
+            Self::Closing => format!("Nothing was done: session \"{id}\" is being closed."),
+            Self::Completed { exit: Some(Exit::Code(code)) } => {
+                ended(&format!("has completed, exit_code={code}"))
+            }
+            Self::Completed { exit: Some(Exit::Signal(name)) } => {
+                ended(&format!("has completed, signal={name}"))
+            }
+            Self::Completed { exit: None } => ended("has completed"),
+            Self::Closed => ended("was closed"),
+            Self::Expired => ended("expired after waiting for input too long"),
+            Self::PersonIsTyping => format!(
+                "Nothing was sent: a person is in the middle of a line in session \"{id}\". Wait \
+                 with {}, or clear the line with {}.",
+                to.call("session_read wait_for=\".\"", &format!("read {id} --wait-for .")),
+                to.call("shell_send_raw keys [\"ctrl-u\"]", &format!("send {id} --keys ctrl-u"))
+            ),
+            Self::UnseenQuestion { question } => format!(
+                "Nothing was sent: session \"{id}\" now asks {question:?}, which you have not seen. \
+                 Send again if your input is the answer; {read} has the output before it."
+            ),
+            Self::QuestionHasGone { prompt } => format!(
+                "Nothing was sent: the question that session \"{id}\" asked has gone, and it now \
+                 waits at {prompt:?}. Send again only if your input is meant for that; {read} has \
+                 the output before it."
+            ),
+            Self::Unquotable { character } => format!(
+                "Nothing was sent: input holds the control character {character:?}, which this \
+                 program would take as a key. Spell it as an escape in the program's language, or \
+                 type it with {raw}."
+            ),
+            Self::RunsUnderDebugger { pid, name } => format!(
+                "Nothing was paused: pid {pid} ({name}) is running under a debugger, which would \
+                 take the stop for a signal to it. Use {interrupt} to stop it there."
+            ),
+            Self::OwnedByAnother { pid, name } => {
+                format!("Nothing was paused: pid {pid} ({name}) belongs to another user.")
+            }
+            Self::TooManyCallers { limit } => {
+                format!("This session already has {limit} callers. Try again when some are done.")
+            }
+            Self::Unsupported => "This session was started by an older replhold, which cannot do \
+                                  that. Close it and start it again."
+                .to_owned(),
+            Self::FromKernel { reason } => reason.clone(),
+
+            Self::LinesNotSent { first, last, because } if first == last => {
+                format!("line {last} of {last} was not sent: {}", because.words())
+            }
+            Self::LinesNotSent { first, last, because } => {
+                format!("lines {first}-{last} of {last} were not sent: {}", because.words())
+            }
+            Self::BlockNotRun { because } => format!("the block was not run: {}", because.words()),
+            Self::PartlySent { bytes, total, line: Some(line), because } => format!(
+                "only {bytes} of the {total} bytes of line {line} were sent: {}",
+                because.words()
+            ),
+            Self::PartlySent { bytes, total, line: None, because } => {
+                format!("only {bytes} of {total} bytes were sent: {}", because.words())
+            }
+            Self::InterruptIgnored => format!(
+                "the interrupt did not stop it. Wait with {read}, interrupt again, or end it with {}",
+                to.control(id, "close")
+            ),
+            Self::Stalled { pid, name } => format!(
+                "pid {pid} ({name}) is stopped: it used the terminal from outside the foreground \
+                 (SIGTTIN or SIGTTOU), so no input can reach it. Under `timeout`, add --foreground"
+            ),
+            Self::Survivor { pid, name } => {
+                format!("pid {pid} ({name}) could not be ended; it may belong to another user")
+            }
+            Self::PersonTyped => "a person typed in this session, through replhold attach".into(),
+            Self::TranscriptUnwritable { cause } => format!(
+                "the transcript cannot be written: {cause}. The session goes on, but only its \
+                 latest output is kept until space is freed"
+            ),
+            Self::ScreenCut { chars } => format!(
+                "this is cut; {} shows it all",
+                to.call(
+                    &format!("session_read screen=true max_chars={chars}"),
+                    &format!("read {id} --screen --max-chars {chars}")
+                )
+            ),
+            Self::TextCut { chars } => {
+                format!("this is cut; the same call with max_chars={chars} shows it all")
+            }
+            Self::CellHadFailed { cell, error } => format!("cell {cell} had ended with {error}"),
+            Self::ImagesLeftOut { count } => {
+                format!("{count} images of earlier cells are left out")
+            }
+            Self::CommitCutOff => {
+                "the connection dropped during the commit; check whether it took effect".into()
+            }
+            Self::CommitUnknown => {
+                "a transaction ended, but the client did not show whether it was committed".into()
+            }
+            Self::EarlierRolledBack => {
+                "an earlier transaction in this input was rolled back".into()
+            }
+            Self::RolledBackAtEnd => {
+                "its open transaction was not committed, and is rolled back".into()
+            }
+            Self::Other => String::new(),
+        }
     }
 }

@@ -152,6 +152,26 @@ impl Excerpt {
         }
     }
 
+    /// The two as one. If both are cut, so is all that lies between their cuts.
+    pub fn followed_by(mut self, next: Self) -> Self {
+        self.dropped = self.dropped.or(next.dropped);
+        match (&mut self.cut, next.cut) {
+            (Some(cut), Some(later)) => {
+                cut.lines.last = later.lines.last;
+                cut.tail = later.tail;
+            }
+            (_, later) => {
+                let end = self.end_mut();
+                if !end.is_empty() && !end.ends_with('\n') && !next.head.is_empty() {
+                    end.push('\n');
+                }
+                end.push_str(&next.head);
+                self.cut = self.cut.or(later);
+            }
+        }
+        self
+    }
+
     /// The text that ends the excerpt.
     pub fn end_mut(&mut self) -> &mut String {
         self.cut.as_mut().map_or(&mut self.head, |cut| &mut cut.tail)

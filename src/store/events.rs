@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::files::JsonLines;
 use super::{Ending, Reason, Run, now_ms};
 use crate::protocol::{Exit, Lines, Status};
-use crate::sys::process;
 
 const CURRENT: &str = "events.jsonl";
 const PREVIOUS: &str = "events.1.jsonl";
@@ -18,7 +17,7 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub caller: String,
     #[serde(flatten)]
-    pub event: Event,
+    pub event: Logged,
     /// What the `pid` of a reply was running, which cannot be looked up once it has ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program: Option<String>,
@@ -26,7 +25,7 @@ pub struct Entry {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
+pub enum Logged {
     Start,
     /// `text` is absent unless the program showed it, since it may be a password.
     Input {
@@ -87,13 +86,13 @@ impl EventLog {
     }
 
     /// The event is written at the next [`Self::flush`], so that no reply waits for the disk.
-    pub fn append(&mut self, caller: &str, event: Event) {
-        self.unwritten.push(Entry {
-            at_ms: now_ms(),
-            caller: caller.to_owned(),
-            event,
-            program: None,
-        });
+    pub fn append(&mut self, caller: &str, event: Logged) {
+        self.append_naming(caller, event, None);
+    }
+
+    /// The same for a reply, with the program that was waiting.
+    pub fn append_naming(&mut self, caller: &str, event: Logged, program: Option<String>) {
+        self.unwritten.push(Entry { at_ms: now_ms(), caller: caller.to_owned(), event, program });
     }
 
     pub fn flush(&mut self) {
@@ -102,11 +101,6 @@ impl EventLog {
         }
         if self.file.appended_bytes > self.max_file_bytes {
             self.rotate();
-        }
-        for entry in &mut self.unwritten {
-            if let Event::Reply { pid: Some(pid), .. } = entry.event {
-                entry.program = program_of(pid);
-            }
         }
         self.file.append_all(&self.unwritten);
         self.unwritten.clear();
@@ -120,34 +114,11 @@ impl EventLog {
             self.file.append(&Entry {
                 at_ms: now_ms(),
                 caller: String::new(),
-                event: Event::Dropped,
+                event: Logged::Dropped,
                 program: None,
             });
         }
     }
-}
-
-/// The file name of a process's program or, for a shell, of the script that it runs. Its other
-/// arguments may be secrets.
-fn program_of(pid: i32) -> Option<String> {
-    let file_name = |path: &str| path.rsplit('/').next().map(str::to_owned);
-    let arguments = process::arguments(pid);
-    let mut words = arguments.iter().map(String::as_str);
-    // A process may have rewritten its name into a whole command line.
-    let program = file_name(words.next()?)?.split_whitespace().next()?.to_owned();
-    if ["sh", "bash", "dash", "ash", "ksh", "zsh"].contains(&program.as_str()) {
-        while let Some(word) = words.next() {
-            match word {
-                "--rcfile" | "--init-file" | "-o" | "-O" | "+o" | "+O" => drop(words.next()),
-                _ if word.starts_with("--") => {}
-                // With these, what follows is not a script.
-                _ if word.starts_with(['-', '+']) && word.contains(['c', 's']) => break,
-                _ if word.starts_with(['-', '+']) => {}
-                script => return file_name(script),
-            }
-        }
-    }
-    Some(program)
 }
 
 /// The events that remain, oldest first.

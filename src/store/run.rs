@@ -11,10 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::transcript::Position;
 use super::{FORMAT, files};
 use crate::error::{Doing, Result};
-use crate::protocol::{Exit, Name};
+use crate::protocol::{Exit, Name, Notice};
 use crate::refuse;
 use crate::sys::errors::is_out_of_descriptors_or_processes;
-use crate::wording::{Audience, Wording};
 
 /// What never changes during a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,28 +69,13 @@ pub struct Ending {
 }
 
 impl Ending {
-    /// [`Self::wording`], for a model.
-    pub fn refusal(&self, id: &str) -> String {
-        self.wording(id).to(Audience::Model).to_owned()
-    }
-
-    /// Why the session `id` can take no more input.
-    pub fn wording(&self, id: &str) -> Wording {
-        let how = match (self.reason, &self.exit) {
-            (Reason::Exited, Some(Exit::Code(code))) => format!("has completed, exit_code={code}"),
-            (Reason::Exited, Some(Exit::Signal(name))) => format!("has completed, signal={name}"),
-            (Reason::Exited, None) => "has completed".to_owned(),
-            (Reason::Closed, _) => "was closed".to_owned(),
-            (Reason::Expired, _) => "expired after waiting for input too long".to_owned(),
-        };
-        Wording::new(|to| {
-            format!(
-                "Nothing was done: session \"{id}\" {how}. {} still has its output. Start another \
-                 with {}.",
-                to.read(id),
-                to.exec()
-            )
-        })
+    /// Why the session can take no more input.
+    pub fn notice(&self) -> Notice {
+        match self.reason {
+            Reason::Exited => Notice::Completed { exit: self.exit.clone() },
+            Reason::Closed => Notice::Closed,
+            Reason::Expired => Notice::Expired,
+        }
     }
 }
 

@@ -21,8 +21,6 @@ pub mod tty;
 mod types;
 pub mod user;
 
-use std::os::unix::net::UnixStream;
-
 #[cfg(target_os = "linux")]
 use linux as os;
 #[cfg(target_os = "macos")]
@@ -30,10 +28,3 @@ use macos as os;
 
 pub use os::{sharpen_timers, wait_for_events};
 pub use types::Interest;
-
-/// [`signals::watch`], by number.
-pub fn on_signals(signals: &[i32]) -> std::io::Result<UnixStream> {
-    let signals: Vec<_> =
-        signals.iter().filter_map(|&number| signals::Signal::from_named_raw(number)).collect();
-    signals::watch(&signals)
-}

@@ -53,8 +53,6 @@ impl Activity {
         match process.state {
             State::Running if process.threads == 1 => Self::Running,
             State::Stopped | State::Traced | State::Dead => Self::Blocked,
-            // The commonest silent job of all is known never to read.
-            _ if process.name == "sleep" => Self::Sleeping,
             _ => Self::Unknown,
         }
     }

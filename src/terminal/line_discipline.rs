@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::typing::EDITING_KEYS;
 use crate::sys::pty::Modes;
 
 /// In canonical mode the kernel drops a line's bytes past 4,095, or 1,023 on macOS. The
@@ -62,7 +63,6 @@ fn ends_line(byte: u8, modes: Modes) -> bool {
 
 /// What the kernel will echo of `input`; nothing if that depends on how it edits the line.
 pub fn echo_of(input: &[u8], modes: Modes) -> Vec<u8> {
-    const EDITING_KEYS: [u8; 5] = [0x7f, 0x12, 0x15, 0x16, 0x17];
     if !modes.echo || (modes.canonical && input.iter().any(|byte| EDITING_KEYS.contains(byte))) {
         return Vec::new();
     }

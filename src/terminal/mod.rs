@@ -1,12 +1,10 @@
-//! What happens on a terminal, as plain computation: nothing here does I/O.
+//! What happens on a terminal, as plain computation: nothing here does I/O or names a program.
 
 pub mod keys;
 pub mod line_discipline;
-pub mod plan;
-pub mod profile;
+mod prompt_text;
 pub mod prompts;
-pub mod python;
+pub mod questions;
 pub mod readiness;
 pub mod screen;
-mod sql;
-pub mod transaction;
+pub mod typing;

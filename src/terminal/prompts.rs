@@ -1,13 +1,30 @@
 //! Reading the text before the cursor: which part is a prompt, and how much it looks like one.
 
-use super::profile::Profile;
+use serde::{Deserialize, Serialize};
+
+use super::prompt_text::{looks_like_prompt, shape, suffix_start};
+use super::questions::asks_for_secret;
 use super::screen::Cursor;
 use crate::limits;
 use crate::protocol::PromptType;
 use crate::sys::process::Pid;
-use crate::sys::pty::Modes;
 
 const REMEMBERED: usize = 64;
+
+/// What a program's profile knows of its prompts.
+pub trait PromptStyle {
+    /// Where one of its prompts starts at the end of `text`.
+    fn find_prompt(&self, text: &str) -> Option<(usize, Option<PromptType>)>;
+    fn marks_prompt(&self) -> bool;
+    fn first_prompt_tags(&self) -> Option<&str>;
+}
+
+/// The two settings of the terminal that tell what sort of wait this is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputMode {
+    pub canonical: bool,
+    pub echo: bool,
+}
 
 /// From least to most convincing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,29 +77,37 @@ impl PromptHistory {
         self.of(job).last().is_some_and(|known| known.announced)
     }
 
-    pub fn learn(&mut self, job: Pid, prompt: &str, modes: Modes, announced: bool) {
+    pub fn learn(&mut self, job: Pid, prompt: &str, mode: InputMode, announced: bool) {
         let shape = shape(prompt);
         self.known.retain(|known| (known.job, &known.shape) != (job, &shape));
         if self.known.len() == REMEMBERED {
             self.known.remove(0);
         }
-        self.known.push(Known { job, shape, canonical: modes.canonical, announced });
+        self.known.push(Known { job, shape, canonical: mode.canonical, announced });
     }
 
-    pub fn read(&self, job: Pid, cursor: &Cursor, modes: Modes, profile: &Profile) -> Reading {
+    pub fn read(
+        &self,
+        job: Pid,
+        cursor: &Cursor,
+        mode: InputMode,
+        style: &impl PromptStyle,
+    ) -> Reading {
         let text = &cursor.text;
         let earliest =
             text.char_indices().nth_back(limits::PROMPT_CHARS - 1).map_or(0, |(at, _)| at);
         let reading =
             |start: usize, likeness, kind| Reading { start: start.max(earliest), likeness, kind };
-        let hides_input = modes.canonical && !modes.echo;
-        if text.trim().is_empty() && profile.find_prompt(text).is_none() {
+        let hides_input = mode.canonical && !mode.echo;
+        if text.trim().is_empty() && style.find_prompt(text).is_none() {
             return reading(0, Likeness::Blank, hides_input.then_some(PromptType::Password));
         }
 
-        let marked = cursor.marked_start.filter(|_| profile.marks_prompt);
-        if let Some((start, tag)) = marked.zip(cursor.tag.as_ref()) {
-            let is_first = tag.starts_with(['=', '^', '@', '!']);
+        let marked = cursor.marked_start.filter(|_| style.marks_prompt());
+        if let (Some(start), Some(tag), Some(first_tags)) =
+            (marked, &cursor.tag, style.first_prompt_tags())
+        {
+            let is_first = tag.starts_with(|c| first_tags.contains(c));
             return reading(
                 start,
                 Likeness::Familiar,
@@ -99,20 +124,20 @@ impl PromptHistory {
             })
             .min_by_key(|(start, _)| *start);
         let was_canonical = self.of(job).any(|known| known.canonical) || !self.has_any(job);
-        let profiled = profile.find_prompt(&text[from..]).map(|(start, kind)| (start + from, kind));
+        let profiled = style.find_prompt(&text[from..]).map(|(start, kind)| (start + from, kind));
         // A job does not begin in the middle of a statement.
         let kind = profiled.and_then(|(_, kind)| kind).filter(|_| self.has_any(job));
 
         let known = match (familiar, profiled) {
             (Some((start, known)), _) if profiled.is_none_or(|(other, _)| start <= other) => {
-                Some((start, known.canonical == modes.canonical))
+                Some((start, known.canonical == mode.canonical))
             }
-            (_, Some((start, _))) => Some((start, !modes.canonical || was_canonical)),
+            (_, Some((start, _))) => Some((start, !mode.canonical || was_canonical)),
             _ => None,
         };
         match known {
             Some((start, true)) => reading(marked.unwrap_or(start), Likeness::Familiar, kind),
-            _ if hides_input || asks_for_secret(text, modes) => {
+            _ if hides_input || asks_for_secret(text, mode.echo) => {
                 reading(0, Likeness::Password, Some(PromptType::Password))
             }
             Some((start, false)) => reading(start, Likeness::Impostor, None),
@@ -123,75 +148,60 @@ impl PromptHistory {
     }
 }
 
-/// The text with each number as `0`, since prompts count.
-pub fn shape(text: &str) -> String {
-    let mut shape = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '0'..='9' if shape.ends_with('0') => {}
-            '0'..='9' => shape.push('0'),
-            _ => shape.push(c),
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Likeness::*;
+    use super::*;
+
+    const EDITOR: InputMode = InputMode { canonical: false, echo: false };
+    const PLAIN: InputMode = InputMode { canonical: true, echo: true };
+    const HIDDEN: InputMode = InputMode { canonical: true, echo: false };
+
+    struct Unknown;
+
+    impl PromptStyle for Unknown {
+        fn find_prompt(&self, _: &str) -> Option<(usize, Option<PromptType>)> {
+            None
+        }
+
+        fn marks_prompt(&self) -> bool {
+            false
+        }
+
+        fn first_prompt_tags(&self) -> Option<&str> {
+            None
         }
     }
-    shape
-}
 
-/// Where the end of `text` that has this shape starts.
-pub fn suffix_start(mut text: &str, shape: &str) -> Option<usize> {
-    for wanted in shape.chars().rev() {
-        text = match wanted {
-            '0' => text
-                .strip_suffix(|c: char| c.is_ascii_digit())?
-                .trim_end_matches(|c: char| c.is_ascii_digit()),
-            _ => text.strip_suffix(wanted)?,
-        };
+    #[rstest]
+    #[case::counted_on("calc[10]> ", EDITOR, Familiar, "calc[10]> ")]
+    #[case::after_output("42calc[2]> ", EDITOR, Familiar, "calc[2]> ")]
+    #[case::without_its_editor("calc[2]> ", PLAIN, Impostor, "calc[2]> ")]
+    #[case::new("Name: ", PLAIN, Plausible, "Name: ")]
+    #[case::progress("[####  ] 45% ", PLAIN, Text, "[####  ] 45% ")]
+    #[case::nothing("", PLAIN, Blank, "")]
+    #[case::by_its_mode("Word: ", HIDDEN, Password, "Word: ")]
+    #[case::by_its_text("Passphrase for key: ", EDITOR, Password, "Passphrase for key: ")]
+    fn text_is_read_against_the_prompts_before(
+        #[case] text: &str,
+        #[case] mode: InputMode,
+        #[case] likeness: Likeness,
+        #[case] prompt: &str,
+    ) {
+        let mut history = PromptHistory::default();
+        history.learn(7, "calc[1]> ", EDITOR, false);
+        let cursor = Cursor { text: text.to_owned(), ..Cursor::default() };
+        let reading = history.read(7, &cursor, mode, &Unknown);
+        assert_eq!((reading.likeness, &text[reading.start..]), (likeness, prompt));
     }
-    Some(text.len())
-}
 
-pub fn looks_like_prompt(text: &str) -> bool {
-    let trimmed = text.trim_end();
-    let Some(last) = trimmed.chars().next_back() else { return false };
-    match last {
-        '>' | '$' | ':' | '?' | '❯' | '›' | '»' | '➜' | '➤' | 'λ' | '：' | '？' => true,
-        // Progress bars end in these too, but leave no space to type in.
-        '#' | ']' | ')' | '=' => trimmed.len() < text.len(),
-        '%' => trimmed.len() < text.len() && !shape(trimmed).ends_with("0%"),
-        _ => false,
+    #[test]
+    fn each_job_has_its_own_prompts() {
+        let mut history = PromptHistory::default();
+        history.learn(7, "calc> ", EDITOR, false);
+        let cursor = Cursor { text: "calc> ".to_owned(), ..Cursor::default() };
+        assert_eq!(history.read(8, &cursor, EDITOR, &Unknown).likeness, Plausible);
     }
-}
-
-/// Whether the answer may well do something that cannot be undone.
-pub fn asks_for_confirmation(prompt: &str) -> bool {
-    const WORDS: [&str; 12] = [
-        "y",
-        "yes",
-        "sure",
-        "really",
-        "continue",
-        "proceed",
-        "confirm",
-        "remove",
-        "delete",
-        "drop",
-        "overwrite",
-        "replace",
-    ];
-    let prompt = prompt.to_lowercase();
-    let is_question = prompt.contains('?') || prompt.contains("y/n") || prompt.contains("yes/no");
-    is_question && prompt.split(|c: char| !c.is_alphanumeric()).any(|word| WORDS.contains(&word))
-}
-
-fn asks_for_secret(text: &str, modes: Modes) -> bool {
-    let text = text.to_lowercase();
-    let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).collect();
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-    let is_question = text.trim_end().ends_with([':', '：', '›', '?', '>']) && !has(&["y", "yes"]);
-    let is_certain = has(&["password", "passphrase", "passcode", "passwort", "contraseña", "密码"])
-        || text.contains("pass phrase")
-        || text.contains("mot de passe");
-    let is_likely = has(&["pin", "secret", "token", "otp"])
-        || text.contains("encryption key")
-        || text.contains("api key");
-    is_question && (is_certain || (is_likely && !modes.echo && !text.trim_end().ends_with('>')))
 }

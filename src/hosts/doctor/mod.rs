@@ -10,6 +10,7 @@ use std::fmt;
 
 use super::programs;
 use crate::client::Client;
+use crate::programs::Programs;
 use crate::store::Home;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,6 +64,7 @@ pub async fn examine(client: &Client) -> Vec<Finding> {
         settings(home),
         state(home),
     ];
+    findings.extend(profiles(home));
     findings.extend(trial::run(&client.workspace.root).await);
     findings.extend(pythons::on_path(client.search_path().await).await);
     findings.push(sandbox::check());
@@ -78,6 +80,18 @@ fn settings(home: &Home) -> Finding {
         Ok(_) => Grade::Ok.on("settings", format_args!("the defaults; there is no {path}")),
         Err(error) => Grade::Fail.on("settings", error),
     }
+}
+
+fn profiles(home: &Home) -> Vec<Finding> {
+    let (loaded, faults) = Programs::load(home);
+    let mut findings: Vec<_> =
+        faults.iter().map(|fault| Grade::Fail.on("profiles", fault)).collect();
+    if let own @ [_, ..] = loaded.users_own() {
+        let folder = Programs::folder(home);
+        findings
+            .push(Grade::Ok.on("profiles", format_args!("{} in {}", own.len(), folder.display())));
+    }
+    findings
 }
 
 fn state(home: &Home) -> Finding {

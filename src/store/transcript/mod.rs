@@ -7,6 +7,8 @@
 mod excerpt;
 mod grep;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::path::{Path, PathBuf};

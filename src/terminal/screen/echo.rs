@@ -6,7 +6,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::terminal::prompts::{looks_like_prompt, shape, suffix_start};
+use unicode_width::UnicodeWidthStr;
+
+use crate::terminal::prompt_text::{looks_like_prompt, shape, suffix_start};
 
 /// What an editor will show of some input.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,6 +31,8 @@ pub struct Echo {
     pub prompt: String,
     /// Some input was never shown.
     pub missed: bool,
+    /// The width of the screen.
+    pub columns: usize,
 }
 
 fn unspaced(text: &str) -> impl DoubleEndedIterator<Item = (usize, char)> {
@@ -72,7 +76,12 @@ impl Echo {
             Expected::UntilAccepted => return Some(0..text.len()),
             Expected::Line(line) => &line[self.seen..],
         };
-        if let Some(length) = continues(text, line) {
+        // An editor breaks its input only at the margin. With echo off, this is its answer.
+        let breaks_early = |length: usize| {
+            let is_short = self.prompt.width() + text.width() < self.columns * 3 / 4;
+            ends_line && self.seen == 0 && (1..line.len()).contains(&length) && is_short
+        };
+        if let Some(length) = continues(text, line).filter(|&length| !breaks_early(length)) {
             let is_silent = length == 0 && self.seen == 0 && !line.is_empty();
             let is_whole = length == line.len();
             if is_silent && self.typed_ahead {
@@ -134,4 +143,34 @@ fn continues(text: &str, line: &str) -> Option<usize> {
         }
     }
     Some(line.len() - wanted.as_str().len())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::drawn_back(&["1 + 1"], &["1 + 1", "2"], &["2"])]
+    #[case::respaced(&["a\tb"], &["a       b"], &[])]
+    #[case::output_equal_to_the_input(&["42"], &["42", "42"], &["42"])]
+    #[case::broken_at_the_margin(&["0123456789abcdefgh"], &["0123456789abcdef", "gh"], &[])]
+    #[case::never_drawn(&["42+0"], &["42"], &["42"])]
+    #[case::redrawn_with_its_prompt(&["x"], &[">>> x", "7"], &["7"])]
+    #[case::typed_ahead(&["a", "b"], &["a", "1", ">>> b", "2"], &["1", "2"])]
+    #[case::beside_a_right_prompt(&["ls"], &["ls                        12:00"], &[])]
+    fn echo_is_told_from_output(
+        #[case] typed: &[&str],
+        #[case] drawn: &[&str],
+        #[case] expected: &[&str],
+    ) {
+        let mut echo = Echo { prompt: ">>> ".to_owned(), columns: 20, ..Echo::default() };
+        for line in typed {
+            echo.expect(Expected::Line((*line).to_owned()));
+        }
+        let mut output = drawn.to_vec();
+        output.retain(|line| echo.claim(line, true).is_none());
+        assert_eq!(output, expected);
+    }
 }

@@ -2,30 +2,32 @@
 //!
 //! ```text
 //! bytes ─▶ filter ─▶ parser ─▶ tap ─▶ emulator
-//!                               └──▶ ledger (which rows) ─▶ recorder (output or echo) ─▶ markup
+//!                               └──▶ backlog (which rows) ─▶ recorder (output or echo) ─▶ markup
 //! ```
 
+mod backlog;
 mod echo;
 mod filter;
-mod ledger;
 mod paint;
 mod recorder;
 mod rows;
 mod tap;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
 use alacritty_terminal::term::TermMode;
 use alacritty_terminal::vte::ansi::{Handler, NamedPrivateMode, Processor, Timeout};
 
+use backlog::Backlog;
 pub use echo::Expected;
 use filter::{Filter, Piece};
-use ledger::Ledger;
 use recorder::Then;
 pub use tap::Size;
 use tap::{Answers, Tap};
 
-/// A private operating system command, which terminals ignore. See `shims/psqlrc`.
+/// A private operating system command, which terminals ignore. Our shims put it in prompts.
 const TAG_COMMAND: &str = "7787;";
 
 /// Applies synchronized updates as they come: nobody is watching for flicker.
@@ -51,11 +53,23 @@ pub struct Cursor {
     pub marked_start: Option<usize>,
     /// What our own start-up file has hidden in the prompt.
     pub tag: Option<String>,
+    /// It was only the tag that marked the start.
+    pub is_marked_by_tag: bool,
+}
+
+impl Cursor {
+    /// For a program whose prompts we do not tag: a tag is then output, or another's leftover.
+    pub fn ignore_tag(&mut self) {
+        self.tag = None;
+        if self.is_marked_by_tag {
+            self.marked_start = None;
+        }
+    }
 }
 
 /// Counts of things that the program has done, to tell what it did since some input.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Tally {
+pub struct Counts {
     pub bytes: u64,
     pub linefeeds: u64,
     pub announcements: u64,
@@ -83,29 +97,27 @@ impl Screen {
         filter.feed(bytes, &mut |piece| apply(piece, parser, tap));
     }
 
-    /// Shows what the kernel echoed of our input. Of `secret` input only the newlines show.
-    pub fn feed_kernel_echo(&mut self, bytes: &[u8], secret: bool) {
-        let newlines = b"\r\n".repeat(memchr::memchr_iter(b'\n', bytes).count());
-        let bytes = if secret { &newlines } else { bytes };
+    /// Shows what the kernel echoed of our input.
+    pub fn feed_kernel_echo(&mut self, bytes: &[u8]) {
         if bytes.is_empty() {
             return;
         }
-        self.tap.with_ledger(Ledger::record_so_far);
-        self.tap.ledger.recorder.all_echo = true;
+        self.tap.with_backlog(Backlog::record_so_far);
+        self.tap.backlog.recorder.all_echo = true;
         // Past the filter, which may be holding half a character of the program's.
         self.parser.advance(&mut self.tap, bytes);
         self.bytes += bytes.len() as u64;
-        self.tap.with_ledger(Ledger::record_so_far);
-        self.tap.ledger.recorder.all_echo = false;
+        self.tap.with_backlog(Backlog::record_so_far);
+        self.tap.backlog.recorder.all_echo = false;
     }
 
     /// Input is about to be typed. A line editor will draw back `expected`; if `hidden`, that
     /// stays out of the transcript.
     pub fn expect_echo(&mut self, expected: Vec<Expected>, hidden: bool) {
         let is_full_screen = self.is_full_screen();
-        self.tap.ledger.forget_mark();
-        let recorder = &mut self.tap.ledger.recorder;
+        let recorder = &mut self.tap.backlog.recorder;
         recorder.hides_echo = hidden;
+        recorder.echo.columns = self.size.columns.into();
         if is_full_screen {
             recorder.echo.missed |= !expected.is_empty();
         } else {
@@ -115,23 +127,23 @@ impl Screen {
 
     /// Records `input` in place of the hidden echo of what is typed for it.
     pub fn record_input(&mut self, input: &str) {
-        self.tap.ledger.recorder.record_input(input);
+        self.tap.backlog.recorder.record_input(input);
     }
 
     /// Whether the line editor showed all the input since this was last asked.
     pub fn take_all_was_shown(&mut self) -> bool {
-        let mut preview = self.tap.ledger.clone();
+        let mut preview = self.tap.backlog.clone();
         if !preview.recorder.echo.is_idle() && !self.tap.has(TermMode::ALT_SCREEN) {
             preview.record_so_far(self.tap.rows());
         }
-        self.tap.ledger.recorder.echo.missed = false;
+        self.tap.backlog.recorder.echo.missed = false;
         !preview.recorder.echo.missed && !preview.recorder.echo.is_owed()
     }
 
     /// Records what is on the screen while the program is still at work.
     pub fn settle(&mut self) {
         if !self.is_full_screen() {
-            self.tap.with_ledger(Ledger::record_so_far);
+            self.tap.with_backlog(Backlog::record_so_far);
         }
     }
 
@@ -142,13 +154,13 @@ impl Screen {
             return;
         }
         self.restore_wrapping();
-        self.tap.with_ledger(|ledger, rows| {
+        self.tap.with_backlog(|backlog, rows| {
             if from_mark {
-                ledger.record_finished(rows, true);
+                backlog.record_finished(rows, true);
             }
-            ledger.record_finished(rows, false);
-            ledger.recorder.record_prompt(&cursor.text, start, Then::Stays);
-            ledger.recorder.echo.give_up();
+            backlog.record_finished(rows, false);
+            backlog.recorder.record_prompt(&cursor.text, start, Then::Stays);
+            backlog.recorder.echo.give_up();
         });
     }
 
@@ -159,19 +171,19 @@ impl Screen {
 
     /// The prompt that the next input is typed at, which an editor may draw again.
     pub fn set_prompt(&mut self, prompt: &str) {
-        prompt.clone_into(&mut self.tap.ledger.recorder.echo.prompt);
+        prompt.clone_into(&mut self.tap.backlog.recorder.echo.prompt);
     }
 
     /// The input that was hidden is over, and prompts are recorded again.
     pub fn stop_hiding(&mut self) {
-        if !self.is_full_screen() && self.tap.ledger.recorder.hides_echo {
-            self.tap.with_ledger(|ledger, rows| {
-                if !ledger.recorder.echo.is_idle() {
-                    ledger.record_finished(rows, false);
+        if !self.is_full_screen() && self.tap.backlog.recorder.hides_echo {
+            self.tap.with_backlog(|backlog, rows| {
+                if !backlog.recorder.echo.is_idle() {
+                    backlog.record_finished(rows, false);
                 }
             });
         }
-        self.tap.ledger.recorder.hides_echo = false;
+        self.tap.backlog.recorder.hides_echo = false;
     }
 
     /// Records the screen and moves to a fresh line, for a program that draws no prompt itself.
@@ -180,7 +192,7 @@ impl Screen {
         self.stop_hiding();
         self.settle();
         if !self.cursor().text.is_empty() {
-            self.feed_kernel_echo(b"\r\n", false);
+            self.feed_kernel_echo(b"\r\n");
         }
     }
 
@@ -193,21 +205,21 @@ impl Screen {
         let Self { filter, parser, tap, .. } = self;
         filter.finish(&mut |piece| apply(piece, parser, tap));
         tap.leave_full_screen();
-        tap.with_ledger(Ledger::record_all);
+        tap.with_backlog(Backlog::record_all);
     }
 
     /// The markup recorded since the last time.
     pub fn take_markup(&mut self) -> String {
-        std::mem::take(&mut self.tap.ledger.recorder.markup)
+        std::mem::take(&mut self.tap.backlog.recorder.markup)
     }
 
     /// The markup that recording everything now would add.
     pub fn unsettled_markup(&self) -> String {
-        let mut ledger = self.tap.ledger.clone();
+        let mut backlog = self.tap.backlog.clone();
         if !self.is_full_screen() {
-            ledger.record_all(self.tap.rows());
+            backlog.record_all(self.tap.rows());
         }
-        ledger.recorder.markup
+        backlog.recorder.markup
     }
 
     /// What to type in answer to the program's queries.
@@ -221,13 +233,24 @@ impl Screen {
         if text.trim().is_empty() {
             text = rows.cursor_line();
         }
-        let marked_start = self.tap.ledger.marked_start(rows, &text).filter(|_| !text.is_empty());
-        Cursor { text, marked_start, tag: self.tap.tag.clone() }
+        let marked_start = self.tap.backlog.marked_start(rows, &text).filter(|_| !text.is_empty());
+        let is_marked_by_tag = self.tap.backlog.is_marked_by_tag;
+        Cursor { text, marked_start, tag: self.tap.tag.clone(), is_marked_by_tag }
     }
 
-    /// The prompt that had the tag has been answered.
-    pub fn forget_tag(&mut self) {
-        self.tap.tag = None;
+    /// The line above the cursor's.
+    pub fn line_above(&self) -> String {
+        let rows = self.tap.rows();
+        let above = rows.line_at(rows.cursor_row()).start.checked_sub(1);
+        above.map(|row| rows.text(rows.line_at(row))).unwrap_or_default()
+    }
+
+    /// Something is typed at the prompt. If that includes Enter, the prompt has been answered.
+    pub fn leave_prompt(&mut self, is_answered: bool) {
+        self.tap.backlog.forget_mark();
+        if is_answered {
+            self.tap.tag = None;
+        }
     }
 
     pub fn is_at_line_start(&self) -> bool {
@@ -235,7 +258,7 @@ impl Screen {
     }
 
     pub fn below_cursor(&self) -> String {
-        self.tap.ledger.below_cursor(self.tap.rows())
+        self.tap.backlog.below_cursor(self.tap.rows())
     }
 
     pub fn picture(&self) -> String {
@@ -258,9 +281,9 @@ impl Screen {
         self.tap.has(TermMode::APP_CURSOR)
     }
 
-    pub fn tally(&self) -> Tally {
+    pub fn counts(&self) -> Counts {
         let Tap { linefeeds, announcements, .. } = self.tap;
-        Tally { bytes: self.bytes, linefeeds, announcements }
+        Counts { bytes: self.bytes, linefeeds, announcements }
     }
 
     pub fn size(&self) -> Size {
@@ -282,8 +305,7 @@ fn apply(piece: Piece, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {
         }
         Piece::Command(payload, _) if payload.starts_with("133;A") => tap.announce_prompt(),
         Piece::Command(payload, _) if let Some(tag) = payload.strip_prefix(TAG_COMMAND) => {
-            tap.tag = Some(tag.chars().take(8).collect());
-            tap.announce_prompt();
+            tap.tag_prompt(tag);
         }
         // Of the other commands only colour queries matter; titles and links would just pile up.
         Piece::Command(payload, terminator) if payload.ends_with(";?") && payload.len() < 256 => {

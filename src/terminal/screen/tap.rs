@@ -1,6 +1,6 @@
 //! Stands between the parser and the emulator, to record rows before they are lost.
 //!
-//! The emulator keeps no scrollback, which would cost megabytes a session, so the ledger must
+//! The emulator keeps no scrollback, which would cost megabytes a session, so the backlog must
 //! hear of each scroll and wipe just before it happens.
 
 use std::cell::RefCell;
@@ -15,15 +15,17 @@ use alacritty_terminal::vte::ansi::{
     Attr, CharsetIndex, ClearMode, Handler, LineClearMode, Mode, NamedColor, NamedPrivateMode,
     PrivateMode, Rgb, StandardCharset, TabulationClearMode,
 };
+use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthChar;
 
-use super::ledger::Ledger;
+use super::backlog::Backlog;
 use super::rows::Rows;
 
 /// A program that asks without ever reading must not make us keep every answer.
 const ANSWER_BYTES: usize = 4096;
 /// Combining characters on one cell.
 const MARKS_PER_CELL: u8 = 32;
+const TAG_CHARS: usize = 8;
 
 /// Answers to the program's queries, on their way to its input.
 #[derive(Clone, Default)]
@@ -54,7 +56,7 @@ impl EventListener for Answers {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
     pub columns: u16,
     pub rows: u16,
@@ -76,7 +78,7 @@ impl Dimensions for Size {
 
 pub struct Tap {
     pub term: Term<Answers>,
-    pub ledger: Ledger,
+    pub backlog: Backlog,
     pub linefeeds: u64,
     /// How often a line editor has said that it is starting a prompt.
     pub announcements: u64,
@@ -95,7 +97,7 @@ impl Tap {
     pub fn new(size: Size, answers: Answers) -> Self {
         Self {
             term: Term::new(Config { scrolling_history: 0, ..Config::default() }, &size, answers),
-            ledger: Ledger::new(size.rows.into()),
+            backlog: Backlog::new(size.rows.into()),
             linefeeds: 0,
             announcements: 0,
             tag: None,
@@ -120,26 +122,34 @@ impl Tap {
     }
 
     /// Runs `update` unless the alternate screen is up, which has no place in the transcript.
-    pub fn with_ledger(&mut self, update: impl FnOnce(&mut Ledger, Rows)) {
+    pub fn with_backlog(&mut self, update: impl FnOnce(&mut Backlog, Rows)) {
         if !self.has(TermMode::ALT_SCREEN) {
-            update(&mut self.ledger, Rows(self.term.grid()));
+            update(&mut self.backlog, Rows(self.term.grid()));
         }
     }
 
     pub fn announce_prompt(&mut self) {
         self.announcements += 1;
-        self.with_ledger(Ledger::set_mark);
+        self.with_backlog(|backlog, rows| backlog.set_mark(rows, false));
+    }
+
+    pub fn tag_prompt(&mut self, tag: &str) {
+        self.announcements += 1;
+        self.tag = Some(tag.chars().take(TAG_CHARS).collect());
+        self.with_backlog(|backlog, rows| backlog.set_mark(rows, true));
     }
 
     pub fn resize(&mut self, size: Size) {
-        self.with_ledger(Ledger::record_so_far);
+        self.with_backlog(Backlog::record_so_far);
         let lifted = self.lift_unfinished_line();
         self.term.resize(size);
         self.region = 0..size.rows.into();
-        self.ledger.rearranged(Rows(self.term.grid()));
+        self.backlog.rearranged(Rows(self.term.grid()));
         match lifted {
             Some(line) => line.chars().for_each(|c| self.input(c)),
-            None => self.with_ledger(|ledger, rows| ledger.recorder.keep_only(&rows.cursor_line())),
+            None => {
+                self.with_backlog(|backlog, rows| backlog.recorder.keep_only(&rows.cursor_line()))
+            }
         }
     }
 
@@ -183,12 +193,12 @@ impl Tap {
 
     #[inline]
     fn touch_cursor_row(&mut self) {
-        self.with_ledger(|ledger, rows| ledger.touch(rows.cursor_row()));
+        self.with_backlog(|backlog, rows| backlog.touch(rows.cursor_row()));
     }
 
     fn before_scroll(&mut self) {
         let region = self.region.clone();
-        self.with_ledger(|ledger, rows| ledger.scroll(rows, region));
+        self.with_backlog(|backlog, rows| backlog.scroll(rows, region));
     }
 
     fn before_next_row(&mut self) {
@@ -267,10 +277,10 @@ impl Handler for Tap {
     fn clear_screen(&mut self, mode: ClearMode) {
         match mode {
             ClearMode::All | ClearMode::Below if self.paints => {}
-            ClearMode::All => self.with_ledger(Ledger::clear),
-            ClearMode::Below if self.is_at_home => self.with_ledger(Ledger::clear),
-            ClearMode::Below => self.with_ledger(|ledger, rows| {
-                (rows.cursor_row()..rows.count()).for_each(|row| ledger.touch(row));
+            ClearMode::All => self.with_backlog(Backlog::clear),
+            ClearMode::Below if self.is_at_home => self.with_backlog(Backlog::clear),
+            ClearMode::Below => self.with_backlog(|backlog, rows| {
+                (rows.cursor_row()..rows.count()).for_each(|row| backlog.touch(row));
             }),
             ClearMode::Above | ClearMode::Saved => {}
         }
@@ -278,9 +288,9 @@ impl Handler for Tap {
     }
 
     fn reset_state(&mut self) {
-        self.with_ledger(Ledger::clear);
+        self.with_backlog(Backlog::clear);
         self.term.reset_state();
-        self.ledger.rearranged(Rows(self.term.grid()));
+        self.backlog.rearranged(Rows(self.term.grid()));
         (self.region, self.paints) = (0..self.term.screen_lines(), false);
     }
 
@@ -296,8 +306,8 @@ impl Handler for Tap {
     fn set_private_mode(&mut self, mode: PrivateMode) {
         match understood(mode) {
             Some(NamedPrivateMode::SwapScreenAndSetRestoreCursor) => {
-                self.with_ledger(Ledger::record_so_far);
-                self.ledger.recorder.echo.give_up();
+                self.with_backlog(Backlog::record_so_far);
+                self.backlog.recorder.echo.give_up();
             }
             Some(NamedPrivateMode::BracketedPaste) => self.announce_prompt(),
             Some(NamedPrivateMode::ShowCursor) => self.paints = false,
@@ -310,11 +320,11 @@ impl Handler for Tap {
         match understood(mode) {
             Some(NamedPrivateMode::SwapScreenAndSetRestoreCursor) => self.paints = false,
             Some(NamedPrivateMode::BracketedPaste) => {
-                if self.ledger.recorder.echo.awaits_acceptance() {
-                    self.with_ledger(Ledger::record_so_far);
-                    self.ledger.recorder.echo.give_up();
+                if self.backlog.recorder.echo.awaits_acceptance() {
+                    self.with_backlog(Backlog::record_so_far);
+                    self.backlog.recorder.echo.give_up();
                 }
-                self.ledger.forget_mark();
+                self.backlog.forget_mark();
             }
             _ => {}
         }
@@ -370,7 +380,7 @@ impl Handler for Tap {
 
 fn understood(mode: PrivateMode) -> Option<NamedPrivateMode> {
     match mode {
-        // It would wipe the screen behind the ledger's back.
+        // It would wipe the screen behind the backlog's back.
         PrivateMode::Named(NamedPrivateMode::ColumnMode) => None,
         PrivateMode::Named(mode) => Some(mode),
         // Older ways to ask for the alternate screen.

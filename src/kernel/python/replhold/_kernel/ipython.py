@@ -11,7 +11,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from . import cells, display, magics, namespace, terminal
+from . import commands, display, namespace, running, terminal
 
 _InteractiveShell: Any = import_module("IPython.core.interactiveshell").InteractiveShell
 _DisplayPublisher: Any = import_module("IPython.core.displaypub").DisplayPublisher
@@ -57,12 +57,12 @@ class _Shell(_InteractiveShell):  # type: ignore[misc]
         return None, "inline"
 
     def system(self, command: str) -> None:
-        magics.system(self.var_expand(command, depth=1))
+        commands.system(self.var_expand(command, depth=1))
 
     def showtraceback(self, exc_tuple: Any = None, *_: object, **_options: object) -> None:
         error = (exc_tuple or sys.exc_info())[1] or getattr(sys, "last_value", None)
         if error is not None:
-            cells.report(error)
+            running.report(error)
 
     def showsyntaxerror(self, *_: object, **_options: object) -> None:
         self.showtraceback()
@@ -90,7 +90,7 @@ def _start() -> Any:
         displayhook_class=_ResultHook,
     )
     started.set_hook("show_in_pager", _page)
-    started.register_magic_function(magics.pip, "line", "pip")
+    started.register_magic_function(commands.pip, "line", "pip")
     started.init_user_ns()
     namespace.values.update(before)
     vars(builtins).update(display=display.display, get_ipython=started.get_ipython)

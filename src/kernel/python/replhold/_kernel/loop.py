@@ -16,6 +16,7 @@ from . import (
     hooks,
     interrupts,
     namespace,
+    running,
     secrets,
     shelter,
     sources,
@@ -36,7 +37,7 @@ def serve(descriptor: int) -> None:
     holder = channel.Channel(descriptor)
     _install()
     version = ".".join(map(str, sys.version_info[:3]))
-    holder.send({"ready": {"python": sys.executable, "version": version}})
+    holder.send({"id": 0, "kind": "ready", "python": sys.executable, "version": version})
     # After `ready`, since large ones may take longer than a start may.
     if shared := os.environ.pop("REPLHOLD_SHARED", ""):
         _take_shared(shared)
@@ -85,7 +86,7 @@ def _wait(holder: channel.Channel) -> bytes | None:
             if isinstance(error, OSError) and _is_closed(holder.descriptor):
                 return None
             # From a cell's signal handler, such as that of an alarm it left set.
-            cells.report(error)
+            running.report(error)
         finally:
             shelter.use_original_builtins()
 
@@ -102,50 +103,58 @@ def _is_closed(descriptor: int) -> bool:
 
 
 def _answer(holder: channel.Channel, line: bytes) -> None:
+    request = channel.parse(line)
+
+    def send(response: Message) -> None:
+        holder.send({"id": request["id"], **response})
+
     try:
-        request = channel.parse(line)
         if request.get("automatic") and secrets.entered:
             raise Refused("Its variables may hold a password.")
         if request["op"] == "checkpoint" and request.get("background"):
             with shelter.standard_library():
                 from .checkpoint import background
 
-            background.start(request, lambda: holder.send({"text": "Saving in the background."}))
+            background.start(request, lambda: send({"kind": "done", "text": ""}))
             return
         response = _respond(request)
     except Refused as refusal:
-        response = {"refused": str(refusal)}
+        response = _refusal(str(refusal))
     except KeyboardInterrupt:
-        response = {"refused": "Interrupted before it finished. The variables are unchanged."}
+        response = _refusal("Interrupted before it finished. The variables are unchanged.")
     except BaseException as error:
-        response = {
-            "refused": f"The kernel failed at this request: {describe(error)}. A cell may have "
+        response = _refusal(
+            f"The kernel failed at this request: {describe(error)}. A cell may have "
             "changed something that it relies on; if this repeats, restart it with kernel_state."
-        }
-    if "text" in response or "refused" in response:
+        )
+    if response["kind"] != "cell_ended":
         terminal.flush()
-    holder.send(response)
+    send(response)
+
+
+def _refusal(reason: str) -> Message:
+    return {"kind": "refused", "reason": reason}
 
 
 def _respond(request: Message) -> Message:
     operation = request["op"]
     if operation == "execute":
-        return cells.execute(request["cell"], request["code"])
+        return {"kind": "cell_ended", **cells.execute(request["cell"], request["code"])}
     if operation == "vars":
         with shelter.standard_library():
             from . import variables
         name = request.get("name")
         text = variables.detail(name) if name else variables.listing(request["max_chars"])
-        return {"text": secrets.mask(text)}
+        return {"kind": "done", "text": secrets.mask(text)}
     if operation == "checkpoint":
         with shelter.standard_library():
             from .checkpoint import save
-        return {"text": save.now(request)}
+        return {"kind": "done", "text": save.now(request)}
     if operation == "restore":
         with shelter.standard_library():
             from .checkpoint import restore
         text = restore.restore(request["path"], request.get("history"))
-        return {"text": text, "cell": namespace.last_cell}
+        return {"kind": "restored", "text": text, "cell": namespace.last_cell}
     raise Refused(f"This kernel is too old for {operation!r}. Checkpoint it, restart and restore.")
 
 

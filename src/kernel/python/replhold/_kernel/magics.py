@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from . import cells, compiler, magic_syntax, namespace, terminal
+from . import commands, compiler, magic_syntax, namespace, running, terminal
 from .errors import UsageError, describe
 
 Scope = dict[str, Any]
@@ -53,24 +53,6 @@ def call(scope: Scope, name: str, line: str, body: str = "") -> object:
             f"Without it there are {', '.join(known for known in _MAGICS if known != '!!')}."
         )
     return _MAGICS[name](line, body, scope)
-
-
-def system(command: str) -> None:
-    """Runs a command line on the terminal. As in IPython, its failure is not an exception."""
-    status = subprocess.call(command, shell=True, executable=shutil.which("bash"))
-    if status:
-        terminal.note(f"the command exited with {status}")
-
-
-def pip(line: str) -> None:
-    """Installs into this kernel's interpreter, whichever `pip` is on the path."""
-    if importlib.util.find_spec("pip") is not None:
-        system(f"{shlex.quote(sys.executable)} -m pip {line}")
-    elif shutil.which("uv"):
-        system(f"UV_PYTHON={shlex.quote(sys.executable)} uv pip {line}")
-    else:
-        raise UsageError(f"{sys.executable} has no pip. Add it: !{sys.executable} -m ensurepip")
-    importlib.invalidate_caches()
 
 
 def _expand(line: str, scope: Scope) -> str:
@@ -130,12 +112,12 @@ def _cd(line: str, _body: str, scope: Scope) -> None:
 def _time(line: str, body: str, scope: Scope) -> object:
     above = "\n" * _cell_line() if body else "\n" * (_cell_line() - 1)
     try:
-        program = compiler.build(above + (body or line), cells.filename)
+        program = compiler.build(above + (body or line), running.filename)
     except SyntaxError:
         program = None
-    program = program or compiler.build(translate(above + (body or line)), cells.filename)
+    program = program or compiler.build(translate(above + (body or line)), running.filename)
     wall, cpu = time.perf_counter(), time.process_time()
-    value = cells.run(program, scope)
+    value = running.run(program, scope)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     terminal.write(f"CPU times: total: {_duration(cpu)}\nWall time: {_duration(wall)}\n")
     return value
@@ -144,7 +126,7 @@ def _time(line: str, body: str, scope: Scope) -> object:
 def _cell_line() -> int:
     """The line of the running cell that led here."""
     frame: Any = sys._getframe()
-    while frame is not None and frame.f_code.co_filename != cells.filename:
+    while frame is not None and frame.f_code.co_filename != running.filename:
         frame = frame.f_back
     return 1 if frame is None else int(frame.f_lineno)
 
@@ -156,11 +138,11 @@ def _duration(seconds: float) -> str:
 
 
 _MAGICS: dict[str, Callable[[str, str, Scope], object]] = {
-    "!": lambda line, _, scope: system(_expand(line, scope)),
+    "!": lambda line, _, scope: commands.system(_expand(line, scope)),
     "!!": _capture,
     "%cd": _cd,
     "%pwd": lambda *_: os.getcwd(),
-    "%pip": lambda line, _, scope: pip(_expand(line, scope)),
+    "%pip": lambda line, _, scope: commands.pip(_expand(line, scope)),
     "%time": _time,
     "%matplotlib": lambda *_: None,  # Figures always come back as images.
     "%%time": _time,

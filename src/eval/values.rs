@@ -1,0 +1,44 @@
+//! The kinds of value that a workflow file has beyond TOML's own.
+
+use std::time::Duration;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+/// A length of time, such as `"90s"`.
+#[derive(Clone, Copy)]
+pub struct Time(pub Duration);
+
+impl std::str::FromStr for Time {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let usable = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
+        let time = humantime::parse_duration(text).ok().filter(|time| usable.contains(time));
+        time.map(Self).ok_or(r#"expected a time from "1ms" to "24h", such as "90s""#)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        String::deserialize(source).unwrap_or_default().parse().map_err(D::Error::custom)
+    }
+}
+
+/// One text or a list of them.
+#[derive(Default)]
+pub struct Texts(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Texts {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let values = match toml::Value::deserialize(source)? {
+            toml::Value::Array(values) => values,
+            value => vec![value],
+        };
+        let text = |value| match value {
+            toml::Value::String(text) if !text.is_empty() => Ok(text),
+            _ => Err(D::Error::custom("expected some text in quotes, or a list of such texts")),
+        };
+        values.into_iter().map(text).collect::<Result<_, _>>().map(Self)
+    }
+}

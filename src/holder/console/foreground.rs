@@ -1,0 +1,167 @@
+//! Gathers the operating system's word on the terminal's foreground job.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::holder::observer::{Candidate, Job};
+use crate::programs::{Programs, program_name};
+use crate::protocol::Notice;
+use crate::sys::probe::{Activity, Probe};
+use crate::sys::process::{self, Pid, Process, State, Tree};
+use crate::sys::pty::Modes;
+use crate::terminal::readiness::{Busiest, Listening};
+
+pub struct Foreground {
+    tree: Tree,
+    /// Absent where `REPLHOLD_PROBE=off` asks for the fallback.
+    probe: Option<Probe>,
+    programs: Rc<Programs>,
+    heeds_silence: bool,
+}
+
+fn busiest<'a>(activities: impl IntoIterator<Item = &'a Activity>) -> Busiest {
+    let rank = |activity: &Activity| match activity {
+        Activity::Running => Busiest::Running,
+        Activity::Sleeping => Busiest::Sleeping,
+        _ => Busiest::Blocked,
+    };
+    activities.into_iter().map(rank).max().unwrap_or(Busiest::Nobody)
+}
+
+fn activities(probe: &mut Option<Probe>, programs: &Programs, process: &Process) -> Vec<Activity> {
+    let threads = match probe {
+        Some(probe) => probe.threads(process),
+        None => vec![Activity::from_state(process)],
+    };
+    if threads == [Activity::Unknown] && programs.named(&program_name(&process.name)).never_reads {
+        return vec![Activity::Sleeping];
+    }
+    threads
+}
+
+fn candidate(programs: &Programs, process: &Process) -> Candidate {
+    // A script's process may bear its interpreter's name. Only the user's profiles are of scripts.
+    let has_own = !programs.users_own().is_empty();
+    let script =
+        has_own.then(|| programs.profiled_script(&process::arguments(process.pid))).flatten();
+    Candidate { pid: process.pid, program: script.unwrap_or_else(|| program_name(&process.name)) }
+}
+
+impl Foreground {
+    /// `heeds_silence` is whether mere silence may mean a wait for input.
+    pub fn new(
+        tree: Tree,
+        probe: Option<Probe>,
+        programs: Rc<Programs>,
+        heeds_silence: bool,
+    ) -> Self {
+        Self { tree, probe, programs, heeds_silence }
+    }
+
+    pub fn tree(&mut self) -> &mut Tree {
+        &mut self.tree
+    }
+
+    pub fn heeds_silence(&self) -> bool {
+        self.heeds_silence
+    }
+
+    /// As of the latest look, parents first.
+    pub fn descendants_of(&self, pid: Pid) -> impl DoubleEndedIterator<Item = &Process> {
+        let is_below = move |it: &&Process| self.tree.lineage(it).skip(1).any(|up| up.pid == pid);
+        self.tree.parents_first().into_iter().filter(is_below)
+    }
+
+    pub fn look(&mut self, group: Pid, modes: Modes, is_full_screen: bool) -> Job {
+        self.tree.refresh();
+        let tree = &self.tree;
+        // What a relay runs on a terminal of its own is part of the job too.
+        let belongs = |process: &&Process| {
+            let mut lineage = tree.lineage(process);
+            process.group == group
+                || lineage.any(|up| up.group == group && up.session != process.session)
+        };
+        let mut members: Vec<&Process> = tree.parents_first().into_iter().filter(belongs).collect();
+        members.reverse();
+        let seen: Vec<(&Process, Vec<Activity>)> = members
+            .into_iter()
+            .map(|process| (process, activities(&mut self.probe, &self.programs, process)))
+            .collect();
+        let in_group = || seen.iter().filter(|(process, _)| process.group == group);
+        let mut job = Job {
+            group,
+            listening: Listening::No,
+            threads: Busiest::Nobody,
+            processes: busiest(seen.iter().flat_map(|(_, threads)| threads)),
+            candidates: Vec::new(),
+            cpu: seen.iter().map(|(process, _)| process.cpu).sum(),
+            is_stalled: false,
+        };
+
+        let listener = in_group().find_map(|(process, threads)| {
+            threads.iter().enumerate().find_map(|(index, activity)| match *activity {
+                Activity::Listening { terminal_only, timeout } => {
+                    Some((process, threads, index, terminal_only, timeout))
+                }
+                _ => None,
+            })
+        });
+        // A client such as tmux's hands the terminal to its server, and then just waits.
+        let has_lent_terminal = is_full_screen
+            && !modes.canonical
+            && job.processes == Busiest::Blocked
+            && in_group().next().is_some_and(|(innermost, _)| innermost.state == State::Sleeping);
+        if let Some((listener, threads, index, terminal_only, timeout)) = listener {
+            let read_timeout = modes.read_timeout.filter(|&tenths| tenths > 0);
+            let timeout = timeout
+                .or(read_timeout.map(|tenths| Duration::from_millis(u64::from(tenths) * 100)));
+            job.listening = Listening::Yes { terminal_only, main_thread: index == 0, timeout };
+            job.threads = busiest(threads[..index].iter().chain(&threads[index + 1..]));
+            let other = |(process, threads): &(&Process, Vec<Activity>)| {
+                let is_parent = tree.lineage(listener).any(|up| up.pid == process.pid);
+                let doing = busiest(threads);
+                // What runs on another terminal matters only to a listener that may be relaying it.
+                let is_apart = terminal_only && process.group != group;
+                (process.pid != listener.pid
+                    && !is_apart
+                    && !(is_parent && doing == Busiest::Blocked))
+                    .then_some(doing)
+            };
+            job.processes = seen.iter().filter_map(other).max().unwrap_or(Busiest::Nobody);
+            job.candidates.push(candidate(&self.programs, listener));
+        } else if has_lent_terminal
+            || in_group().any(|(_, threads)| threads.contains(&Activity::Unknown))
+        {
+            job.listening = Listening::Unknown;
+            job.candidates =
+                in_group().map(|(process, _)| candidate(&self.programs, process)).collect();
+        } else if in_group().all(|(_, threads)| threads == &[Activity::WaitingForChild]) {
+            job.is_stalled = self.stalled(group).is_some();
+        }
+        job
+    }
+
+    /// Tells of a process that the terminal stopped for using it from outside the foreground.
+    pub fn stalled(&self, group: Pid) -> Option<Notice> {
+        let is_stalled = |process: &&Process| {
+            process.state == State::Stopped
+                && process.group != group
+                && self.tree.lineage(process).any(|up| up.group == group)
+        };
+        let Process { pid, name, .. } = self.tree.members().find(is_stalled)?;
+        Some(Notice::Stalled { pid: *pid, name: name.clone() })
+    }
+
+    pub fn is_running(&mut self, group: Pid) -> bool {
+        self.tree.refresh();
+        self.tree.members().any(|process| process.group == group && process.state == State::Running)
+    }
+
+    /// Probes every thread, which also lets the probe remember their calls across a stop.
+    pub fn all_activities(&mut self) -> Vec<Activity> {
+        self.tree
+            .members()
+            .flat_map(|process| activities(&mut self.probe, &self.programs, process))
+            .collect()
+    }
+}

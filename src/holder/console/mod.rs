@@ -1,0 +1,469 @@
+//! The session's terminal: typing at it, reading it into the screen and the transcript, and
+//! looking at whether its program waits. It decides nothing about calls.
+//!
+//! ```text
+//! keystrokes ─▶ typist ─▶ PTY ─▶ observer's screen ─▶ transcript
+//!                          └── foreground ──▶ observer ─▶ verdict ─▶ sight
+//! ```
+
+mod database;
+mod exposure;
+mod foreground;
+mod repl;
+mod typist;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use foreground::Foreground;
+
+use super::events::{Extent, Keystrokes, Prompt, Sight, Spot};
+use super::observer::{InputKind, Observer, Sample, Verdict};
+use crate::programs::Programs;
+use crate::programs::blocks::Situation;
+use crate::protocol::Notice;
+use crate::protocol::{Moment, PromptType, Report};
+use crate::store::transcript::{Position, Writer};
+use crate::sys::pty::Pty;
+use crate::sys::{Interest, clock};
+use crate::terminal::prompts::{InputMode, Likeness};
+use crate::terminal::questions::{asks_for_confirmation, ends_with_choices};
+use crate::terminal::screen::{Expected, Screen, Size};
+use crate::terminal::typing::{After, ENTER, Editor, InputLine};
+use database::Database;
+use exposure::Exposure;
+use repl::ReplCheck;
+use typist::Typist;
+
+const READ_BYTES: usize = 16 << 10;
+/// Less than this is an echo or a prompt, not the start of a flood.
+const FEW_BYTES: usize = 32;
+/// Reads in one go, so that a flood leaves time for callers. More than a terminal can hold.
+const DRAIN_READS: usize = 8;
+/// How long output may stay off the disk when no reply takes it there.
+const SAVE_DELAY: Duration = Duration::from_millis(200);
+/// A pager waits as soon as it has asked. After this long, its question was only output.
+const PAGER_PATIENCE: Duration = Duration::from_secs(2);
+/// More than any command line that starts a REPL.
+const LAST_LINE_BYTES: usize = 1000;
+
+pub struct Console {
+    pty: Pty,
+    is_open: bool,
+    buffer: Vec<u8>,
+    typist: Typist,
+    observer: Observer,
+    foreground: Foreground,
+    programs: Rc<Programs>,
+    transcript: Writer,
+    save_due: Option<Moment>,
+    database: Database,
+    exposure: Exposure,
+    repl: ReplCheck,
+    /// What the next step of the plan that is being typed waits for.
+    next_step: Option<After>,
+    /// The text that was typed last, unless it was secret.
+    last_line: String,
+    /// Part of a password has been typed.
+    is_mid_secret: bool,
+    /// When the output came to end like a pager's question.
+    pager_asked: Option<Moment>,
+}
+
+impl Console {
+    pub fn new(
+        pty: Pty,
+        observer: Observer,
+        foreground: Foreground,
+        programs: Rc<Programs>,
+        transcript: Writer,
+    ) -> Self {
+        Self {
+            pty,
+            is_open: true,
+            buffer: vec![0; READ_BYTES],
+            typist: Typist::default(),
+            observer,
+            foreground,
+            programs,
+            transcript,
+            save_due: None,
+            database: Database::default(),
+            exposure: Exposure::default(),
+            repl: ReplCheck::default(),
+            next_step: None,
+            last_line: String::new(),
+            is_mid_secret: false,
+            pager_asked: None,
+        }
+    }
+
+    pub fn screen(&self) -> &Screen {
+        self.observer.screen()
+    }
+
+    pub fn transcript(&self) -> &Writer {
+        &self.transcript
+    }
+
+    pub fn foreground(&mut self) -> &mut Foreground {
+        &mut self.foreground
+    }
+
+    pub fn programs(&self) -> &Programs {
+        &self.programs
+    }
+
+    pub fn last_io(&self) -> Moment {
+        self.observer.watch().last_io()
+    }
+
+    pub fn untyped(&self) -> usize {
+        self.typist.untyped()
+    }
+
+    pub fn interest(&self) -> Option<Interest> {
+        self.is_open.then(|| Interest::new(&self.pty, self.typist.needs_room()))
+    }
+
+    /// When it next has something to do. `is_watched` if somebody waits for a look.
+    pub fn due(&self, is_watched: bool) -> Option<Moment> {
+        let look = (is_watched || self.has_pager()).then(|| self.observer.watch().next_look());
+        [look, self.typist.due(), self.save_due].into_iter().flatten().min()
+    }
+
+    /// Does whatever has become due, apart from looking.
+    pub fn advance(&mut self, now: Moment) {
+        self.type_on();
+        self.pager_asked.take_if(|asked| now.since(*asked) > PAGER_PATIENCE);
+        if self.save_due.is_some_and(|due| due <= now) {
+            self.save();
+        }
+    }
+
+    // Input.
+
+    pub fn type_keys(&mut self, keystrokes: Keystrokes) {
+        let Keystrokes { keys, echo, disguised, stands_for, next, begins_input } = keystrokes;
+        let modes = self.pty.modes();
+        let has_editor = !modes.echo && !modes.canonical;
+        let is_at_password = self.observer.watch().earlier().is_some_and(Verdict::is_password);
+        let secret = self.is_mid_secret || is_at_password;
+        self.is_mid_secret = secret && !keys.contains(['\r', '\n', '\x03']);
+        self.next_step = next;
+        self.last_line.clear();
+        if !secret {
+            self.database.note_input(&keys);
+            self.last_line.extend(Some(keys.trim()).filter(|keys| keys.len() < LAST_LINE_BYTES));
+        }
+
+        let screen = self.observer.screen_mut();
+        let can_show = !secret && (modes.echo || has_editor);
+        self.exposure.note_keys(screen, begins_input, disguised, can_show);
+        if let Some(input) = stands_for {
+            screen.record_input(&input);
+        }
+        screen.expect_echo(if has_editor { echo } else { Vec::new() }, disguised || secret);
+        self.observer.on_input(clock::now(), InputKind::of(&keys), secret && has_editor);
+        self.typist.push(keys.into(), disguised || secret);
+        self.type_on();
+    }
+
+    /// The same for a line, whose Enter must be a key that ends one in the terminal's present mode.
+    pub fn submit(&mut self, mut keystrokes: Keystrokes) {
+        let modes = self.pty.modes();
+        if modes.canonical && !modes.return_is_newline {
+            keystrokes.keys = keystrokes.keys.replace('\r', "\n");
+        }
+        self.type_keys(keystrokes);
+    }
+
+    pub fn stop_typing(&mut self) {
+        if self.typist.give_up() > 0 {
+            self.exposure.doubt();
+        }
+        self.next_step = None;
+    }
+
+    /// Presses Ctrl-C, which a program in raw mode may handle in its own way.
+    pub fn interrupt(&mut self) {
+        // Otherwise the key would queue behind input that the program is not reading.
+        self.stop_typing();
+        self.pty.discard_unread_input();
+        let key = char::from(self.pty.modes().interrupt_key);
+        let key = if key.is_ascii_control() && key != '\0' { key } else { '\x03' };
+        let echo = vec![Expected::Line("^C".to_owned())];
+        self.type_keys(Keystrokes { keys: key.to_string(), echo, ..Keystrokes::default() });
+    }
+
+    /// Ends an input, and returns its text if that may be logged.
+    pub fn loggable(&mut self, text: String, is_raw: bool) -> Option<String> {
+        // Lines typed ahead may meet a password prompt that we never see.
+        if is_raw && text.trim_end().contains(['\r', '\n']) {
+            self.exposure.doubt();
+        }
+        let screen = self.observer.screen_mut();
+        let is_on_screen =
+            is_raw && screen.is_full_screen() && screen.picture().contains(text.trim());
+        let was_shown = self.exposure.end_input(screen, is_on_screen);
+        (was_shown || (is_raw && text.trim().is_empty())).then_some(text)
+    }
+
+    /// A kernel is about to be given work. `cell` is how the transcript shows that, if it is a cell.
+    pub fn begin_request(&mut self, cell: Option<&str>) {
+        // Left over from an earlier cell's `input()`, it would answer this one's.
+        self.pty.discard_unread_input();
+        self.observer.on_request(clock::now(), cell.is_some());
+        if let Some(cell) = cell {
+            self.observer.screen_mut().record_input(cell);
+            self.append();
+        }
+    }
+
+    pub fn resize(&mut self, size: Size) -> std::io::Result<()> {
+        self.drain();
+        self.observer.on_resize(clock::now(), size);
+        self.pty.resize(size.columns, size.rows)
+    }
+
+    fn type_on(&mut self) {
+        let Self { typist, pty, foreground, .. } = self;
+        let is_running =
+            || pty.foreground_group().is_some_and(|group| foreground.is_running(group));
+        if typist.type_on(pty, is_running) {
+            self.observer.on_write(clock::now());
+        }
+    }
+
+    // Output.
+
+    /// Takes in the program's output. Finding that there is no more waits for a kernel thread.
+    pub fn drain(&mut self) {
+        self.read_until(0);
+    }
+
+    /// Takes in the output that is there now, and leaves the rest to the next wake-up.
+    pub fn read_available(&mut self) {
+        self.read_until(FEW_BYTES);
+    }
+
+    /// Reads until a read gives no more than `few` bytes.
+    fn read_until(&mut self, few: usize) {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        for _ in 0..DRAIN_READS {
+            let mut length = 0;
+            let mut is_dry = false;
+            while length < READ_BYTES && !is_dry {
+                let read = self.pty.read(&mut buffer[length..]);
+                self.is_open &= read.is_ok();
+                let count = read.unwrap_or(0);
+                length += count;
+                is_dry = count == 0 || length <= few;
+            }
+            if length > 0 {
+                self.take_in(&buffer[..length]);
+            }
+            if is_dry {
+                break;
+            }
+        }
+        self.buffer = buffer;
+    }
+
+    fn take_in(&mut self, output: &[u8]) {
+        let now = clock::now();
+        self.typist.show(now, output, &mut self.observer);
+        self.typist.push_answer(self.observer.screen_mut().take_answers());
+        self.pager_asked = self.ends_like_pager(output).then_some(now);
+        self.append();
+        self.save_due.get_or_insert(now + SAVE_DELAY);
+    }
+
+    fn ends_like_pager(&self, output: &[u8]) -> bool {
+        self.programs.all().filter_map(|profile| profile.pager.as_ref()).any(|pager| {
+            pager.question.as_bytes().last() == output.last()
+                && self.screen().cursor().text.ends_with(&pager.question)
+        })
+    }
+
+    fn append(&mut self) {
+        self.transcript.append(&self.observer.screen_mut().take_markup());
+    }
+
+    /// Moves this much of the screen into the transcript.
+    pub fn record(&mut self, extent: Extent) {
+        match extent {
+            Extent::Recorded => {}
+            Extent::ToCursor => self.observer.screen_mut().settle(),
+            Extent::Everything => self.observer.on_finish(clock::now()),
+        }
+        self.append();
+    }
+
+    /// Puts the transcript on disk, for a reply that has taken all that is above the cursor.
+    pub fn flush(&mut self, is_all: bool) {
+        self.transcript.flush();
+        if is_all {
+            self.save_due = None;
+        }
+    }
+
+    /// Brings the disk up to date without settling the screen.
+    pub fn save(&mut self) {
+        self.append();
+        self.transcript.save_unsettled(self.observer.screen().unsettled_markup());
+        self.save_due = None;
+    }
+
+    /// The program has ended, and any transaction with it.
+    pub fn finish(&mut self) {
+        self.drain();
+        self.record(Extent::Everything);
+        self.save();
+        self.database.end(&self.transcript);
+    }
+
+    /// Adds the transaction to a report on the output after `from`.
+    pub fn describe_transaction(&self, report: &mut Report, from: Position) -> Option<Notice> {
+        self.database.describe(report, from)
+    }
+
+    // Looks.
+
+    /// A pager may be asking, which needs a look even if no call waits.
+    pub fn has_pager(&self) -> bool {
+        self.pager_asked.is_some()
+    }
+
+    pub fn look_soon(&mut self) {
+        self.observer.look_soon(clock::now());
+    }
+
+    pub fn is_look_due(&self, now: Moment) -> bool {
+        self.next_step == Some(After::Read) || self.observer.watch().next_look() <= now
+    }
+
+    pub fn stalled_process(&self) -> Option<Notice> {
+        self.foreground.stalled(self.pty.foreground_group().unwrap_or_default())
+    }
+
+    /// Looks at whether the program waits. `watched` is how long a call has wanted to know.
+    pub fn look(&mut self, watched: Duration) -> Sight {
+        // The order matters. Input that is gone before the probe was read before the wait that the
+        // probe sees, and output that is drained after it is all that came before that wait.
+        let unread_input = !self.typist.is_idle() || self.pty.has_unread_input();
+        if self.next_step == Some(After::Read) {
+            self.observer.skip_look(clock::now());
+            return if unread_input { Sight::Busy } else { Sight::InputRead };
+        }
+        let modes = self.pty.modes();
+        let group = self.pty.foreground_group().unwrap_or_default();
+        let job = self.foreground.look(group, modes, self.observer.screen().is_full_screen());
+        let writes = self.observer.watch().writes();
+        self.drain();
+        let has_typed = !self.typist.is_idle() || self.observer.watch().writes() != writes;
+        let sample = Sample {
+            job,
+            mode: InputMode { canonical: modes.canonical, echo: modes.echo },
+            unread_input: unread_input || has_typed,
+            heeds_silence: self.foreground.heeds_silence(),
+            watched,
+        };
+        match self.observer.look(clock::now(), &sample) {
+            Some(verdict) => self.on_verdict(&verdict),
+            None if sample.job.is_stalled => Sight::Stalled,
+            None => Sight::Busy,
+        }
+    }
+
+    fn on_verdict(&mut self, verdict: &Verdict) -> Sight {
+        self.pager_asked = None;
+        if let Some(pager) = &verdict.profile.pager
+            && verdict.cursor.text.ends_with(&pager.question)
+        {
+            self.observer.screen_mut().settle_at_prompt(&verdict.cursor, 0, false);
+            let echo = vec![Expected::Line(pager.answer.clone())];
+            let keys = [&pager.answer, ENTER].concat();
+            self.type_keys(Keystrokes {
+                keys,
+                echo,
+                next: self.next_step,
+                ..Keystrokes::default()
+            });
+            return Sight::Busy;
+        }
+        self.settle_at(verdict);
+        Sight::Ready { prompt: self.prompt_at(verdict).into(), end: self.transcript.end() }
+    }
+
+    /// Records the screen, now that we know which part of it is a prompt.
+    fn settle_at(&mut self, verdict: &Verdict) {
+        let Verdict { cursor, reading, profile, .. } = verdict;
+        let screen = self.observer.screen_mut();
+        let continuing = reading.kind == Some(PromptType::Continuation);
+        self.next_step.take_if(|after| *after == After::Continuation && !continuing);
+        if self.next_step.is_none() {
+            screen.stop_hiding();
+        }
+        let is_marked = profile.marks_prompt && cursor.marked_start.is_some();
+        screen.settle_at_prompt(cursor, reading.start, is_marked);
+        if !verdict.editing {
+            self.is_mid_secret &= verdict.is_password();
+            screen.set_prompt(verdict.prompt());
+        }
+        self.append();
+        self.database.observe(verdict, &self.transcript);
+        if verdict.evidence.is_sure() {
+            self.typist.forget_echo();
+        }
+    }
+
+    fn prompt_at(&mut self, verdict: &Verdict) -> Prompt {
+        let Verdict { profile, reading, mode, editing, .. } = verdict;
+        let screen = self.observer.screen();
+        let text = verdict.prompt();
+        let editor = match mode.canonical {
+            _ if screen.is_full_screen() => Editor::FullScreen,
+            true => Editor::Kernel,
+            false if profile.quotes_keys && !text.is_empty() => Editor::Quoting,
+            false => Editor::Unknown,
+        };
+        let line = InputLine {
+            editor,
+            accepts_paste: screen.accepts_paste(),
+            is_indented: false,
+            room: usize::from(screen.size().columns).saturating_sub(verdict.cursor.text.len()),
+        };
+        let is_repl =
+            self.repl.is_repl(verdict, screen, &self.last_line, &self.foreground, &self.programs);
+        Prompt {
+            text: text.to_owned(),
+            prompt_type: reading.kind,
+            question: self.question_at(verdict),
+            evidence: verdict.evidence,
+            spot: Spot {
+                pid: verdict.pid(),
+                linefeeds: screen.counts().linefeeds,
+                line: verdict.cursor.text.clone(),
+                mode: *mode,
+            },
+            is_full_screen: screen.is_full_screen(),
+            editing: *editing,
+            is_familiar: reading.likeness == Likeness::Familiar,
+            situation: Situation::at(profile, text, reading.kind, *editing, is_repl, line),
+            connection_was_reset: self.database.was_reset(),
+        }
+    }
+
+    fn question_at(&self, verdict: &Verdict) -> Option<String> {
+        let text = verdict.prompt();
+        if verdict.is_password() || asks_for_confirmation(text) {
+            return Some(text.to_owned());
+        }
+        if !text.trim().is_empty() || self.screen().is_full_screen() {
+            return None;
+        }
+        let above = self.screen().line_above();
+        (above.trim() != self.last_line && ends_with_choices(&above)).then_some(above)
+    }
+}

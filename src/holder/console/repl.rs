@@ -1,0 +1,68 @@
+//! Whether a prompt is the interpreter's own, or a script's that looks like it.
+//!
+//! Only the interpreter may be sent a wrapper in place of the caller's text. It takes a sign: how
+//! it was started, or its banner. With none, a block goes line by line, which is right for both.
+
+use super::foreground::Foreground;
+use crate::holder::observer::Verdict;
+use crate::programs::blocks::Blocks;
+use crate::programs::command_line::{asks_for_prompt, ends_in_prompt};
+use crate::programs::{Programs, program_name};
+use crate::sys::process::{self, Pid};
+use crate::terminal::prompts::PromptStyle;
+use crate::terminal::screen::Screen;
+
+/// What a judgement was about. While that stays the same, so does the judgement.
+#[derive(PartialEq)]
+struct Subject {
+    pid: Pid,
+    program: String,
+    blocks: Blocks,
+}
+
+#[derive(Default)]
+pub struct ReplCheck(Option<(Subject, bool)>);
+
+impl ReplCheck {
+    /// `last_line` is the one that was typed before this wait.
+    pub fn is_repl(
+        &mut self,
+        verdict: &Verdict,
+        screen: &Screen,
+        last_line: &str,
+        foreground: &Foreground,
+        programs: &Programs,
+    ) -> bool {
+        let Verdict { waiter: Some(waiter), profile, .. } = verdict else { return false };
+        let is_relay = programs.named(&waiter.program).relay;
+        let is_own_prompt = profile.is_shell() || profile.find_prompt(verdict.prompt()).is_some();
+        if !is_own_prompt {
+            // Behind a relay, the program may have gone without our seeing it.
+            self.0.take_if(|_| is_relay && !verdict.editing);
+            return false;
+        }
+        let program = waiter.program.clone();
+        let subject = Subject { pid: waiter.pid, program, blocks: profile.blocks };
+        if let Some((_, is_repl)) = self.0.as_ref().filter(|(known, _)| *known == subject) {
+            return *is_repl;
+        }
+
+        let arguments = process::arguments(waiter.pid);
+        let was_started_so = if is_relay {
+            let mut behind = foreground.descendants_of(waiter.pid);
+            match behind.rfind(|process| profile.is_for(&program_name(&process.name))) {
+                Some(inner) => asks_for_prompt(profile, &process::arguments(inner.pid)),
+                None => {
+                    ends_in_prompt(profile, last_line)
+                        || ends_in_prompt(profile, &arguments.join(" "))
+                }
+            }
+        } else {
+            asks_for_prompt(profile, &arguments)
+        };
+        let is_repl =
+            was_started_so || profile.banner.find(screen.line_above().trim_end()).is_some();
+        self.0 = Some((subject, is_repl));
+        is_repl
+    }
+}

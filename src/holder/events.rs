@@ -1,0 +1,253 @@
+//! What the machine is told, and what it asks to have done.
+
+use regex::Regex;
+
+use crate::kernel::Task;
+use crate::programs::blocks::Situation;
+use crate::protocol::{Budget, KernelOp, KernelReport, Moment, Notice, PromptType, Report};
+use crate::store::events::Logged;
+use crate::store::transcript::Position;
+use crate::store::{Ending, Reason};
+use crate::sys::process::Pid;
+use crate::terminal::prompts::InputMode;
+use crate::terminal::readiness::Evidence;
+use crate::terminal::screen::{Expected, Size};
+use crate::terminal::typing::After;
+
+/// One connection, which carries one call at a time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClientId(pub u64);
+
+/// Whoever reads the replies to a call. One sender may have several connections.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sender(pub String);
+
+/// A part of the transcript.
+pub type Span = (Position, Position);
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    Asked(Origin, Ask),
+    /// The client's last reply has reached its reader, with or without the output in it.
+    Delivered {
+        client: ClientId,
+        with_output: bool,
+    },
+    HungUp(ClientId),
+    PersonTyped(String),
+    Looked(Sight),
+    /// This many bytes are still waiting to be typed.
+    Untyped(usize),
+    /// The output that this client searches for has appeared.
+    Matched(ClientId),
+    /// Follows [`Effect::Record`].
+    Recorded {
+        end: Position,
+        is_full_screen: bool,
+    },
+    /// All that the kernel printed first is in the transcript, before `end`.
+    KernelAnswered {
+        answer: KernelAnswer,
+        end: Position,
+    },
+    KernelGone,
+    /// Follows [`Effect::Pause`].
+    Paused(ClientId, Result<(), Notice>),
+    /// It has been at rest, untouched, for `idle_expiry`.
+    Expired,
+    /// The ephemeral server that it belongs to has ended.
+    Orphaned,
+    Ended {
+        ending: Ending,
+        survivors: Vec<Notice>,
+    },
+    /// Time has passed, and no look was due.
+    Tick,
+}
+
+/// Who made a call, and on what terms.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub client: ClientId,
+    /// For the event log.
+    pub caller: String,
+    pub sender: Sender,
+    /// Its sender had seen no reply that was made after this.
+    pub written: Moment,
+    pub budget: Budget,
+}
+
+#[derive(Debug, Clone)]
+pub enum Ask {
+    Start,
+    Send(String),
+    Raw(RawInput),
+    Read { wait_for: Option<Regex>, screen: bool },
+    Interrupt,
+    Pause,
+    Resume,
+    Resize(Size),
+    Close,
+    Kernel(KernelOp),
+    Describe,
+}
+
+#[derive(Debug, Clone)]
+pub struct RawInput {
+    pub text: String,
+    /// The names of the keys to log: those that could not be part of a password.
+    pub key_names: Vec<String>,
+    /// The text, then all the keys.
+    pub keys: String,
+}
+
+/// What one look at the program found.
+#[derive(Debug, Clone)]
+pub enum Sight {
+    /// It waits, and all that it printed first is in the transcript, before `end`.
+    Ready {
+        prompt: Box<Prompt>,
+        end: Position,
+    },
+    /// It has read what was typed, which is all that the next step waits for.
+    InputRead,
+    Busy,
+    /// It waits for a process that the terminal has stopped.
+    Stalled,
+}
+
+/// A wait for input at the terminal.
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    pub text: String,
+    pub prompt_type: Option<PromptType>,
+    /// What it asks, if that is for a password or a confirmation.
+    pub question: Option<String>,
+    pub evidence: Evidence,
+    pub spot: Spot,
+    pub is_full_screen: bool,
+    /// Part of a line has been typed at it.
+    pub editing: bool,
+    /// The line holds nothing but a prompt that the program has shown before.
+    pub is_familiar: bool,
+    pub situation: Situation,
+    /// A database client has just lost its connection in the middle of a transaction.
+    pub connection_was_reset: bool,
+}
+
+impl Prompt {
+    pub fn is_password(&self) -> bool {
+        self.prompt_type == Some(PromptType::Password)
+    }
+}
+
+/// Where a program waits. If any of this changes, it is another wait.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Spot {
+    pub pid: Option<Pid>,
+    /// How many lines had been ended by then.
+    pub linefeeds: u64,
+    pub line: String,
+    pub mode: InputMode,
+}
+
+#[derive(Debug, Clone)]
+pub struct KernelAnswer {
+    /// That of the request. The kernel's greeting has 0.
+    pub id: u64,
+    /// The error is the kernel's reason for refusing.
+    pub result: Result<KernelReport, String>,
+    /// The last cell of a checkpoint that it has restored.
+    pub restored_cell: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Effect {
+    /// Types a step of a turn, with an Enter that suits the terminal's mode.
+    Submit(Keystrokes),
+    /// Types exactly these keys.
+    Type(Keystrokes),
+    /// Drops what has not been typed.
+    StopTyping,
+    /// Presses Ctrl-C, ahead of any input that has not been read.
+    Interrupt,
+    /// Looks at the program now, rather than when that is next due.
+    Look,
+    /// Brings the transcript up to date for a reply.
+    Record(Extent),
+    /// Watches for `pattern` in `spans` and in all output after them, until the client is answered.
+    Search {
+        client: ClientId,
+        pattern: Regex,
+        spans: Vec<Span>,
+    },
+    AskKernel {
+        id: u64,
+        task: Task,
+    },
+    Pause(ClientId),
+    Resume,
+    Resize(Size),
+    /// An idle kernel is first asked to exit, which flushes the user's open files.
+    Close {
+        reason: Reason,
+        is_idle_kernel: bool,
+    },
+    Acknowledge(ClientId),
+    Refuse(ClientId, Notice),
+    Deliver(Box<Delivery>),
+    /// Answers [`Ask::Describe`], with this as the session's state.
+    Summarize(ClientId, Box<Report>),
+    Log {
+        caller: String,
+        event: Logged,
+    },
+    /// Its text is logged only if the program showed it.
+    LogInput {
+        caller: String,
+        text: String,
+        raw_keys: Option<Vec<String>>,
+    },
+    /// All output before this has reached a caller.
+    SaveProgress(Position),
+}
+
+/// How much of the screen is final.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// No more than is in the transcript already.
+    Recorded,
+    ToCursor,
+    Everything,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Keystrokes {
+    pub keys: String,
+    /// What a line editor will draw of them.
+    pub echo: Vec<Expected>,
+    /// They are not what the caller wrote, so their echo is left out of the transcript.
+    pub disguised: bool,
+    /// What the transcript shows in place of them, and of the steps that follow.
+    pub stands_for: Option<String>,
+    /// What the next step of the same plan waits for.
+    pub next: Option<After>,
+    /// They start an input that an [`Effect::LogInput`] will end.
+    pub begins_input: bool,
+}
+
+/// A reply, less the text that its spans stand for.
+#[derive(Debug, Clone)]
+pub struct Delivery {
+    pub client: ClientId,
+    pub caller: String,
+    /// The session's state, with no body.
+    pub state: Report,
+    pub evidence: Option<Evidence>,
+    /// The process that waits.
+    pub pid: Option<Pid>,
+    pub max_chars: usize,
+    /// In order. The last, which may be empty, reaches the end of the transcript.
+    pub spans: Vec<Span>,
+    pub notes: Vec<Notice>,
+}

@@ -1,0 +1,103 @@
+//! A call that has not been answered, and what it is waiting for.
+
+use std::time::Duration;
+
+use regex::Regex;
+
+use crate::holder::events::{Origin, Prompt, RawInput};
+use crate::protocol::{KernelOp, Moment};
+use crate::store::transcript::Position;
+use crate::terminal::readiness::{Evidence, SILENCE};
+
+/// Calls that are written together should run one after the other, yet a later one must be able
+/// to answer or interrupt an earlier one that takes long. So a call is acknowledged, which lets
+/// its sender's next one through, only when it has gone this long without an answer.
+pub const HEAD_START: Duration = Duration::from_millis(200);
+
+pub enum Goal {
+    /// In the queue, to type this.
+    Input(String),
+    /// In the queue, to give the kernel this.
+    Kernel(KernelOp),
+    /// The turn at the terminal is this call's.
+    EndOfTurn,
+    /// The kernel is working for this call.
+    KernelAnswer,
+    /// To have this typed, and then to log it.
+    Raw(RawInput),
+    Ready,
+    Read {
+        wait_for: Option<Regex>,
+        was_known_to_wait: bool,
+    },
+    Interrupted,
+    Closed,
+    Summary,
+}
+
+pub struct PendingCall {
+    pub origin: Origin,
+    pub goal: Goal,
+    pub began: Moment,
+    pub deadline: Moment,
+    /// `None` once it has been acknowledged.
+    pub acknowledge_at: Option<Moment>,
+    /// Output from here on is its own.
+    pub since: Position,
+    /// Its reply is to be the screen.
+    pub screen: bool,
+}
+
+impl PendingCall {
+    pub fn new(origin: Origin, now: Moment, since: Position) -> Self {
+        Self {
+            goal: Goal::Ready,
+            began: now,
+            deadline: now + Duration::from_millis(origin.budget.timeout_ms),
+            acknowledge_at: Some(now + HEAD_START),
+            since,
+            screen: false,
+            origin,
+        }
+    }
+
+    pub fn answer_by(&mut self, moment: Moment) {
+        self.deadline = self.deadline.min(moment);
+    }
+
+    pub fn is_queued(&self) -> bool {
+        matches!(self.goal, Goal::Input(_) | Goal::Kernel(_))
+    }
+
+    pub fn has_turn(&self) -> bool {
+        matches!(self.goal, Goal::EndOfTurn | Goal::KernelAnswer)
+    }
+
+    pub fn is_typing(&self) -> bool {
+        matches!(self.goal, Goal::EndOfTurn | Goal::Raw(_))
+    }
+
+    pub fn is_met_by(&self, prompt: &Prompt, now: Moment, last_input: Moment) -> bool {
+        match &self.goal {
+            Goal::Input(_) | Goal::Kernel(_) | Goal::Closed => false,
+            // Its caller knows that it waits, or doubts it, and expects output all the same.
+            Goal::Read { wait_for: Some(pattern), was_known_to_wait } => {
+                let is_news = !was_known_to_wait || (last_input > self.began && !prompt.editing);
+                let names_prompt = !prompt.text.is_empty() && pattern.is_match(&prompt.text);
+                let is_weak = matches!(prompt.evidence, Evidence::Silence | Evidence::Settled);
+                // At a password prompt it is waiting for a person to answer it.
+                (names_prompt && (is_news || !prompt.is_password())) || (is_news && !is_weak)
+            }
+            // Whoever reads on after a guess from silence wants to wait, not to hear it again.
+            Goal::Read { wait_for: None, .. } => {
+                prompt.evidence != Evidence::Silence || now.since(self.began) >= SILENCE
+            }
+            Goal::EndOfTurn
+            | Goal::KernelAnswer
+            | Goal::Raw(_)
+            | Goal::Ready
+            | Goal::Interrupted
+            | Goal::Summary => true,
+        }
+    }
+}

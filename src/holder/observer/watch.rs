@@ -1,0 +1,323 @@
+//! Keeps the times and history that readiness is judged on, and says when to look again.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::sample::{Candidate, Job, Sample};
+use crate::programs::{Profile, Programs, Trust};
+use crate::protocol::{Moment, PromptType};
+use crate::sys::process::Pid;
+use crate::terminal::prompts::{InputMode, Likeness, PromptHistory, Reading};
+use crate::terminal::readiness::{self, Busiest, Evidence, Listening, Observation};
+use crate::terminal::screen::{Counts, Cursor, Screen};
+
+const FIRST_BACKOFF: Duration = Duration::from_micros(5);
+/// A program rarely stops without a prompt, so until one shows the next look can wait. A timer
+/// that fires in the middle of a quick answer only delays it.
+const LINE_START_BACKOFF: Duration = Duration::from_micros(1000);
+const LAST_BACKOFF: Duration = Duration::from_millis(40);
+/// The least time between looks during a flood.
+const FLOOD_GAP: Duration = Duration::from_millis(2);
+
+/// The program is waiting for input.
+#[derive(Clone)]
+pub struct Verdict {
+    pub evidence: Evidence,
+    pub cursor: Cursor,
+    pub reading: Reading,
+    pub mode: InputMode,
+    pub profile: Rc<Profile>,
+    pub waiter: Option<Candidate>,
+    /// Part of a line has been typed at the prompt.
+    pub editing: bool,
+}
+
+impl Verdict {
+    pub fn prompt(&self) -> &str {
+        &self.cursor.text[self.reading.start..]
+    }
+
+    pub fn pid(&self) -> Option<Pid> {
+        self.waiter.as_ref().map(|waiter| waiter.pid)
+    }
+
+    pub fn is_shell_prompt(&self) -> bool {
+        self.profile.is_shell() && self.reading.likeness == Likeness::Familiar
+    }
+
+    pub fn is_password(&self) -> bool {
+        self.reading.kind == Some(PromptType::Password)
+    }
+}
+
+/// What some input does to the line that it is typed on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InputKind {
+    Enter,
+    /// Ctrl-C and the like, which end a wait without a new line.
+    Signal,
+    Edit,
+}
+
+impl InputKind {
+    pub fn of(keys: &str) -> Self {
+        if keys.contains(['\r', '\n']) {
+            Self::Enter
+        } else if keys.contains(['\x03', '\x04', '\x1a', '\x1c']) {
+            Self::Signal
+        } else {
+            Self::Edit
+        }
+    }
+}
+
+/// Which process shows the text before the cursor.
+struct Identified {
+    waiter: Option<Candidate>,
+    profile: Rc<Profile>,
+    trusted: bool,
+}
+
+pub struct Watch {
+    programs: Rc<Programs>,
+    prompts: PromptHistory,
+    /// A kernel's main thread reads the terminal only for `input()` and the like.
+    kernel: Option<Pid>,
+    /// The profile whose prompt a process last showed.
+    prompted: Option<(Pid, Rc<Profile>)>,
+    /// The last verdict and what had been drawn by then, if nothing was typed since.
+    earlier: Option<(Verdict, Counts)>,
+    at_input: Counts,
+    entered: bool,
+    editing: bool,
+    writes: u64,
+    last_input: Moment,
+    last_io: Moment,
+    last_work: Moment,
+    cpu: Duration,
+    listening_since: Option<Moment>,
+    last_look: Moment,
+    backoff: Duration,
+    next_look: Moment,
+}
+
+impl Watch {
+    pub(super) fn new(now: Moment, kernel: Option<Pid>, programs: Rc<Programs>) -> Self {
+        Self {
+            programs,
+            prompts: PromptHistory::default(),
+            kernel,
+            prompted: None,
+            earlier: None,
+            at_input: Counts::default(),
+            entered: false,
+            editing: false,
+            writes: 0,
+            last_input: now,
+            last_io: now,
+            last_work: now,
+            cpu: Duration::ZERO,
+            listening_since: None,
+            last_look: now,
+            backoff: LINE_START_BACKOFF,
+            next_look: now,
+        }
+    }
+
+    pub fn next_look(&self) -> Moment {
+        self.next_look
+    }
+
+    pub fn last_io(&self) -> Moment {
+        self.last_io
+    }
+
+    /// How often something has been typed.
+    pub fn writes(&self) -> u64 {
+        self.writes
+    }
+
+    /// The last verdict, if nothing has been typed since.
+    pub fn earlier(&self) -> Option<&Verdict> {
+        self.earlier.as_ref().map(|(verdict, _)| verdict)
+    }
+
+    pub(super) fn look_soon(&mut self, now: Moment) {
+        self.next_look = now;
+        self.backoff = FIRST_BACKOFF;
+    }
+
+    pub(super) fn back_off(&mut self, now: Moment) {
+        self.last_look = now;
+        self.next_look = now + self.backoff;
+        self.backoff = (self.backoff * 2).min(LAST_BACKOFF);
+    }
+
+    pub(super) fn note_input(&mut self, now: Moment, kind: InputKind, drawn: Counts) {
+        self.entered = kind == InputKind::Enter;
+        self.editing = kind == InputKind::Edit && (self.editing || self.earlier.is_some());
+        self.earlier = None;
+        self.at_input = drawn;
+        self.last_input = now;
+        self.note_write(now);
+    }
+
+    pub(super) fn note_write(&mut self, now: Moment) {
+        self.writes += 1;
+        self.last_io = now;
+        self.listening_since = None;
+        self.backoff = LINE_START_BACKOFF;
+        self.next_look = now + LINE_START_BACKOFF;
+    }
+
+    pub(super) fn note_output(&mut self, now: Moment, screen: &Screen) {
+        self.last_io = now;
+        self.listening_since = None;
+        self.backoff = FIRST_BACKOFF;
+        let could_be_prompt = !screen.is_at_line_start() && self.has_responded(screen.counts());
+        let soonest = self.last_look + (now.since(self.last_input) / 64).min(FLOOD_GAP);
+        self.next_look = soonest.max(if could_be_prompt { now } else { now + LINE_START_BACKOFF });
+    }
+
+    fn has_responded(&self, drawn: Counts) -> bool {
+        drawn.bytes > self.at_input.bytes
+            && (!self.entered || drawn.linefeeds > self.at_input.linefeeds)
+    }
+
+    /// The rule that decided, and the verdict if the program waits.
+    pub(super) fn judge(
+        &mut self,
+        now: Moment,
+        sample: &Sample,
+        screen: &Screen,
+    ) -> (&'static str, Option<Verdict>) {
+        let Sample { job, mode, .. } = sample;
+        self.back_off(now);
+        if job.cpu != self.cpu || job.threads.max(job.processes) == Busiest::Running {
+            self.cpu = job.cpu;
+            self.last_work = now;
+        }
+        // The commonest look needs nothing from the screen.
+        if job.listening == Listening::No {
+            self.listening_since = None;
+            return (readiness::NOT_LISTENING, None);
+        }
+        let listened = now.since(*self.listening_since.get_or_insert(now));
+
+        let mut cursor = screen.cursor();
+        let drawn = screen.counts();
+        let Identified { waiter, profile, trusted } = self.identify(&job.candidates, &cursor.text);
+        if profile.first_prompt_tags.is_none() {
+            cursor.ignore_tag();
+        }
+        let reading = self.prompts.read(job.group, &cursor, *mode, &*profile);
+        // A script that has shown an interpreter's prompt may only be passing it on.
+        let could_relay = profile.trust == Trust::OnceItPrompts
+            && matches!(job.listening, Listening::Yes { terminal_only: false, .. });
+        let editing = self.editing && drawn.linefeeds == self.at_input.linefeeds;
+        let announced = drawn.announcements > self.at_input.announcements;
+        let (rule, evidence) = readiness::judge(&Observation {
+            listening: job.listening,
+            threads: job.threads,
+            processes: job.processes,
+            trusted: trusted && (!could_relay || reading.likeness == Likeness::Familiar),
+            always_prompts: self.always_prompts(&profile, job),
+            prompts_early: profile.prompts_early,
+            unread_input: sample.unread_input,
+            canonical: mode.canonical,
+            full_screen: screen.is_full_screen(),
+            prompt: reading.likeness,
+            has_prompts: self.prompts.has_any(job.group),
+            responded: self.has_responded(drawn)
+                || (screen.is_full_screen() && drawn.bytes > self.at_input.bytes),
+            announcement_due: self.entered && !announced && self.prompts.announces(job.group),
+            editing,
+            earlier: self.earlier().map(|verdict| verdict.evidence),
+            output_since_earlier: self.earlier.as_ref().is_some_and(|(_, then)| *then != drawn),
+            quiet: now.since(self.last_io),
+            idle: now.since(self.last_io.max(self.last_work)),
+            listened,
+            watched: sample.watched,
+        });
+        let verdict = evidence.map(|evidence| {
+            let mode = *mode;
+            let verdict = Verdict { evidence, cursor, reading, mode, profile, waiter, editing };
+            self.remember(verdict, job.group, screen, announced)
+        });
+        (rule, verdict)
+    }
+
+    /// A shell has `read`, and of an unknown program that we cannot see into we know nothing.
+    fn always_prompts(&self, profile: &Rc<Profile>, job: &Job) -> bool {
+        let is_known = !Rc::ptr_eq(profile, self.programs.unknown());
+        let is_relay = |candidate: &Candidate| self.programs.named(&candidate.program).relay;
+        !profile.is_shell()
+            && (is_known
+                || job.listening != Listening::Unknown
+                || job.candidates.iter().any(is_relay))
+    }
+
+    /// Learns the prompt, and makes the verdict agree with an earlier one on the same text.
+    fn remember(
+        &mut self,
+        mut verdict: Verdict,
+        job: Pid,
+        screen: &Screen,
+        announced: bool,
+    ) -> Verdict {
+        let is_silence = verdict.evidence == Evidence::Silence;
+        if is_silence && verdict.reading.likeness < Likeness::Plausible {
+            // What a job printed before it fell silent is more likely progress than a prompt.
+            verdict.reading.start = verdict.cursor.text.len();
+        }
+        let is_new_prompt = self.earlier.is_none() && !verdict.editing && !screen.is_full_screen();
+        let is_the_same = |earlier: &&Verdict| {
+            earlier.cursor.text == verdict.cursor.text && earlier.mode == verdict.mode
+        };
+        if let Some(earlier) = self.earlier().filter(is_the_same) {
+            verdict.reading = earlier.reading.clone();
+        } else if is_new_prompt
+            && verdict.reading.likeness != Likeness::Blank
+            && !verdict.is_password()
+            && !is_silence
+        {
+            let announced = announced && screen.accepts_paste();
+            self.prompts.learn(job, verdict.prompt(), verdict.mode, announced);
+        }
+        self.editing = verdict.editing;
+        self.earlier = Some((verdict.clone(), screen.counts()));
+        verdict
+    }
+
+    fn identify(&mut self, candidates: &[Candidate], text: &str) -> Identified {
+        let programs = &self.programs;
+        let by_prompt = |candidate: &Candidate| {
+            Some((candidate.pid, programs.prompting(&candidate.program, text)?.clone()))
+        };
+        if let Some(prompted) = candidates.iter().find_map(by_prompt) {
+            self.prompted = Some(prompted);
+        }
+        let as_before = self.prompted.as_ref().and_then(|(pid, profile)| {
+            Some((candidates.iter().find(|candidate| candidate.pid == *pid)?, profile))
+        });
+        let innermost = candidates.first().map(|it| (it, programs.named(&it.program)));
+        let Some((waiter, profile)) = as_before.or(innermost) else {
+            return Identified {
+                waiter: None,
+                profile: programs.unknown().clone(),
+                trusted: false,
+            };
+        };
+        let trusted = match profile.trust {
+            _ if programs.named(&waiter.program).relay => false,
+            _ if self.kernel == Some(waiter.pid) => true,
+            Trust::Always => profile.is_for(&waiter.program),
+            Trust::OnceItPrompts => as_before.is_some(),
+            Trust::Never => false,
+        };
+        Identified { waiter: Some(waiter.clone()), profile: profile.clone(), trusted }
+    }
+}

@@ -1,0 +1,87 @@
+//! Typing Python at a `>>> ` prompt: as one statement that runs a block, or line by line.
+//!
+//! Line by line is for a prompt that may be a script's. What is added or left out then depends on
+//! the program asking for more with `... `, so a script gets exactly the caller's lines.
+
+use std::fmt::Write;
+
+use super::python_syntax::{Ending, continues_statement, ending_of, is_compound};
+use crate::terminal::typing::{After, InputLine, Step};
+
+const RUNNER: &str = include_str!("run_block.py");
+/// Readline redraws its whole line for each character, so a long line is slow.
+const LINE_BYTES: usize = 900;
+
+/// One statement, in short lines of ASCII, that runs `source` as a file.
+pub fn statement_running(source: &str) -> Vec<String> {
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let runner = RUNNER.lines().filter(is_code).collect::<Vec<_>>().join("\n").replace("    ", " ");
+    let mut lines = vec![String::from("__import__('builtins').exec(")];
+    push_literal(&mut lines, &runner, ", {'source': ");
+    push_literal(&mut lines, &dedent(source), "})");
+    lines
+}
+
+/// Code is often quoted from inside a function, with all its lines indented.
+fn dedent(source: &str) -> String {
+    let first = source.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let margin = &first[..first.len() - first.trim_start().len()];
+    let lines = source.split_inclusive('\n');
+    lines.map(|line| line.strip_prefix(margin).unwrap_or(line)).chain(["\n"]).collect()
+}
+
+fn push_literal(lines: &mut Vec<String>, text: &str, after: &str) {
+    let mut line = lines.pop().unwrap_or_default() + "\"";
+    for c in text.chars() {
+        if line.len() >= LINE_BYTES {
+            lines.push(std::mem::replace(&mut line, "\"".to_owned()) + "\"");
+        }
+        push_escaped(&mut line, c);
+    }
+    lines.push(line + "\"" + after);
+}
+
+pub fn string_literal(text: &str) -> String {
+    let mut literal = String::from('"');
+    text.chars().for_each(|c| push_escaped(&mut literal, c));
+    literal + "\""
+}
+
+fn push_escaped(literal: &mut String, c: char) {
+    let _ = match c {
+        '"' | '\\' => write!(literal, "\\{c}"),
+        ' '..='~' => write!(literal, "{c}"),
+        '\n' => write!(literal, "\\n"),
+        '\0'..='\u{ffff}' => write!(literal, "\\u{:04x}", u32::from(c)),
+        _ => write!(literal, "\\U{:08x}", u32::from(c)),
+    };
+}
+
+/// Whether `line` is a whole compound statement, such as `while True: pass`, which a REPL runs
+/// only after a blank line.
+pub fn is_whole_compound(line: &str) -> bool {
+    is_compound(line) && ending_of(line) == Ending::Complete
+}
+
+/// Whether the first of `lines` is a blank one that would end the statement in `begun` early.
+pub fn would_cut_short(lines: &[String], begun: &[String]) -> bool {
+    !begun.is_empty()
+        && lines[0].trim().is_empty()
+        && ending_of(&begun.join("\n")) != Ending::InString
+}
+
+/// The blank line that a REPL needs after the first of `lines`, if that ends a compound statement.
+pub fn closing_step(lines: &[String], begun: &[String], at: InputLine) -> Option<Step> {
+    let next = lines[1..].iter().find(|line| !is_blank_or_comment(line));
+    if next.is_some_and(|next| continues_statement(next)) {
+        return None;
+    }
+    let statement = [begun, &lines[..1]].concat().join("\n");
+    let is_whole = is_compound(&statement) && ending_of(&statement) == Ending::Complete;
+    is_whole.then(|| Step { after: After::Continuation, ..at.submit("") })
+}
+
+fn is_blank_or_comment(line: &str) -> bool {
+    let line = line.trim_start();
+    line.is_empty() || line.starts_with('#')
+}

@@ -1,0 +1,158 @@
+//! One program's profile, as its TOML file has it. `docs/programs.md` describes each key.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::blocks::Blocks;
+use super::transactions::Dialect;
+use crate::protocol::PromptType;
+use crate::terminal::prompts::PromptStyle;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    /// Process names, less any version number.
+    pub names: Vec<String>,
+    /// Other programs in whose process it may show its prompt, as a debugger does.
+    pub runs_in: Vec<String>,
+    pub prompt: Pattern,
+    pub continuation: Pattern,
+    /// A line with which it reports an error.
+    pub error: Pattern,
+    /// The line above its first prompt, where that shows it to be a REPL and not a script.
+    pub banner: Pattern,
+    /// If our start-up file tags its prompts: how the tags start that are not of a continuation.
+    pub first_prompt_tags: Option<String>,
+    pub recognised: Recognised,
+    pub trust: Trust,
+    pub blocks: Blocks,
+    /// It shows another program's prompts.
+    pub relay: bool,
+    pub never_reads: bool,
+    /// It turns bracketed paste on, or sends OSC 133, just before its prompt.
+    pub marks_prompt: bool,
+    /// Its line editor takes Ctrl-V to mean that the next key is just text.
+    pub quotes_keys: bool,
+    /// It shows its prompt before it has finished answering.
+    pub prompts_early: bool,
+    pub transactions: Option<Dialect>,
+    pub pager: Option<Pager>,
+    /// Set in every session, since the program may be started later from a shell.
+    pub environment: BTreeMap<String, String>,
+    /// Put after its name when it is the session's command.
+    pub arguments: Vec<String>,
+    /// Beginnings of options that it takes only in first place, so ours go after them.
+    pub leading_options: Vec<String>,
+    /// Options whose next word is not a script.
+    pub options_with_values: Vec<String>,
+    /// The letters of the options with which it runs code in place of a script or its prompt.
+    pub code_options: String,
+}
+
+/// Where its prompt is enough to tell that it is this program.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Recognised {
+    #[default]
+    ByName,
+    BehindRelays,
+    Anywhere,
+}
+
+/// When it can be trusted to take input only once it is ready.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trust {
+    #[default]
+    Never,
+    /// It runs scripts too, which may do anything.
+    OnceItPrompts,
+    Always,
+}
+
+/// How its own pager ends a page, and the line that turns paging off.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pager {
+    pub question: String,
+    pub answer: String,
+}
+
+/// A regular expression. It is compiled on first use, since a holder needs few of them. An empty
+/// one matches nothing.
+#[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Pattern {
+    source: String,
+    #[serde(skip)]
+    compiled: OnceCell<Result<Regex, regex::Error>>,
+}
+
+impl Pattern {
+    fn regex(&self) -> Option<&Result<Regex, regex::Error>> {
+        (!self.source.is_empty()).then(|| self.compiled.get_or_init(|| Regex::new(&self.source)))
+    }
+
+    /// Where the first match starts.
+    pub fn find(&self, text: &str) -> Option<usize> {
+        Some(self.regex()?.as_ref().ok()?.find(text)?.start())
+    }
+}
+
+impl Profile {
+    pub fn is_for(&self, program: &str) -> bool {
+        self.names.iter().chain(&self.runs_in).any(|name| name == program)
+    }
+
+    pub fn is_shell(&self) -> bool {
+        matches!(self.blocks, Blocks::Shell | Blocks::ZshEval)
+    }
+
+    /// What is wrong with it that its types do not rule out.
+    pub(super) fn fault(&self) -> Option<String> {
+        let patterns = [
+            ("prompt", &self.prompt),
+            ("continuation", &self.continuation),
+            ("error", &self.error),
+            ("banner", &self.banner),
+        ];
+        for (key, pattern) in patterns {
+            if let Some(Err(error)) = pattern.regex() {
+                let error = error.to_string();
+                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                return Some(format!("{key} is not a usable regex: {cause}"));
+            }
+        }
+        // No process could be started with these, so they would stop every session.
+        for (name, value) in &self.environment {
+            if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+                return Some(format!("[environment] cannot set {name:?}: it holds = or a NUL"));
+            }
+        }
+        if self.arguments.iter().any(|argument| argument.contains('\0')) {
+            return Some("arguments holds a NUL".to_owned());
+        }
+        let is_blank = |pager: &Pager| pager.question.trim().is_empty();
+        self.pager.as_ref().is_some_and(is_blank).then(|| "[pager] has no question".to_owned())
+    }
+}
+
+impl PromptStyle for Profile {
+    fn find_prompt(&self, text: &str) -> Option<(usize, Option<PromptType>)> {
+        if let Some(start) = self.prompt.find(text) {
+            return Some((start, None));
+        }
+        Some((self.continuation.find(text)?, Some(PromptType::Continuation)))
+    }
+
+    fn marks_prompt(&self) -> bool {
+        self.marks_prompt
+    }
+
+    fn first_prompt_tags(&self) -> Option<&str> {
+        self.first_prompt_tags.as_deref()
+    }
+}
