@@ -28,11 +28,8 @@ impl Error {
     }
 }
 
-/// The standard library has no kind for ENFILE and EMFILE, but every Unix numbers them alike.
 pub fn is_out_of_descriptors(error: &io::Error) -> bool {
-    const ENFILE: i32 = 23;
-    const EMFILE: i32 = 24;
-    matches!(error.raw_os_error(), Some(ENFILE | EMFILE))
+    matches!(error.raw_os_error(), Some(libc::ENFILE | libc::EMFILE))
 }
 
 fn advice(error: &io::Error) -> &'static str {

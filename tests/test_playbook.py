@@ -37,7 +37,6 @@ def test_the_tool_list_stays_small(host):
     names = {tool["name"] for tool in listing["result"]["tools"]}
     assert "playbook" in names and "library" not in names
     assert len(json.dumps(listing).encode()) < 10_000
-    host.call("library", op="entries").refused("no tool")
 
 
 def test_every_change_is_a_version(host):

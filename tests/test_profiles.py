@@ -80,5 +80,7 @@ def test_trace_is_opt_in_and_holds_verdicts_but_no_password(place):
         host.send("hunter-two").expect("10", status="completed")
         lines = map(json.loads, (place.run_folder() / "trace.jsonl").read_text().splitlines())
         verdicts = [line["verdict"] for line in lines if line.get("verdict")]
-        assert {(it["prompt"], it["prompt_type"]) for it in verdicts} == {("Password: ", "password")}
+        assert {(it["prompt"], it["prompt_type"]) for it in verdicts} == {
+            ("Password: ", "password")
+        }
     assert b"hunter" not in place.stored()

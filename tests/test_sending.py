@@ -103,14 +103,18 @@ def test_repl_that_shows_itself_runs_a_block_as_a_file(host, command):
 def test_repl_that_might_be_a_script_still_runs_a_block(any_host, version):
     any_host.repl(f"{python(version)} -c 'import code, readline; code.interact(banner=\"\")'")
     any_host.send(BLOCK).expect("42", prompt=">>> ")
-    any_host.send("for n in 1, 2:\n    s = '''\n\n'''\n    print(len(s))").expect("2\n2", prompt=">>> ")
+    any_host.send("for n in 1, 2:\n    s = '''\n\n'''\n    print(len(s))").expect(
+        "2\n2", prompt=">>> "
+    )
 
 
 def test_only_gdb_has_its_pager_answered(host):
     host.start(f"printf -- '{PAGER_QUESTION}'; read key; echo got $key").expect(status=WAITING)
     host.send("mine").expect("got mine")
     host.repl("gdb -q -nx")
-    host.send("set pagination on\nset height 5\nhelp all").expect(has="Command class", prompt="(gdb) ")
+    host.send("set pagination on\nset height 5\nhelp all").expect(
+        has="Command class", prompt="(gdb) "
+    )
 
 
 @pytest.mark.parametrize("shell", ["bash --norc", "bash --norc --noediting"])

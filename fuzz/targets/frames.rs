@@ -36,7 +36,15 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
     }
 
     let op = Op::Send { input: String::from_utf8_lossy(bytes).into_owned() };
-    let sent = Request { version: VERSION, sender: None, written: None, caller: String::new(), budget: Budget::default(), op };
+    let sent = Request {
+        version: VERSION,
+        sender: None,
+        written: None,
+        reads_notices: true,
+        caller: String::new(),
+        budget: Budget::default(),
+        op,
+    };
     let mut stream = frame::encode(&sent).unwrap();
     let mut unfinished = stream[..piece.min(stream.len() - 1)].to_vec();
     assert_eq!(frame::take::<Request>(&mut unfinished).unwrap(), None);

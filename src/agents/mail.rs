@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::roster::Roster;
-use super::{Agent, Party};
+use super::{Actor, Agent};
 use crate::error::{Error, Result, is_out_of_descriptors};
 use crate::playbook::records;
 use crate::protocol::Name;
@@ -42,7 +42,7 @@ fn mailbox(workspace: &Workspace, kernel: &Name) -> PathBuf {
     folder(workspace).join(kernel.as_str())
 }
 
-impl Party {
+impl Actor {
     /// All of an agent's kernels share one mailbox.
     pub fn address(&self) -> &Name {
         self.agent.as_ref().map_or(&self.kernel, |agent| &agent.record.kernel)
@@ -69,14 +69,14 @@ fn called<'a>(relatives: &'a [Agent], name: &str) -> Option<&'a Agent> {
     relatives.iter().filter(is_called).max_by_key(rank)
 }
 
-fn recipient(roster: &Roster, from: &Party, to: &str) -> Result<Party> {
+fn recipient(roster: &Roster, from: &Actor, to: &str) -> Result<Actor> {
     let parent = from.agent.as_ref().and_then(|own| Some((own, own.record.parent.as_ref()?)));
     if let Some((own, parent)) = parent.filter(|_| to == PARENT) {
-        return Ok(Party { kernel: parent.kernel.clone(), agent: own.parent(&roster.workspace) });
+        return Ok(Actor { kernel: parent.kernel.clone(), agent: own.parent(&roster.workspace) });
     }
     let relatives = from.relatives(roster);
     if let Some(agent) = called(&relatives, to) {
-        return Ok(Party { kernel: agent.record.kernel.clone(), agent: Some(agent.clone()) });
+        return Ok(Actor { kernel: agent.record.kernel.clone(), agent: Some(agent.clone()) });
     }
     let running = relatives.iter().filter(|it| it.is_running()).map(|it| it.record.name.as_str());
     let known: Vec<_> = parent.map(|_| PARENT).into_iter().chain(running).collect();
@@ -88,7 +88,7 @@ fn recipient(roster: &Roster, from: &Party, to: &str) -> Result<Party> {
 }
 
 /// What `to` calls `from`.
-fn sender(roster: &Roster, from: &Party, to: &Party) -> String {
+fn sender(roster: &Roster, from: &Actor, to: &Actor) -> String {
     let is_parent = to.agent.as_ref().is_some_and(|to| to.is_child_of(&from.as_parent()));
     let Some(Agent { key, record, .. }) = from.agent.as_ref().filter(|_| !is_parent) else {
         return PARENT.to_owned();
@@ -99,7 +99,7 @@ fn sender(roster: &Roster, from: &Party, to: &Party) -> String {
     }
 }
 
-pub fn send(roster: &Roster, from: &Party, to: &str, text: String) -> Result<()> {
+pub fn send(roster: &Roster, from: &Actor, to: &str, text: String) -> Result<()> {
     let workspace = &roster.workspace;
     if text.len() > TEXT_BYTES {
         refuse!(
@@ -114,7 +114,7 @@ pub fn send(roster: &Roster, from: &Party, to: &str, text: String) -> Result<()>
     let message = Mail { sender, sent_ms: now_ms(), text, is_damaged: false };
     let mailbox = mailbox(workspace, recipient.address());
     let _numbering = records::lock(&folder(workspace))?;
-    let unread = records::numbers(&mailbox);
+    let unread = records::try_numbers(&mailbox)?;
     if unread.len() >= MAX_UNREAD {
         refuse!(
             "The message was not sent: the inbox of {to:?} is full, with {MAX_UNREAD} unread. Send \
@@ -136,7 +136,7 @@ pub fn unread(workspace: &Workspace, address: &Name) -> Result<Vec<(u64, Mail)>>
     let mailbox = mailbox(workspace, address);
     let _listing = records::lock(&folder(workspace))?;
     let mut unread = Vec::new();
-    for number in records::numbers(&mailbox) {
+    for number in records::try_numbers(&mailbox)? {
         let path = records::numbered(&mailbox, number);
         let mail = match records::read(&path) {
             Ok(mail) => mail,

@@ -99,10 +99,10 @@ impl Agent {
         Self::find(workspace, self.record.parent.as_ref()?.agent.as_ref()?)
     }
 
-    pub fn is_child_of(&self, party: &Parent) -> bool {
-        self.record.parent.as_ref().is_some_and(|parent| match &party.agent {
-            Some(_) => parent.agent == party.agent,
-            None => parent == party,
+    pub fn is_child_of(&self, actor: &Parent) -> bool {
+        self.record.parent.as_ref().is_some_and(|parent| match &actor.agent {
+            Some(_) => parent.agent == actor.agent,
+            None => parent == actor,
         })
     }
 
@@ -129,12 +129,12 @@ impl Agent {
 }
 
 /// Whoever starts an agent or uses the mail: a kernel, and the agent that it works for.
-pub struct Party {
+pub struct Actor {
     pub kernel: Name,
     pub agent: Option<Agent>,
 }
 
-impl Party {
+impl Actor {
     fn as_parent(&self) -> Parent {
         let agent = self.agent.as_ref().map(|agent| agent.key.clone());
         Parent { kernel: self.kernel.clone(), agent }

@@ -18,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// What the supervisor saw. One that was closed or killed leaves none.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Verdict {
+pub(super) struct AgentVerdict {
     pub exit_code: Option<i32>,
     pub signal: Option<String>,
     /// Why there is no answer, where the exit status does not say.
@@ -57,7 +57,7 @@ impl Agent {
 
     fn outcome(&self) -> Result<PathBuf, Failure> {
         let verdict = records::read(&self.verdict_path()).unwrap_or_else(|_| self.unseen_end());
-        let Verdict { exit_code, signal, fault } = verdict;
+        let AgentVerdict { exit_code, signal, fault } = verdict;
         let how = match (fault, exit_code, &signal) {
             (Some(fault), ..) => fault,
             (None, Some(0), _) => return Ok(self.answer_path()),
@@ -74,12 +74,12 @@ impl Agent {
         Err(Failure { message, exit_code, signal, output })
     }
 
-    fn unseen_end(&self) -> Verdict {
+    fn unseen_end(&self) -> AgentVerdict {
         let fault = self.is_closed().then(|| "was closed before it finished".to_owned());
         match self.run.as_ref().and_then(|run| run.progress().ending?.exit) {
-            Some(Exit::Code(code)) => Verdict { exit_code: Some(code), signal: None, fault },
-            Some(Exit::Signal(name)) => Verdict { exit_code: None, signal: Some(name), fault },
-            None => Verdict { fault, ..Verdict::default() },
+            Some(Exit::Code(code)) => AgentVerdict { exit_code: Some(code), signal: None, fault },
+            Some(Exit::Signal(name)) => AgentVerdict { exit_code: None, signal: Some(name), fault },
+            None => AgentVerdict { fault, ..AgentVerdict::default() },
         }
     }
 

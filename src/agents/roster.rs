@@ -2,7 +2,7 @@
 
 use dashmap::DashMap;
 
-use super::{Agent, DEFAULT_KERNEL, KERNEL_SUFFIX, Party, VARIABLE, folder};
+use super::{Actor, Agent, DEFAULT_KERNEL, KERNEL_SUFFIX, VARIABLE, folder};
 use crate::client::Client;
 use crate::error::Result;
 use crate::protocol::Name;
@@ -46,13 +46,13 @@ impl Roster {
     }
 
     /// This process, in its default kernel.
-    pub fn party(&self) -> Result<Party> {
+    pub fn actor(&self) -> Result<Actor> {
         let agent = self.current();
         let kernel = match &agent {
             Some(agent) => agent.record.kernel.clone(),
             None => Name::try_from(DEFAULT_KERNEL.to_owned())?,
         };
-        Ok(Party { kernel, agent })
+        Ok(Actor { kernel, agent })
     }
 
     /// The running agent whose default kernel this is.
@@ -64,8 +64,8 @@ impl Roster {
     }
 
     /// Those that have not been closed, the oldest first.
-    pub fn children(&self, party: &Party) -> Vec<Agent> {
-        let parent = party.as_parent();
+    pub fn children(&self, actor: &Actor) -> Vec<Agent> {
+        let parent = actor.as_parent();
         let mut children = self.all();
         children.retain(|agent| agent.is_child_of(&parent) && !agent.is_closed());
         children

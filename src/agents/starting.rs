@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::roster::Roster;
-use super::{Agent, AgentRecord, KERNEL_SUFFIX, Parent, Party, VARIABLE, command, folder, mail};
+use super::{Actor, Agent, AgentRecord, KERNEL_SUFFIX, Parent, VARIABLE, command, folder, mail};
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::playbook::records;
@@ -39,7 +39,7 @@ pub struct Order {
 }
 
 /// The settings, if they let `parent` start one more.
-pub fn permit(client: &Client, roster: &Roster, parent: &Party) -> Result<AgentSettings> {
+pub fn permit(client: &Client, roster: &Roster, parent: &Actor) -> Result<AgentSettings> {
     let workspace = &client.workspace;
     let settings = workspace.home.settings()?.agent;
     if client.environment.get(LIMITS_VARIABLE).is_some() {
@@ -82,14 +82,14 @@ async fn lock(workspace: &Workspace) -> Result<fs::File> {
     tokio::task::spawn_blocking(move || records::lock(&folder)).await.doing("wait for a turn")?
 }
 
-fn depth_below(parent: &Party) -> u32 {
+fn depth_below(parent: &Actor) -> u32 {
     parent.agent.as_ref().map_or(0, |agent| agent.record.depth) + 1
 }
 
 pub async fn start(
     client: &Client,
     roster: &Roster,
-    parent: &Party,
+    parent: &Actor,
     order: Order,
 ) -> Result<Agent> {
     let workspace = &client.workspace;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
-use super::outcome::Verdict;
+use super::outcome::AgentVerdict;
 use super::{Agent, VARIABLE, closing, command};
 use crate::client::Client;
 use crate::error::{Doing, Result};
@@ -43,7 +43,7 @@ pub async fn supervise(client: &Client) -> Result<ExitCode> {
         let seconds = agent.record.deadline_ms.saturating_sub(agent.record.started_ms) as f64 / 1e3;
         let fault = format!("was ended at its time limit of {seconds} s ([agent] time_limit)");
         eprintln!("\nreplhold: this sub-agent {fault}");
-        let verdict = Verdict { fault: Some(fault), ..Verdict::default() };
+        let verdict = AgentVerdict { fault: Some(fault), ..AgentVerdict::default() };
         let _ = records::write(&agent.verdict_path(), &verdict);
         closing::close_dependants(client, &run).await;
         return client.call(run, Op::Close, Budget::default()).await.map(|_| ExitCode::FAILURE);
@@ -62,18 +62,21 @@ pub async fn supervise(client: &Client) -> Result<ExitCode> {
 }
 
 /// Also returns the number of the signal that ended it.
-async fn run_command(agent: &Agent) -> Result<(Verdict, Option<i32>)> {
+async fn run_command(agent: &Agent) -> Result<(AgentVerdict, Option<i32>)> {
     let child = match spawn(agent) {
         Ok(child) => child,
         Err(error) => {
             let program = agent.record.command.first().map_or("", String::as_str);
             eprintln!("replhold: could not run {program:?}: {error}. Check the user's settings.");
-            return Ok((Verdict { exit_code: Some(NOT_FOUND), ..Verdict::default() }, None));
+            return Ok((
+                AgentVerdict { exit_code: Some(NOT_FOUND), ..AgentVerdict::default() },
+                None,
+            ));
         }
     };
     let mut answer = AnswerFile::new(agent)?;
     let status = answer.collect(child).await.doing("follow the sub-agent")?;
-    let verdict = Verdict {
+    let verdict = AgentVerdict {
         exit_code: status.code(),
         signal: status.signal().map(signals::name),
         fault: answer.fault.filter(|_| status.success()),

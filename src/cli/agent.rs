@@ -43,7 +43,7 @@ impl AgentCommand {
             AgentAction::Start { prompt, name, place } => {
                 let client = place.client("cli")?;
                 let roster = Roster::of(&client);
-                let parent = roster.party()?;
+                let parent = roster.actor()?;
                 let order = Order { prompt, name, ..Order::default() };
                 say(starting::start(&client, &roster, &parent, order).await?.record.id);
             }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::printing::say;
 use crate::client::Client;
 use crate::error::{Doing, Result};
-use crate::mcp::host::Host;
+use crate::mcp::host::McpClient;
 use crate::store::{Home, Workspace};
 use crate::{refuse, tools};
 
@@ -16,13 +16,13 @@ pub async fn run() -> Result<ExitCode> {
     // State of its own, so that the demo neither meets nor leaves sessions of the user's.
     let scratch = tempfile::tempdir().doing("create a temporary folder")?;
     let folder = scratch.path().canonicalize().doing("create a temporary folder")?;
-    let outcome = async { tell_story(&Host::start(&folder, &folder).await?).await }.await;
+    let outcome = async { tell_story(&McpClient::start(&folder, &folder).await?).await }.await;
     let workspace = Workspace::at(Home::at(folder.clone()), folder.clone());
     tools::close_all(&Client::new(workspace, folder, "cli")).await;
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
-async fn tell_story(host: &Host) -> Result<()> {
+async fn tell_story(host: &McpClient) -> Result<()> {
     let typing = |input: &str, expected| ("shell_send_raw", json!({ "input": input }), expected);
     let story = [
         ("shell_exec", json!({ "command": "python3 -q" }), "status=awaiting_input"),

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 
 use super::printing::say;
 use crate::error::Result;
-use crate::eval::report::{Mode, Report, Row};
+use crate::eval::report::{EvalReport, Mode, ReportRow};
 use crate::eval::trial::{Player, Rubric, Trial};
-use crate::eval::{Agent, Processes, Time, Workflow};
+use crate::eval::{GradedAgent, Processes, Time, Workflow};
 
 /// A bad file or command line, as opposed to a workflow that ran and failed.
 const UNUSABLE: u8 = 2;
@@ -41,8 +41,8 @@ pub struct Eval {
 
 struct Evaluation {
     options: Eval,
-    agent: Option<Agent>,
-    baseline: Option<Agent>,
+    agent: Option<GradedAgent>,
+    baseline: Option<GradedAgent>,
     processes: Processes,
 }
 
@@ -56,7 +56,7 @@ impl Eval {
 
     async fn evaluate(self) -> Result<ExitCode> {
         let parse =
-            |flag, line: &Option<String>| line.as_ref().map(|line| Agent::parse(flag, line));
+            |flag, line: &Option<String>| line.as_ref().map(|line| GradedAgent::parse(flag, line));
         let agent = parse("--agent", &self.agent).transpose()?;
         let baseline = parse("--baseline", &self.baseline).transpose()?;
         let load = |path: &PathBuf| {
@@ -73,7 +73,7 @@ impl Eval {
 
         let processes = Processes::take_charge()?;
         let evaluation = Evaluation { options: self, agent, baseline, processes };
-        let (mut report, mut outcome) = (Report::default(), Ok(()));
+        let (mut report, mut outcome) = (EvalReport::default(), Ok(()));
         for workflow in &workflows {
             if outcome.is_ok() {
                 outcome = evaluation.run(workflow, &mut report).await;
@@ -93,13 +93,15 @@ impl Eval {
 }
 
 impl Evaluation {
-    async fn run(&self, workflow: &Workflow, report: &mut Report) -> Result<()> {
+    async fn run(&self, workflow: &Workflow, report: &mut EvalReport) -> Result<()> {
         let name = workflow.path.display().to_string();
         let first_row = report.rows.len();
         let mut record = |mode, trial| {
             match report.rows[first_row..].iter_mut().find(|row| row.mode == mode) {
                 Some(row) => row.runs.push(trial),
-                None => report.rows.push(Row { workflow: name.clone(), mode, runs: vec![trial] }),
+                None => {
+                    report.rows.push(ReportRow { workflow: name.clone(), mode, runs: vec![trial] })
+                }
             };
         };
         let mut rubric = Rubric::default();
@@ -119,7 +121,8 @@ impl Evaluation {
                 record(Mode::Steps, played);
             }
         }
-        let agent = self.agent.iter().map(|agent| (Mode::Agent, Player::Agent(agent, &rubric)));
+        let agent =
+            self.agent.iter().map(|agent| (Mode::GradedAgent, Player::GradedAgent(agent, &rubric)));
         let baseline = self.baseline.iter().map(|agent| (Mode::Baseline, Player::Baseline(agent)));
         let mut players: Vec<_> = agent.chain(baseline).collect();
         if players.is_empty() {

@@ -29,7 +29,7 @@ impl Logs {
         let mut line = 1;
         loop {
             let is_last = !client.describe(&run).await?.report.status.is_live() || !self.follow;
-            let transcript = Reader::open(run.folder());
+            let transcript = Reader::try_open(run.folder())?;
             if print_from(&transcript, line, is_last).is_err() || is_last {
                 return Ok(ExitCode::SUCCESS);
             }

@@ -196,7 +196,7 @@ impl Desk<'_> {
         question: &str,
     ) -> Result<()> {
         say(self.describe(entry, &edit));
-        if self.editor.party.agent.is_some() || !std::io::stdin().is_terminal() {
+        if self.editor.actor.agent.is_some() || !std::io::stdin().is_terminal() {
             refuse!("Nothing was changed: this is for a person to confirm. Run it in a terminal.");
         }
         let mut answer = String::new();
@@ -207,7 +207,7 @@ impl Desk<'_> {
         if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
             refuse!("Nothing was changed.");
         }
-        let editor = PlaybookEditor { party: self.editor.roster.party()?, author, ..self.editor };
+        let editor = PlaybookEditor { actor: self.editor.roster.actor()?, author, ..self.editor };
         self.store(&editor, edit, Some(entry.version())).await
     }
 
@@ -218,7 +218,7 @@ impl Desk<'_> {
 
     /// What is sound is exported, even if the command then fails for what is not.
     fn export(&self) -> Result<()> {
-        let exported = exchange::export_readable(&self.book)?;
+        let exported = exchange::export(&self.book)?;
         say(fit_for_stdout(exported.text).trim_end());
         if !exported.damage.is_empty() {
             refuse!("{}", visible(&exported.damage.join("\n")));

@@ -46,12 +46,10 @@ impl Connection {
         start().doing("start a holder")
     }
 
-    /// Returns the request's size in bytes. If the holder is gone, the next
-    /// [`Self::receive_answer`] says so.
-    pub async fn send(&mut self, request: &Request) -> Result<usize> {
-        let frame = frame::encode(request)?;
-        let _ = self.write_all(&frame).await;
-        Ok(frame.len())
+    /// If the holder is gone, the next [`Self::receive_answer`] says so.
+    pub async fn send(&mut self, request: &Request) -> Result<()> {
+        let _ = self.write_all(&frame::encode(request)?).await;
+        Ok(())
     }
 
     async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {

@@ -37,8 +37,6 @@ use retries::Retries;
 const GRACE: Duration = Duration::from_secs(15);
 /// By then a holder has read a request that was wholly written.
 const QUEUED_WITHIN: Duration = Duration::from_millis(200);
-/// A holder reads this much from each connection in turn, the oldest first.
-const READ_AT_ONCE_BYTES: usize = 4096;
 /// The first version of the protocol that has [`Response::Queued`].
 const SAYS_QUEUED: u32 = 2;
 /// A holder that has not closed its session by then may be stopped.
@@ -144,6 +142,7 @@ impl Client {
             caller: self.caller.clone(),
             sender: self.sender.clone(),
             written: None,
+            reads_notices: true,
             budget,
             op,
         }
@@ -333,19 +332,13 @@ impl Client {
         request: &Request,
         ticket: Option<&Ticket>,
     ) -> Result<Option<Exchanged>> {
-        let may_reuse = !ticket.is_some_and(Ticket::needs_new_connection);
-        let Some(mut connection) = self.connect(run, may_reuse).await? else { return Ok(None) };
-        let bytes = connection.send(request).await?;
-        if let Some(ticket) = ticket
-            && bytes <= READ_AT_ONCE_BYTES
-        {
-            ticket.note_written();
-        }
+        let Some(mut connection) = self.connect(run).await? else { return Ok(None) };
+        connection.send(request).await?;
         receive(connection, run, ticket).await
     }
 
-    async fn connect(&self, run: &Run, may_reuse: bool) -> Result<Option<Connection>> {
-        if may_reuse && let Some(connection) = self.pool.take(run) {
+    async fn connect(&self, run: &Run) -> Result<Option<Connection>> {
+        if let Some(connection) = self.pool.take(run) {
             return Ok(Some(connection));
         }
         let mut retries = Retries::new();

@@ -42,9 +42,7 @@ impl SessionClaim {
 /// How far a call's last request has come.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Stage {
-    Unsent,
-    /// Its holder will take it in before anything on a connection that is made from now on.
-    Written,
+    Pending,
     /// Nothing can overtake it.
     Released,
     /// No ticket that is still open has come so far.
@@ -87,7 +85,7 @@ impl Tickets {
             open.issued += 1;
             number = open.issued;
             open.by_number
-                .insert(number, OpenTicket { claim: SessionClaim::Unknown, stage: Stage::Unsent });
+                .insert(number, OpenTicket { claim: SessionClaim::Unknown, stage: Stage::Pending });
             // A new ticket is behind everyone, so nobody need be woken.
             false
         });
@@ -107,16 +105,6 @@ impl Ticket {
         self.change(|own| own.claim = claim);
     }
 
-    /// For a request that is short enough for its holder to take in with one read.
-    pub(super) fn note_written(&self) {
-        self.change(|own| own.stage = Stage::Written);
-    }
-
-    /// Whether only a new connection will keep this call behind the earlier ones.
-    pub(super) fn needs_new_connection(&self) -> bool {
-        self.open.borrow().obstacle(self.number, Stage::Released).is_some()
-    }
-
     /// Lets later calls go ahead.
     pub fn release(&self) {
         self.change(|own| own.stage = Stage::Released);
@@ -128,16 +116,10 @@ impl Ticket {
         self.wait_until(Stage::Released, patience).await
     }
 
-    /// The same, for a call that only listens. It must reach the holder while the earlier one is
-    /// still pending, or it would miss the output that goes into a reply which nobody awaits.
-    pub async fn wait_to_listen(&self, patience: Duration) -> bool {
-        self.wait_until(Stage::Written, patience).await
-    }
-
     /// The same, for a request that was queued and then turned away, and is to be made again. The
     /// earlier ones may be about to do likewise, so they must first end.
     pub async fn wait_again(&self, patience: Duration) -> bool {
-        self.change(|own| own.stage = Stage::Unsent);
+        self.change(|own| own.stage = Stage::Pending);
         self.wait_until(Stage::Ended, patience).await
     }
 
@@ -236,18 +218,6 @@ mod tests {
         assert!(!may_go(&last).await);
         first.release();
         assert!(may_go(&last).await);
-    }
-
-    #[tokio::test]
-    async fn only_a_listener_goes_once_the_earlier_request_is_written() {
-        let tickets = Tickets::default();
-        let earlier = ticket(&tickets, on(&["a"]));
-        let later = ticket(&tickets, on(&["a"]));
-        assert!(!later.wait_to_listen(Duration::ZERO).await);
-        earlier.note_written();
-        assert!(later.wait_to_listen(Duration::ZERO).await);
-        assert!(later.needs_new_connection());
-        assert!(!may_go(&later).await);
     }
 
     #[tokio::test]

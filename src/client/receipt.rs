@@ -51,6 +51,7 @@ impl Receipt {
                     caller: String::new(),
                     sender: None,
                     written: None,
+                    reads_notices: true,
                     budget: Budget::default(),
                     op,
                 };

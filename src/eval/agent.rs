@@ -13,13 +13,13 @@ use crate::refuse;
 const PROMPT: &str = "{prompt}";
 const CONFIG: &str = "{mcp_config}";
 
-pub struct Agent {
+pub struct GradedAgent {
     pub line: String,
     program: String,
     arguments: Vec<String>,
 }
 
-impl Agent {
+impl GradedAgent {
     /// `flag` is how it was given, for the error.
     pub fn parse(flag: &str, line: &str) -> Result<Self> {
         let Some(mut arguments) = shlex::split(line) else {

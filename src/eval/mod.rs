@@ -19,7 +19,7 @@ pub mod trial;
 mod values;
 mod workflow;
 
-pub use agent::Agent;
+pub use agent::GradedAgent;
 pub use processes::Processes;
 pub use values::Time;
 pub use workflow::Workflow;

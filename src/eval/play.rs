@@ -9,7 +9,7 @@ use super::arena::Arena;
 use super::step::Step;
 use super::{brief, quote};
 use crate::error::Result;
-use crate::mcp::host::{Host, ToolReply};
+use crate::mcp::host::{McpClient, ToolReply};
 use crate::protocol::{Name, compile_pattern};
 use crate::store::transcript::Reader;
 use crate::store::{Home, Run, Workspace};
@@ -38,7 +38,7 @@ struct Seen {
 
 /// Stops at the first step that fails, since the rest would type into an unknown state.
 pub async fn play(arena: &Arena<'_>) -> Result<Vec<Option<Mark>>> {
-    let host = Host::connect(arena.server().into()).await?;
+    let host = McpClient::connect(arena.server().into()).await?;
     let workspace = Workspace::at(Home::at(arena.home.clone()), arena.work.clone());
     let (mut session, mut marks) = (None, Vec::new());
     for (index, step) in arena.workflow.steps.iter().enumerate() {
@@ -54,7 +54,7 @@ pub async fn play(arena: &Arena<'_>) -> Result<Vec<Option<Mark>>> {
     Ok(marks)
 }
 
-async fn play_step(host: &Host, step: &Step, session: Option<&str>) -> Result<Seen> {
+async fn play_step(host: &McpClient, step: &Step, session: Option<&str>) -> Result<Seen> {
     let mut arguments = step.arguments.clone();
     if step.tool != "session_list" {
         let timeout = if step.expects_to_run_on() { RUNNING_TIMEOUT } else { STEP_TIMEOUT };

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::kernel::history::{self, Cell};
 use crate::programs::program_name;
 use crate::protocol::Status;
-use crate::store::events::{self, Entry, Logged};
+use crate::store::events::{self, LogEntry, Logged};
 use crate::store::markup::Show;
 use crate::store::transcript::Reader;
 use crate::store::{Ending, Meta, Run};
@@ -27,7 +27,7 @@ pub struct Recording {
 
 /// The start, an input, a cell or a control action, with all that followed until the next.
 pub struct Exchange {
-    pub act: Entry,
+    pub act: LogEntry,
     /// The status and time of each reply.
     pub replies: Vec<(Status, u64)>,
     pub first_line: u64,

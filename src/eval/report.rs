@@ -17,24 +17,24 @@ const HEADINGS: [&str; 9] =
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     Steps,
-    Agent,
+    GradedAgent,
     Baseline,
 }
 
 /// The runs of one workflow in one mode.
-pub struct Row {
+pub struct ReportRow {
     pub workflow: String,
     pub mode: Mode,
     pub runs: Vec<Trial>,
 }
 
 #[derive(Default)]
-pub struct Report {
-    pub rows: Vec<Row>,
+pub struct EvalReport {
+    pub rows: Vec<ReportRow>,
     pub interrupted: bool,
 }
 
-impl Report {
+impl EvalReport {
     /// A baseline is there for comparison, so it decides only where it is all that ran.
     pub fn passed(&self) -> bool {
         let compares = self.rows.iter().any(|row| row.mode != Mode::Baseline);
@@ -43,8 +43,8 @@ impl Report {
     }
 
     pub fn json(&self) -> Value {
-        let row = |row: &Row| {
-            let Row { workflow, mode, runs } = row;
+        let row = |row: &ReportRow| {
+            let ReportRow { workflow, mode, runs } = row;
             json!({ "workflow": workflow, "mode": mode, "passes": row.passes(), "runs": runs })
         };
         json!({
@@ -56,7 +56,7 @@ impl Report {
     }
 }
 
-impl Row {
+impl ReportRow {
     fn passes(&self) -> usize {
         self.runs.iter().filter(|run| run.passed).count()
     }
@@ -64,7 +64,7 @@ impl Row {
     fn mode_name(&self) -> &'static str {
         match self.mode {
             Mode::Steps => "steps",
-            Mode::Agent => "agent",
+            Mode::GradedAgent => "agent",
             Mode::Baseline => "baseline",
         }
     }
@@ -95,7 +95,7 @@ impl Row {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for EvalReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for row in &self.rows {
             for (run, number) in row.runs.iter().zip(1..) {
@@ -117,7 +117,7 @@ impl fmt::Display for Report {
         }
         let lines: Vec<_> = [HEADINGS.map(str::to_owned)]
             .into_iter()
-            .chain(self.rows.iter().map(Row::cells))
+            .chain(self.rows.iter().map(ReportRow::cells))
             .collect();
         let mut table = String::new();
         for line in &lines {

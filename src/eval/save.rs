@@ -19,7 +19,7 @@ use crate::store::{Reason, Run};
 const FLEETING: &str = r"(?i)0x[0-9a-f]{4}|\d:\d\d|\d{4}-\d\d-|\d ?(ms|µs|s|sec|seconds)\b|(process|pid|thread)\W*\d|/\S+/";
 const EXPECTED_CHARS: usize = 80;
 
-struct Writer<'a> {
+struct WorkflowWriter<'a> {
     recording: &'a Recording,
     fleeting: Option<Regex>,
     text: String,
@@ -40,8 +40,12 @@ pub async fn as_workflow(client: &Client, run: Run) -> Result<String> {
          format = {FORMAT}\n\
          # task = \"What an agent is to do, for --agent\"\n"
     );
-    let mut writer =
-        Writer { recording: &recording, fleeting: Regex::new(FLEETING).ok(), text, unrecorded: 0 };
+    let mut writer = WorkflowWriter {
+        recording: &recording,
+        fleeting: Regex::new(FLEETING).ok(),
+        text,
+        unrecorded: 0,
+    };
     match recording.meta.kernel {
         Some(_) if recording.cells.is_empty() => {
             refuse!("The kernel \"{id}\" has run no cell, so there is nothing to save.")
@@ -52,7 +56,7 @@ pub async fn as_workflow(client: &Client, run: Run) -> Result<String> {
     Ok(writer.text + "\n# [[check]]\n# run = \"a command that must succeed afterwards\"\n")
 }
 
-impl Writer<'_> {
+impl WorkflowWriter<'_> {
     fn line(&mut self, line: &str) {
         let _ = writeln!(self.text, "{line}");
     }

@@ -10,7 +10,7 @@ use super::arena::{self, Arena};
 use super::figures::Figures;
 use super::processes::Ended;
 pub use super::rubric::Rubric;
-use super::{Agent, Processes, Workflow, brief, play, quote};
+use super::{GradedAgent, Processes, Workflow, brief, play, quote};
 use crate::error::{Doing, Result};
 use crate::mcp::calls;
 use crate::protocol::Exit;
@@ -19,8 +19,8 @@ use crate::protocol::Exit;
 #[derive(Clone, Copy)]
 pub enum Player<'a> {
     Steps,
-    Agent(&'a Agent, &'a Rubric),
-    Baseline(&'a Agent),
+    GradedAgent(&'a GradedAgent, &'a Rubric),
+    Baseline(&'a GradedAgent),
 }
 
 #[derive(Default, Serialize)]
@@ -81,7 +81,7 @@ impl Trial {
                 },
                 () = arena.processes.interruption() => {}
             },
-            Player::Agent(agent, _) => words = self.delegate(arena, agent, true).await?,
+            Player::GradedAgent(agent, _) => words = self.delegate(arena, agent, true).await?,
             Player::Baseline(agent) => words = self.delegate(arena, agent, false).await?,
         }
         self.seconds = Duration::from_millis(began.elapsed().as_millis() as u64).as_secs_f64();
@@ -96,7 +96,7 @@ impl Trial {
                     return Ok(());
                 }
             }
-            Player::Agent(_, rubric) => {
+            Player::GradedAgent(_, rubric) => {
                 self.figures = Some(figures);
                 self.failures.extend(rubric.grade(&recordings));
                 self.notes.extend(rubric.notes.iter().cloned());
@@ -120,7 +120,7 @@ impl Trial {
     async fn delegate(
         &mut self,
         arena: &Arena<'_>,
-        agent: &Agent,
+        agent: &GradedAgent,
         with_us: bool,
     ) -> Result<String> {
         if with_us && std::io::stderr().is_terminal() {

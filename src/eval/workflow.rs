@@ -25,10 +25,10 @@ pub struct Workflow {
     pub setup: Option<String>,
     pub teardown: Option<String>,
     pub steps: Vec<Step>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<WorkflowCheck>,
 }
 
-pub struct Check {
+pub struct WorkflowCheck {
     pub line: usize,
     pub run: String,
     pub expect: Vec<String>,
@@ -111,7 +111,7 @@ impl Workflow {
             if run.trim().is_empty() {
                 return Err(fault(line, "run is empty, so this check could never fail"));
             }
-            checks.push(Check { line, run, expect: expect.0 });
+            checks.push(WorkflowCheck { line, run, expect: expect.0 });
         }
         if steps.is_empty() && checks.is_empty() {
             return Err(fault(1, "it has no [[step]] and no [[check]]"));

@@ -7,7 +7,7 @@ use super::console::Console;
 use super::events::{Event, Extent, KernelAnswer};
 use super::wire::Wire;
 use crate::kernel::history::{self, CellEnd, History};
-use crate::kernel::{Command, Envelope, Message, Task};
+use crate::kernel::{Envelope, KernelCommand, Message, Task};
 use crate::limits;
 use crate::protocol::{Image, KernelReport};
 use crate::store::Run;
@@ -72,7 +72,7 @@ impl KernelLink {
     }
 
     pub fn ask(&mut self, id: u64, task: Task, console: &mut Console) {
-        let checkpoint = |path, automatic, background: bool| Command::Checkpoint {
+        let checkpoint = |path, automatic, background: bool| KernelCommand::Checkpoint {
             path,
             history: &self.history_path,
             // One that holds the kernel up is its last, and has no limit.
@@ -81,13 +81,13 @@ impl KernelLink {
             automatic,
         };
         let command = match &task {
-            Task::Cell { number, code } => Command::Execute { cell: *number, code },
+            Task::Cell { number, code } => KernelCommand::Execute { cell: *number, code },
             Task::Vars { variable, max_chars } => {
-                Command::Vars { name: variable.as_deref(), max_chars: *max_chars }
+                KernelCommand::Vars { name: variable.as_deref(), max_chars: *max_chars }
             }
             Task::Checkpoint(path) => checkpoint(path, false, false),
             Task::Save { in_background } => checkpoint(&self.automatic, true, *in_background),
-            Task::Restore(path) => Command::Restore { path, history: &self.restored_history },
+            Task::Restore(path) => KernelCommand::Restore { path, history: &self.restored_history },
         };
         let mut line = serde_json::to_vec(&Envelope { id, content: command }).unwrap_or_default();
         line.push(b'\n');

@@ -25,7 +25,10 @@ pub fn report(delivery: Delivery, console: &mut Console, id: &str) -> Report {
     let mut notes = Vec::new();
     if report.screen {
         let mut picture = console.screen().picture();
-        notes.extend(cut(&mut picture, max_chars).map(|chars| Notice::ScreenCut { chars }));
+        if let Some(chars) = cut(&mut picture, max_chars) {
+            report.is_cut = true;
+            notes.push(Notice::ScreenCut { chars });
+        }
         report.body = Excerpt::whole(picture);
         console.flush(false);
     } else {
@@ -36,8 +39,10 @@ pub fn report(delivery: Delivery, console: &mut Console, id: &str) -> Report {
     }
     let from = spans.first().map_or(console.transcript().end(), |(from, _)| *from);
     notes.extend(console.describe_transaction(&mut report, from));
-    if let Some(kernel) = &mut report.kernel {
-        notes.extend(cut(&mut kernel.text, max_chars).map(|chars| Notice::TextCut { chars }));
+    if let Some(chars) = report.kernel.as_mut().and_then(|kernel| cut(&mut kernel.text, max_chars))
+    {
+        report.is_cut = true;
+        notes.push(Notice::TextCut { chars });
     }
     notes.extend(lent_notes);
     if let Some(failure) = console.transcript().failure() {

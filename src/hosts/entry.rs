@@ -14,7 +14,7 @@ use crate::{refuse, sys};
 const WORKSPACE: &str = "--workspace";
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
-pub struct Entry {
+pub struct ServerEntry {
     pub command: String,
     #[serde(default)]
     pub args: Vec<String>,
@@ -22,7 +22,7 @@ pub struct Entry {
     pub env: Vec<(String, String)>,
 }
 
-impl Entry {
+impl ServerEntry {
     /// With no `flags`, those of the entry `before` stay: reinstalling must not lift a sandbox.
     pub(super) fn for_this_program(
         host: Host,
@@ -92,7 +92,7 @@ impl Entry {
     }
 }
 
-impl fmt::Display for Entry {
+impl fmt::Display for ServerEntry {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let words = [&self.command].into_iter().chain(&self.args).map(String::as_str);
         out.write_str(&shlex::try_join(words).unwrap_or_else(|_| format!("{:?}", self.command)))

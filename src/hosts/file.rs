@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use similar::{Algorithm, DiffTag};
 
-use super::{Entry, Host, NAME, json, toml};
+use super::{Host, NAME, ServerEntry, json, toml};
 use crate::error::{Doing, Error, Result};
 use crate::refuse;
 use crate::store::files;
@@ -54,8 +54,8 @@ impl SettingsFile {
         self.ours().is_some()
     }
 
-    pub fn entry(&self) -> Result<Option<Entry>> {
-        self.ours().map(Entry::deserialize).transpose().map_err(|error| {
+    pub fn entry(&self) -> Result<Option<ServerEntry>> {
+        self.ours().map(ServerEntry::deserialize).transpose().map_err(|error| {
             Error::Refused(format!(
                 "{} has a \"{NAME}\" that is not a command to run ({error}). Nothing was changed. \
                  Rename it, or remove it with `replhold uninstall {}`.",
@@ -81,7 +81,7 @@ impl SettingsFile {
     }
 
     /// Keeps whatever else the user has put in our entry.
-    pub fn set(&mut self, entry: &Entry) -> Result<()> {
+    pub fn set(&mut self, entry: &ServerEntry) -> Result<()> {
         let servers = Map::from_iter([(NAME.to_owned(), entry.fields(self.host).into())]);
         let patch = Map::from_iter([(self.host.servers_key().to_owned(), servers.into())]);
         let mut expected = self.settings.clone();

@@ -9,7 +9,7 @@ mod own_command;
 mod programs;
 mod toml;
 
-pub use entry::Entry;
+pub use entry::ServerEntry;
 pub use known::Host;
 
 use crate::error::Result;
@@ -24,7 +24,7 @@ const NAME: &str = "replhold";
 pub async fn install(host: Host, flags: Vec<String>) -> Result<Vec<String>> {
     let mut file = SettingsFile::of(host)?;
     let before = file.entry()?;
-    let wanted = Entry::for_this_program(host, flags, before.as_ref())?;
+    let wanted = ServerEntry::for_this_program(host, flags, before.as_ref())?;
     let (title, path) = (host.title(), file.path.display().to_string());
     let headline = match &before {
         Some(before) if before.fulfils(&wanted) => {

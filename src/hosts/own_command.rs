@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use tokio::process::Command;
 
 use super::file::SettingsFile;
-use super::{Entry, Host, NAME, programs};
+use super::{Host, NAME, ServerEntry, programs};
 use crate::error::{Doing, Error, Result};
 use crate::store::files;
 
@@ -28,7 +28,7 @@ impl OwnCommand {
         Some(Self { host, program: host.program().filter(|_| is_fit)? })
     }
 
-    pub async fn add(&self, entry: &Entry) -> Result<()> {
+    pub async fn add(&self, entry: &ServerEntry) -> Result<()> {
         // Codex refuses a CODEX_HOME that does not exist yet.
         if let Some(folder) = self.host.settings_path()?.parent() {
             files::create_folder(folder).doing(format_args!("create {}", folder.display()))?;

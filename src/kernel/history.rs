@@ -14,7 +14,7 @@ use crate::store::{Run, files};
 /// A cell's code is recorded before it runs, so that a crash leaves it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Record {
+enum HistoryLine {
     Started { cell: u64, code: String },
     Finished(CellEnd),
 }
@@ -81,11 +81,11 @@ pub fn read(run: &Run) -> Vec<Cell> {
     let mut cells: Vec<Cell> = Vec::new();
     for record in JsonLines::read(&path(run)) {
         match (record, cells.last_mut()) {
-            (Record::Started { cell, code }, _) => {
+            (HistoryLine::Started { cell, code }, _) => {
                 cells.push(Cell { number: cell, code, outcome: None })
             }
-            (Record::Finished(outcome), Some(last)) => last.outcome = Some(outcome),
-            (Record::Finished(_), None) => {}
+            (HistoryLine::Finished(outcome), Some(last)) => last.outcome = Some(outcome),
+            (HistoryLine::Finished(_), None) => {}
         }
     }
     cells
@@ -103,8 +103,8 @@ pub fn last_outcome(run: &Run) -> Option<CellEnd> {
     match serde_json::from_slice(bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?)
         .ok()?
     {
-        Record::Finished(outcome) => Some(outcome),
-        Record::Started { .. } => None,
+        HistoryLine::Finished(outcome) => Some(outcome),
+        HistoryLine::Started { .. } => None,
     }
 }
 
@@ -121,7 +121,7 @@ impl History {
     }
 
     pub fn start(&mut self, cell: u64, code: String) {
-        self.file.append(&Record::Started { cell, code });
+        self.file.append(&HistoryLine::Started { cell, code });
     }
 
     pub fn finish(&mut self, cell: u64, mut outcome: CellEnd, images: &[Image]) {
@@ -135,7 +135,7 @@ impl History {
                 outcome.images.push(path);
             }
         }
-        self.file.append(&Record::Finished(outcome));
+        self.file.append(&HistoryLine::Finished(outcome));
     }
 
     /// Takes the history of a checkpoint that has been restored.

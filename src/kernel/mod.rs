@@ -35,7 +35,7 @@ pub enum Task {
     },
 }
 
-/// A line of JSON on the control channel. A [`Message`] has the id of the [`Command`] it answers.
+/// A line of JSON on the control channel. A [`Message`] has the id of the [`KernelCommand`] it answers.
 #[derive(Serialize, Deserialize)]
 pub struct Envelope<T> {
     pub id: u64,
@@ -46,7 +46,7 @@ pub struct Envelope<T> {
 /// To the kernel, which answers each in turn.
 #[derive(Serialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
-pub enum Command<'a> {
+pub enum KernelCommand<'a> {
     Execute {
         cell: u64,
         code: &'a str,

@@ -12,7 +12,7 @@ use tokio::process::{Child, Command};
 use crate::error::{Doing, Error, Result};
 use crate::refuse;
 
-pub struct Host {
+pub struct McpClient {
     service: RunningService<RoleClient, ()>,
     _server: Child,
 }
@@ -26,7 +26,7 @@ fn failed(error: impl std::fmt::Display) -> Error {
     Error::Refused(format!("The server failed: {error}."))
 }
 
-impl Host {
+impl McpClient {
     /// Starts a server for `workspace` that keeps its state in `home`.
     pub async fn start(home: &Path, workspace: &Path) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe().doing("find this program")?);

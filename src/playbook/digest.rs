@@ -116,7 +116,7 @@ fn shape(code: &str) -> String {
 
 /// Whole cells that ran twice, and lines that three other cells share.
 fn repeats(cells: &[&Cell]) -> Vec<String> {
-    fn tally<'a>(codes: impl Iterator<Item = &'a str>, least: usize) -> Vec<(usize, &'a str)> {
+    fn repeats<'a>(codes: impl Iterator<Item = &'a str>, least: usize) -> Vec<(usize, &'a str)> {
         let mut counts = BTreeMap::new();
         for code in codes.filter(|code| code.trim().len() >= REPEATED_CHARS) {
             counts.entry(shape(code)).or_insert((0, code)).0 += 1;
@@ -125,13 +125,13 @@ fn repeats(cells: &[&Cell]) -> Vec<String> {
     }
     // A retry is an error's story, not a habit.
     let cells: Vec<_> = cells.iter().filter(|cell| failure(cell).is_none()).collect();
-    let mut found = tally(cells.iter().map(|cell| cell.code.as_str()), 2);
+    let mut found = repeats(cells.iter().map(|cell| cell.code.as_str()), 2);
     let whole: BTreeSet<_> = found.iter().map(|(_, code)| shape(code)).collect();
     let rest = cells.iter().filter(|cell| !whole.contains(&shape(&cell.code)));
     let lines = rest.flat_map(|cell| {
         cell.code.lines().map(|line| (shape(line), line)).collect::<BTreeMap<_, _>>().into_values()
     });
-    found.extend(tally(lines.filter(|line| !line.contains("import ")), 3));
+    found.extend(repeats(lines.filter(|line| !line.contains("import ")), 3));
     found.sort_by_key(|(count, code)| std::cmp::Reverse(count * code.len()));
     found.iter().map(|(count, code)| format!("in {count} cells: {}", brief(code.lines()))).collect()
 }

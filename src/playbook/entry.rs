@@ -20,8 +20,6 @@ const PYTHON_KEYWORDS: &str = "False None True and as assert async await break c
 
 pub struct Entry {
     pub name: Name,
-    /// [`Self::history`], but only in an entry from [`super::Playbook::known`].
-    pub versions: Vec<Record>,
     folder: PathBuf,
     /// One for each version. The latest is always filled, and the others when they are asked for.
     records: Vec<OnceLock<Box<Record>>>,
@@ -36,7 +34,6 @@ impl Entry {
     pub(super) fn load(name: &Name, folder: PathBuf) -> Result<Self> {
         let mut entry = Self {
             name: name.clone(),
-            versions: Vec::new(),
             folder,
             records: Vec::new(),
             checks: Checks::default(),

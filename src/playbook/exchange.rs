@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{Kind, Playbook, Record, records};
 use crate::error::Result;
 use crate::protocol::Name;
-use crate::refuse;
 
 #[derive(Serialize, Deserialize)]
 struct Export {
@@ -31,7 +30,7 @@ pub struct Exported {
 }
 
 /// Everything that can still be exported.
-pub fn export_readable(playbook: &Playbook) -> Result<Exported> {
+pub fn export(playbook: &Playbook) -> Result<Exported> {
     let mut entries = Vec::new();
     let mut damage = Vec::new();
     for name in playbook.names() {
@@ -49,15 +48,6 @@ pub fn export_readable(playbook: &Playbook) -> Result<Exported> {
         }
     }
     Ok(Exported { text: records::to_text(&Export { entry: entries })?, damage })
-}
-
-/// Refuses if anything is damaged.
-pub fn export(playbook: &Playbook) -> Result<String> {
-    let Exported { text, damage } = export_readable(playbook)?;
-    if !damage.is_empty() {
-        refuse!("{}", damage.join("\n"));
-    }
-    Ok(text)
 }
 
 /// Code is not shared without all its checks. An instruction needs only its latest version.
@@ -100,7 +90,7 @@ mod tests {
             }
         }
 
-        let Exported { text, damage } = export_readable(&playbook)?;
+        let Exported { text, damage } = export(&playbook)?;
         let path = folder.path().join("export.toml");
         fs::write(&path, text).unwrap();
         let names: Vec<_> = read(&path)?.iter().map(|shared| shared.name.to_string()).collect();

@@ -16,8 +16,7 @@ mod summary;
 use std::fs::File;
 use std::path::PathBuf;
 
-pub use checks::Check;
-pub use edit::{Change, Edit, Kind, Record};
+pub use edit::{Edit, Kind, Record};
 pub use entry::Entry;
 
 use crate::error::Result;
@@ -57,14 +56,13 @@ impl Playbook {
 
     /// An entry that has had a version.
     pub fn known(&self, name: &Name) -> Result<Entry> {
-        let mut entry = self.entry(name)?;
+        let entry = self.entry(name)?;
         if entry.version() == 0 {
             advise!(
                 |to| "The playbook has no entry \"{name}\". {} shows what it has.",
                 to.call("Its list action", "playbook list")
             );
         }
-        entry.versions = entry.history()?;
         Ok(entry)
     }
 

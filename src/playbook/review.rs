@@ -13,7 +13,7 @@ use crate::store::{Run, Workspace};
 
 /// Each keeps its own place, so that neither takes the other's cells.
 #[derive(Clone, Copy)]
-pub enum Reader {
+pub enum ReviewReader {
     Agent,
     Reviewer,
 }
@@ -39,10 +39,14 @@ pub struct Unreviewed {
 }
 
 impl Unreviewed {
-    pub fn find(workspace: &Workspace, reader: Reader, counts: impl Fn(&Run) -> bool) -> Self {
+    pub fn find(
+        workspace: &Workspace,
+        reader: ReviewReader,
+        counts: impl Fn(&Run) -> bool,
+    ) -> Self {
         let path = Playbook::of(workspace).folder.join(match reader {
-            Reader::Agent => "reviewed.toml",
-            Reader::Reviewer => "reviewed-by-reviewer.toml",
+            ReviewReader::Agent => "reviewed.toml",
+            ReviewReader::Reviewer => "reviewed-by-reviewer.toml",
         });
         let before: Bookmarks = records::read(&path).unwrap_or_default();
         let (mut kernels, mut places) = (Vec::new(), Bookmarks::default());
@@ -73,7 +77,7 @@ impl Unreviewed {
 
 fn cells_after(run: &Run, last: u64) -> Vec<Cell> {
     // A fork or a restore brings cells that ran elsewhere.
-    let number = |entry: events::Entry| match entry.event {
+    let number = |entry: events::LogEntry| match entry.event {
         Logged::Cell { number } => Some(number),
         _ => None,
     };

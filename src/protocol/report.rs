@@ -19,6 +19,8 @@ pub struct Report {
     /// The body is the current screen.
     pub screen: bool,
     pub body: Excerpt,
+    /// The screen, or the kernel's text, did not fit. An excerpt says so itself.
+    pub is_cut: bool,
     /// Our own remarks, as opposed to the program's output.
     pub notes: Vec<Remark>,
     pub kernel: Option<KernelReport>,

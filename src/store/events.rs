@@ -12,7 +12,7 @@ const CURRENT: &str = "events.jsonl";
 const PREVIOUS: &str = "events.1.jsonl";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LogEntry {
     pub at_ms: u64,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub caller: String,
@@ -71,7 +71,7 @@ pub struct EventLog {
     folder: PathBuf,
     file: JsonLines,
     max_file_bytes: u64,
-    unwritten: Vec<Entry>,
+    unwritten: Vec<LogEntry>,
 }
 
 impl EventLog {
@@ -92,7 +92,12 @@ impl EventLog {
 
     /// The same for a reply, with the program that was waiting.
     pub fn append_naming(&mut self, caller: &str, event: Logged, program: Option<String>) {
-        self.unwritten.push(Entry { at_ms: now_ms(), caller: caller.to_owned(), event, program });
+        self.unwritten.push(LogEntry {
+            at_ms: now_ms(),
+            caller: caller.to_owned(),
+            event,
+            program,
+        });
     }
 
     pub fn flush(&mut self) {
@@ -111,7 +116,7 @@ impl EventLog {
         let _ = std::fs::rename(self.folder.join(CURRENT), self.folder.join(PREVIOUS));
         self.file = JsonLines::new(self.folder.join(CURRENT));
         if drops_some {
-            self.file.append(&Entry {
+            self.file.append(&LogEntry {
                 at_ms: now_ms(),
                 caller: String::new(),
                 event: Logged::Dropped,
@@ -122,6 +127,6 @@ impl EventLog {
 }
 
 /// The events that remain, oldest first.
-pub fn read(run: &Run) -> Vec<Entry> {
+pub fn read(run: &Run) -> Vec<LogEntry> {
     [PREVIOUS, CURRENT].iter().flat_map(|name| JsonLines::read(&run.folder().join(name))).collect()
 }

@@ -10,10 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::transcript::Position;
 use super::{FORMAT, files};
-use crate::error::{Doing, Result};
+use crate::error::{Doing, Result, is_out_of_descriptors};
 use crate::protocol::{Exit, Name, Notice};
 use crate::refuse;
-use crate::sys::errors::is_out_of_descriptors_or_processes;
 
 /// What never changes during a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -135,7 +134,7 @@ impl Run {
     /// neither is known.
     fn open(&self, name: &str) -> Result<Option<File>> {
         match File::open(self.folder.join(name)) {
-            Err(error) if is_out_of_descriptors_or_processes(&error) => {
+            Err(error) if is_out_of_descriptors(&error) => {
                 Err(error).doing(format_args!("look at session \"{}\"", self.id()))
             }
             opened => Ok(opened.ok()),

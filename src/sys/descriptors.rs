@@ -21,11 +21,6 @@ pub fn read(descriptor: &impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
     Ok(rustix::io::read(descriptor, buffer)?)
 }
 
-/// One `write`, which may take only some of the bytes.
-pub fn write(descriptor: &impl AsFd, bytes: &[u8]) -> io::Result<usize> {
-    Ok(rustix::io::write(descriptor, bytes)?)
-}
-
 /// Gives `file` the owner and group of `other`.
 pub fn copy_owner(file: &File, other: &Metadata) -> io::Result<()> {
     std::os::unix::fs::fchown(file, Some(other.uid()), Some(other.gid()))

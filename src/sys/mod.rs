@@ -4,7 +4,6 @@
 pub mod clock;
 pub mod descriptors;
 pub mod detach;
-pub mod errors;
 pub mod lifeline;
 #[cfg(target_os = "linux")]
 mod linux;

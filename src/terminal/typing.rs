@@ -47,7 +47,7 @@ pub enum After {
 
 /// Keys that are typed in one go.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Step {
+pub struct TypingStep {
     pub after: After,
     pub keys: String,
     /// What a line editor will draw of them.
@@ -72,7 +72,7 @@ impl InputLine {
     }
 
     /// Types `line`, then Enter.
-    pub fn submit(self, line: &str) -> Step {
+    pub fn submit(self, line: &str) -> TypingStep {
         let mut text = line.to_owned();
         let mut shown = line.to_owned();
         if self.needs_quoting(line) && self.accepts_paste {
@@ -83,13 +83,13 @@ impl InputLine {
             shown = with_carets(line);
         }
         let keys = [self.erase(), &text, ENTER].concat();
-        Step { after: After::Ready, keys, echo: vec![Expected::Line(shown)] }
+        TypingStep { after: After::Ready, keys, echo: vec![Expected::Line(shown)] }
     }
 
     /// Pastes `text`, then presses `accept`.
-    pub fn paste(self, text: &str, accept: &str) -> Step {
+    pub fn paste(self, text: &str, accept: &str) -> TypingStep {
         let keys = [self.erase(), &bracketed(text), accept].concat();
-        Step { after: After::Ready, keys, echo: vec![Expected::UntilAccepted] }
+        TypingStep { after: After::Ready, keys, echo: vec![Expected::UntilAccepted] }
     }
 
     fn erase(self) -> &'static str {

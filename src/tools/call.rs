@@ -144,13 +144,6 @@ pub struct SessionRead {
     pub wait: CallLimits,
 }
 
-impl SessionRead {
-    /// Whether it waits for new output, as opposed to showing what is there.
-    pub fn listens(&self) -> bool {
-        self.grep.is_none() && self.from_line.is_none() && self.max_lines.is_none() && !self.screen
-    }
-}
-
 /// List this workspace's sessions, also those of other agents and earlier runs: id, status, pid,
 /// age, memory, command and last line.
 #[derive(Deserialize, JsonSchema)]

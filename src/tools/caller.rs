@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::playbook::{PlaybookEditor, ReviewInterval};
-use crate::agents::Party;
+use crate::agents::Actor;
 use crate::agents::roster::Roster;
 use crate::client::Client;
 use crate::error::Result;
@@ -66,28 +66,28 @@ impl Caller {
         }
     }
 
-    pub(super) fn party(&self) -> Result<Party> {
+    pub(super) fn actor(&self) -> Result<Actor> {
         match self.kind {
-            CallerKind::Model | CallerKind::Person => self.roster.party(),
+            CallerKind::Model | CallerKind::Person => self.roster.actor(),
             CallerKind::Library => {
                 let kernel = Name::try_from(self.own_kernel()?.id().to_owned())?;
-                Ok(Party { kernel, agent: self.roster.current() })
+                Ok(Actor { kernel, agent: self.roster.current() })
             }
         }
     }
 
     /// This caller, as the playbook knows it.
     pub fn editor(&self) -> Result<PlaybookEditor<'_>> {
-        let party = self.party()?;
-        let author = match (&party.agent, self.kind) {
+        let actor = self.actor()?;
+        let author = match (&actor.agent, self.kind) {
             (Some(agent), _) => format!("agent:{}", agent.record.id),
             (None, CallerKind::Model) => "agent".to_owned(),
-            (None, CallerKind::Library) => format!("kernel:{}", party.kernel),
+            (None, CallerKind::Library) => format!("kernel:{}", actor.kernel),
             (None, CallerKind::Person) => match sys::user::account() {
                 Some(account) => format!("user:{}", account.name.display()),
                 None => "user".to_owned(),
             },
         };
-        Ok(PlaybookEditor { client: &self.client, roster: &self.roster, party, author })
+        Ok(PlaybookEditor { client: &self.client, roster: &self.roster, actor, author })
     }
 }

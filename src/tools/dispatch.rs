@@ -49,11 +49,7 @@ async fn await_turn(caller: &Caller, call: &Call, ticket: &Ticket) -> Result<()>
         return Ok(());
     }
     let patience = patience(call.budget());
-    let may_go = match call {
-        Call::SessionRead(read) if read.listens() => ticket.wait_to_listen(patience).await,
-        _ => ticket.wait(patience).await,
-    };
-    if !may_go {
+    if !ticket.wait(patience).await {
         advise!(
             |to| "Nothing was done: this call comes after one of yours that its session has not \
                   taken in {} s. Try again once that one has returned, or see {}.",
@@ -89,7 +85,7 @@ fn claim(caller: &Caller, call: &Call) -> Result<SessionClaim> {
 fn kernel_id(caller: &Caller, choice: &KernelChoice) -> Result<Name> {
     match &choice.session_id {
         Some(id) => Ok(id.clone()),
-        None => Ok(caller.roster.party()?.kernel),
+        None => Ok(caller.roster.actor()?.kernel),
     }
 }
 

@@ -57,17 +57,17 @@ pub async fn call(caller: &Caller, given: Map<String, Value>) -> Result<Value> {
         .map_err(|error| Error::Refused(format!("An argument is not usable: {error}.")))?;
     let Caller { client, roster, .. } = caller;
     let workspace = &client.workspace;
-    let party = caller.party()?;
+    let actor = caller.actor()?;
     let playbook = Playbook::of(workspace);
     Ok(match request {
         LibraryRequest::Prepare => {
-            starting::permit(client, roster, &party)?;
+            starting::permit(client, roster, &actor)?;
             json!({ "folder": caller.own_kernel()?.folder().to_string_lossy() })
         }
         LibraryRequest::Start(order) => {
-            handle(&starting::start(client, roster, &party, order).await?)
+            handle(&starting::start(client, roster, &actor, order).await?)
         }
-        LibraryRequest::Children => roster.children(&party).iter().map(handle).collect(),
+        LibraryRequest::Children => roster.children(&actor).iter().map(handle).collect(),
         LibraryRequest::Wait { key, timeout_ms } => {
             match known(workspace, &key)?.wait(timeout_ms.map(Duration::from_millis)).await {
                 Some(Ok(answer)) => json!({ "answer": answer.to_string_lossy() }),
@@ -81,10 +81,10 @@ pub async fn call(caller: &Caller, given: Map<String, Value>) -> Result<Value> {
             }
             Value::Null
         }
-        LibraryRequest::Send { to, text } => json!(mail::send(roster, &party, &to, text)?),
-        LibraryRequest::Unread => json!(mail::unread(workspace, party.address())?),
+        LibraryRequest::Send { to, text } => json!(mail::send(roster, &actor, &to, text)?),
+        LibraryRequest::Unread => json!(mail::unread(workspace, actor.address())?),
         LibraryRequest::Remove { numbers } => {
-            json!(mail::remove(workspace, party.address(), &numbers)?)
+            json!(mail::remove(workspace, actor.address(), &numbers)?)
         }
         LibraryRequest::Entries => {
             let current = playbook.current().into_iter().flatten();

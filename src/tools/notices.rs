@@ -41,12 +41,12 @@ pub fn add_introduction(caller: &Caller, outcome: &mut Outcome) {
 /// `named` is the `session_id` that the call was given.
 pub fn add_mail(caller: &Caller, named: Option<&Name>, is_for_kernel: bool, outcome: &mut Outcome) {
     let workspace = &caller.client.workspace;
-    let Ok(party) = caller.roster.party() else { return };
+    let Ok(actor) = caller.roster.actor() else { return };
     // Whoever is not a sub-agent has a mailbox for each kernel.
-    let named = named.filter(|_| party.agent.is_none());
+    let named = named.filter(|_| actor.agent.is_none());
     let unread = match named.map(|id| mail::count(workspace, id)) {
         Some(count) if count > 0 || is_for_kernel => count,
-        _ => mail::count(workspace, party.address()),
+        _ => mail::count(workspace, actor.address()),
     };
     if unread > 0 {
         outcome.fields.add("messages", unread);

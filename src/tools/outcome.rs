@@ -96,7 +96,7 @@ impl From<Answer> for Outcome {
             fields.add("python", interpreter.python);
             fields.add("python_version", interpreter.version);
         }
-        let fields = fields.flag("cut", report.body.cut.is_some());
+        let fields = fields.flag("cut", report.is_cut || report.body.cut.is_some());
 
         let mut notes: Vec<Wording> = report.notes.iter().map(|note| note.wording(id)).collect();
         notes.extend(report.body.dropped.map(dropped_note));

@@ -1,7 +1,7 @@
 //! Follows a database client's transaction from prompt to prompt.
 
 use crate::holder::observer::Verdict;
-use crate::programs::transactions::{Dialect, Exchange, Fate};
+use crate::programs::transactions::{ClientExchange, Dialect, Fate};
 use crate::protocol::{Notice, PromptType, Report, Status, Transaction};
 use crate::store::markup::Show;
 use crate::store::transcript::{Position, Writer};
@@ -103,7 +103,7 @@ impl Database {
             .rsplit_once('\x03')
             .filter(|_| output.trim().is_empty())
             .map_or(&*input, |(_, after)| after);
-        let exchange = Exchange { before: client.state, input, output: &output, after };
+        let exchange = ClientExchange { before: client.state, input, output: &output, after };
         self.was_reset = client.dialect.is_reset(&exchange);
         let shows_state =
             is_tagged || matches!(after, Some(Transaction::Open | Transaction::Failed));

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::holder::events::{Effect, Keystrokes, Prompt, Sender};
 use crate::programs::blocks::{self, Unquotable};
 use crate::protocol::{Because, Notice};
-use crate::terminal::typing::{After, Step};
+use crate::terminal::typing::{After, TypingStep};
 
 /// A line that is exactly one of these is meant for a confirmation, seen or not.
 const ANSWERS: [&str; 4] = ["y", "n", "yes", "no"];
@@ -20,7 +20,7 @@ pub struct Turn {
     statement_start: Option<usize>,
     /// The latest line went to a question, so the block is a list of answers.
     is_answering: bool,
-    steps: VecDeque<Step>,
+    steps: VecDeque<TypingStep>,
     disguised: bool,
     /// The length of the latest step. None has been typed while this is `None`.
     step_bytes: Option<usize>,
@@ -120,7 +120,7 @@ impl Turn {
     }
 
     fn next_step(&mut self) -> Option<Keystrokes> {
-        let Step { keys, echo, .. } = self.steps.pop_front()?;
+        let TypingStep { keys, echo, .. } = self.steps.pop_front()?;
         let begins_input = self.step_bytes.replace(keys.len()).is_none();
         Some(Keystrokes {
             keys,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Finding, Grade};
 use crate::client::Client;
 use crate::error::{Doing, Result};
-use crate::mcp::host::Host;
+use crate::mcp::host::McpClient;
 use crate::store::{Home, Workspace};
 use crate::{refuse, tools};
 
@@ -20,7 +20,7 @@ print(*filter(importlib.util.find_spec, ['IPython', 'matplotlib', 'numpy', 'pand
 pub async fn run(root: &Path) -> Vec<Finding> {
     let findings = async {
         let state = tempfile::tempdir().doing("create a temporary folder")?;
-        let server = Host::start(state.path(), root).await?;
+        let server = McpClient::start(state.path(), root).await?;
         let findings = vec![probe(&server).await, kernel(&server).await];
         let workspace = Workspace::at(Home::at(state.path().to_owned()), root.to_owned());
         tools::close_all(&Client::new(workspace, root.to_owned(), "cli")).await;
@@ -30,7 +30,12 @@ pub async fn run(root: &Path) -> Vec<Finding> {
 }
 
 /// The reply's header and body, if the session then has this status.
-async fn call(server: &Host, tool: &str, given: Value, status: &str) -> Result<(String, String)> {
+async fn call(
+    server: &McpClient,
+    tool: &str,
+    given: Value,
+    status: &str,
+) -> Result<(String, String)> {
     let reply = server.call(tool, given.as_object().cloned().unwrap_or_default()).await?;
     let (header, body) = reply.text.split_once('\n').unwrap_or((&reply.text, ""));
     if reply.is_error || !header.contains(&format!("status={status}")) || header.contains(" error=")
@@ -41,7 +46,7 @@ async fn call(server: &Host, tool: &str, given: Value, status: &str) -> Result<(
 }
 
 /// Only the operating system can be sure that `read` waits: its prompt could be any output.
-async fn probe(server: &Host) -> Finding {
+async fn probe(server: &McpClient) -> Finding {
     let is_sure = async {
         let start = json!({ "command": "printf 'Go? '; read -r line", "timeout_ms": 20_000 });
         let (header, _) = call(server, "shell_exec", start, "awaiting_input").await?;
@@ -68,7 +73,7 @@ async fn probe(server: &Host) -> Finding {
     }
 }
 
-async fn kernel(server: &Host) -> Finding {
+async fn kernel(server: &McpClient) -> Finding {
     match call(server, "kernel_exec", json!({ "code": CELL }), "idle").await {
         Ok((_, body)) => {
             let lines: Vec<_> = body.lines().filter(|line| !line.is_empty()).collect();

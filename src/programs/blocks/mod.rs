@@ -13,7 +13,7 @@ use super::Profile;
 use crate::protocol::PromptType;
 use crate::terminal::prompts::PromptStyle;
 use crate::terminal::screen::Expected;
-use crate::terminal::typing::{After, ENTER, Editor, InputLine, Step};
+use crate::terminal::typing::{After, ENTER, Editor, InputLine, TypingStep};
 
 /// Makes IPython run its input even if more lines could follow.
 const ALT_ENTER: &str = "\x1b\r";
@@ -76,7 +76,7 @@ impl Situation {
 /// Steps that belong together: half of them would leave the program in a state of our making.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
-    pub steps: Vec<Step>,
+    pub steps: Vec<TypingStep>,
     /// How many lines of the input it submits.
     pub lines: usize,
     /// What we type is not what the caller wrote, so its echo is left out of the transcript.
@@ -84,11 +84,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn of_one_line(steps: Vec<Step>) -> Self {
+    fn of_one_line(steps: Vec<TypingStep>) -> Self {
         Self { steps, lines: 1, disguised: false }
     }
 
-    fn of_all(lines: &[String], steps: Vec<Step>) -> Self {
+    fn of_all(lines: &[String], steps: Vec<TypingStep>) -> Self {
         Self { steps, lines: lines.len(), disguised: true }
     }
 }
@@ -180,13 +180,13 @@ fn node_editor(lines: &[String], at: InputLine) -> Result<Plan, Unquotable> {
     let shown = |text: &str| Expected::Line(text.to_owned());
     let banner = shown("// Entering editor mode (Ctrl+D to finish, Ctrl+C to cancel)");
     let echo = vec![shown(".editor"), banner];
-    let mut steps = vec![Step { after: After::Ready, keys: ".editor\r".into(), echo }];
+    let mut steps = vec![TypingStep { after: After::Ready, keys: ".editor\r".into(), echo }];
     // Each line is one write: node indents, or completes, only at a key that arrives alone.
     for line in lines {
         let keys = [line, ENTER].concat();
-        steps.push(Step { after: After::Read, keys, echo: vec![shown(line)] });
+        steps.push(TypingStep { after: After::Read, keys, echo: vec![shown(line)] });
     }
-    steps.push(Step { after: After::Read, keys: END_OF_INPUT.into(), echo: vec![shown("")] });
+    steps.push(TypingStep { after: After::Read, keys: END_OF_INPUT.into(), echo: vec![shown("")] });
     Ok(Plan::of_all(lines, steps))
 }
 

@@ -5,8 +5,8 @@
 
 use std::fmt::Write;
 
-use super::python_syntax::{Ending, continues_statement, ending_of, is_compound};
-use crate::terminal::typing::{After, InputLine, Step};
+use super::python_syntax::{SourceEnd, continues_statement, ending_of, is_compound};
+use crate::terminal::typing::{After, InputLine, TypingStep};
 
 const RUNNER: &str = include_str!("run_block.py");
 /// Readline redraws its whole line for each character, so a long line is slow.
@@ -60,25 +60,25 @@ fn push_escaped(literal: &mut String, c: char) {
 /// Whether `line` is a whole compound statement, such as `while True: pass`, which a REPL runs
 /// only after a blank line.
 pub fn is_whole_compound(line: &str) -> bool {
-    is_compound(line) && ending_of(line) == Ending::Complete
+    is_compound(line) && ending_of(line) == SourceEnd::Complete
 }
 
 /// Whether the first of `lines` is a blank one that would end the statement in `begun` early.
 pub fn would_cut_short(lines: &[String], begun: &[String]) -> bool {
     !begun.is_empty()
         && lines[0].trim().is_empty()
-        && ending_of(&begun.join("\n")) != Ending::InString
+        && ending_of(&begun.join("\n")) != SourceEnd::InString
 }
 
 /// The blank line that a REPL needs after the first of `lines`, if that ends a compound statement.
-pub fn closing_step(lines: &[String], begun: &[String], at: InputLine) -> Option<Step> {
+pub fn closing_step(lines: &[String], begun: &[String], at: InputLine) -> Option<TypingStep> {
     let next = lines[1..].iter().find(|line| !is_blank_or_comment(line));
     if next.is_some_and(|next| continues_statement(next)) {
         return None;
     }
     let statement = [begun, &lines[..1]].concat().join("\n");
-    let is_whole = is_compound(&statement) && ending_of(&statement) == Ending::Complete;
-    is_whole.then(|| Step { after: After::Continuation, ..at.submit("") })
+    let is_whole = is_compound(&statement) && ending_of(&statement) == SourceEnd::Complete;
+    is_whole.then(|| TypingStep { after: After::Continuation, ..at.submit("") })
 }
 
 fn is_blank_or_comment(line: &str) -> bool {

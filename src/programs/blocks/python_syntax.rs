@@ -1,7 +1,7 @@
 //! The little that we must know of Python's syntax.
 
 #[derive(Debug, PartialEq)]
-pub enum Ending {
+pub enum SourceEnd {
     Complete,
     InString,
     /// In brackets, after a backslash, or before the body of a compound statement.
@@ -26,7 +26,7 @@ pub fn continues_statement(line: &str) -> bool {
         || ["else", "elif", "except", "finally"].contains(&first_word(line))
 }
 
-pub fn ending_of(source: &str) -> Ending {
+pub fn ending_of(source: &str) -> SourceEnd {
     let mut depth = 0;
     let mut last = ' ';
     let mut rest = source;
@@ -38,7 +38,7 @@ pub fn ending_of(source: &str) -> Ending {
             }
             '"' | '\'' => match after_string(rest) {
                 Some(rest) => rest,
-                None => return Ending::InString,
+                None => return SourceEnd::InString,
             },
             _ => &rest[c.len_utf8()..],
         };
@@ -51,7 +51,11 @@ pub fn ending_of(source: &str) -> Ending {
             last = c;
         }
     }
-    if depth == 0 && !matches!(last, ':' | '\\') { Ending::Complete } else { Ending::Unfinished }
+    if depth == 0 && !matches!(last, ':' | '\\') {
+        SourceEnd::Complete
+    } else {
+        SourceEnd::Unfinished
+    }
 }
 
 /// What follows the string literal at the start of `text`, if it is closed.
@@ -75,14 +79,14 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case("while True: pass", Ending::Complete)]
-    #[case("if x:  # it's true", Ending::Unfinished)]
-    #[case("f(1,  # one)\n  2)", Ending::Complete)]
-    #[case("x = ')' + (", Ending::Unfinished)]
-    #[case("x = 1 + \\", Ending::Unfinished)]
-    #[case("s = '''a\n\\''''", Ending::Complete)]
-    #[case("s = '''a\n'", Ending::InString)]
-    fn source_ends(#[case] source: &str, #[case] expected: Ending) {
+    #[case("while True: pass", SourceEnd::Complete)]
+    #[case("if x:  # it's true", SourceEnd::Unfinished)]
+    #[case("f(1,  # one)\n  2)", SourceEnd::Complete)]
+    #[case("x = ')' + (", SourceEnd::Unfinished)]
+    #[case("x = 1 + \\", SourceEnd::Unfinished)]
+    #[case("s = '''a\n\\''''", SourceEnd::Complete)]
+    #[case("s = '''a\n'", SourceEnd::InString)]
+    fn source_ends(#[case] source: &str, #[case] expected: SourceEnd) {
         assert_eq!(ending_of(source), expected);
     }
 }

@@ -14,7 +14,7 @@ pub enum Fate {
 }
 
 /// One exchange with the client, from a prompt to the next or to its exit.
-pub struct Exchange<'a> {
+pub struct ClientExchange<'a> {
     pub before: Option<Transaction>,
     pub input: &'a str,
     pub output: &'a str,

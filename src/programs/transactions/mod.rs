@@ -7,7 +7,7 @@ mod sql;
 
 use serde::Deserialize;
 
-pub use exchange::{Exchange, Fate};
+pub use exchange::{ClientExchange, Fate};
 
 use crate::protocol::Transaction;
 
@@ -27,7 +27,7 @@ impl Dialect {
         }
     }
 
-    pub fn fate(self, exchange: &Exchange) -> Fate {
+    pub fn fate(self, exchange: &ClientExchange) -> Fate {
         match self {
             Self::Psql => psql::fate(exchange),
             Self::Redis => redis::fate(exchange),
@@ -35,7 +35,7 @@ impl Dialect {
     }
 
     /// Whether the connection was lost in the middle of a transaction.
-    pub fn is_reset(self, exchange: &Exchange) -> bool {
+    pub fn is_reset(self, exchange: &ClientExchange) -> bool {
         self == Self::Psql
             && exchange::is_inside(exchange.before)
             && psql::is_dropped(exchange.output)
@@ -47,7 +47,7 @@ impl Dialect {
     }
 
     /// Whether after this exchange its prompt may leave the state out.
-    pub fn prompt_hides_state(self, exchange: &Exchange) -> bool {
+    pub fn prompt_hides_state(self, exchange: &ClientExchange) -> bool {
         self == Self::Psql && psql::prompt_hides_state(exchange)
     }
 }

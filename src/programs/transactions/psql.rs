@@ -1,6 +1,6 @@
 //! psql's transaction, from its prompt, the statements typed and the server's command tags.
 
-use super::exchange::{Exchange, Fate, is_inside};
+use super::exchange::{ClientExchange, Fate, is_inside};
 use super::sql::{self, Verb};
 use crate::protocol::Transaction;
 
@@ -31,7 +31,7 @@ pub fn changes_prompt(text: &str) -> bool {
 }
 
 /// Whether this exchange proves that the prompt leaves the state out, as psql's did before 13.
-pub fn prompt_hides_state(exchange: &Exchange) -> bool {
+pub fn prompt_hides_state(exchange: &ClientExchange) -> bool {
     let last_tag =
         exchange.output.lines().rfind(|line| ["BEGIN", "COMMIT", "ROLLBACK"].contains(line));
     let has_begun = last_tag == Some("BEGIN") && sql::verbs(exchange.input).contains(&Verb::Begin);
@@ -41,7 +41,7 @@ pub fn prompt_hides_state(exchange: &Exchange) -> bool {
     is_hidden || changes_prompt(exchange.input)
 }
 
-pub fn fate(&Exchange { before, input, output, after }: &Exchange) -> Fate {
+pub fn fate(&ClientExchange { before, input, output, after }: &ClientExchange) -> Fate {
     let verbs = sql::verbs(input);
     let count = |wanted: &str| output.lines().filter(|line| *line == wanted).count();
     let is_dropped = is_dropped(output);
@@ -151,6 +151,6 @@ mod tests {
         #[case] after: Option<Transaction>,
         #[case] expected: Fate,
     ) {
-        assert_eq!(fate(&Exchange { before, input, output, after }), expected);
+        assert_eq!(fate(&ClientExchange { before, input, output, after }), expected);
     }
 }

@@ -1,6 +1,6 @@
 //! redis-cli's transaction, from `(TX)` in its prompt and the reply to `EXEC`.
 
-use super::exchange::{Exchange, Fate, is_inside};
+use super::exchange::{ClientExchange, Fate, is_inside};
 use crate::protocol::Transaction;
 
 pub fn state(prompt: &str) -> Option<Transaction> {
@@ -10,7 +10,7 @@ pub fn state(prompt: &str) -> Option<Transaction> {
     Some(if prompt.contains("(TX)") { Transaction::Open } else { Transaction::None })
 }
 
-pub fn fate(exchange: &Exchange) -> Fate {
+pub fn fate(exchange: &ClientExchange) -> Fate {
     if !is_inside(exchange.before) || is_inside(exchange.after) {
         return Fate::NothingLost;
     }
@@ -38,6 +38,6 @@ mod tests {
     #[case("exec", "Error: Server closed the connection", Fate::CutOff)]
     fn a_transaction_ends(#[case] input: &str, #[case] output: &str, #[case] expected: Fate) {
         let (before, after) = (state("db:6379(TX)> "), state("db:6379> "));
-        assert_eq!(fate(&Exchange { before, input, output, after }), expected);
+        assert_eq!(fate(&ClientExchange { before, input, output, after }), expected);
     }
 }

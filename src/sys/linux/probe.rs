@@ -15,7 +15,7 @@ const DESCRIPTORS: u64 = 1024;
 const REMEMBERED_THREADS: usize = 4096;
 
 #[derive(Clone, Copy)]
-struct Call {
+struct Syscall {
     number: c_long,
     arguments: [u64; 6],
 }
@@ -23,7 +23,7 @@ struct Call {
 pub struct Probe {
     terminal: Identity,
     /// After a stop, a timed wait shows as `restart_syscall` with its arguments intact.
-    earlier: HashMap<Pid, Call>,
+    earlier: HashMap<Pid, Syscall>,
 }
 
 impl Probe {
@@ -71,7 +71,7 @@ impl Probe {
             // A 32-bit program, whose calls have other numbers.
             return Ok(Activity::Unknown);
         }
-        let mut call = Call { number, arguments };
+        let mut call = Syscall { number, arguments };
         if number == libc::SYS_restart_syscall {
             match self.earlier.get(&tid) {
                 Some(earlier) if earlier.arguments[..3] == arguments[..3] => call = *earlier,
@@ -96,7 +96,7 @@ struct Inspector<'a> {
 impl Inspector<'_> {
     fn activity(
         &self,
-        Call { number, arguments: [a, b, c, d, e, _] }: Call,
+        Syscall { number, arguments: [a, b, c, d, e, _] }: Syscall,
     ) -> io::Result<Activity> {
         let milliseconds = |value: u64| u64::try_from(value as i32).ok().map(Duration::from_millis);
         let (descriptors, timeout) = match number {

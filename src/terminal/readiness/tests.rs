@@ -35,10 +35,10 @@ const AT_PROMPT: Observation = Observation { prompt: Familiar, has_prompts: true
 const REPL: Observation = Observation { has_prompts: true, always_prompts: true, ..UNSEEN };
 
 /// The rule that decides, what was seen, and after how many ms of nothing more it gives what.
-type Row = (&'static str, Observation, Option<(u64, Evidence)>);
+type Case = (&'static str, Observation, Option<(u64, Evidence)>);
 
 #[rustfmt::skip]
-const ROWS: &[Row] = &[
+const ROWS: &[Case] = &[
     ("unread_input", Observation { listening: READS, unread_input: true, ..AT_PROMPT }, None),
     ("not_listening", Observation { listening: Listening::No, ..AT_PROMPT }, None),
     ("polling", Observation { listening: POLLS, ..UNSEEN }, Some((121, RepeatedWait))),

@@ -14,7 +14,7 @@ pub enum Piece<'a> {
 }
 
 #[derive(Default, Clone, Copy)]
-enum State {
+enum FilterState {
     #[default]
     Ground,
     Escape,
@@ -25,7 +25,7 @@ enum State {
 
 #[derive(Default)]
 pub struct Filter {
-    state: State,
+    state: FilterState,
     partial_character: Vec<u8>,
     payload: String,
 }
@@ -51,32 +51,32 @@ impl Filter {
     pub fn finish(&mut self, emit: &mut impl FnMut(Piece)) {
         emit(Piece::Text(&std::mem::take(&mut self.payload)));
         emit(Piece::Text(&String::from_utf8_lossy(&std::mem::take(&mut self.partial_character))));
-        self.state = State::Ground;
+        self.state = FilterState::Ground;
     }
 
     fn feed_text(&mut self, mut text: &str, emit: &mut impl FnMut(Piece)) {
         while let Some(first) = text.chars().next() {
             text = match self.state {
-                State::Ground => {
+                FilterState::Ground => {
                     let (plain, rest) = text.split_once(ESCAPE).unwrap_or((text, ""));
                     emit(Piece::Text(plain));
                     if plain.len() < text.len() {
-                        self.state = State::Escape;
+                        self.state = FilterState::Escape;
                     }
                     rest
                 }
-                State::Escape if matches!(first, ']' | 'P' | 'X' | '^' | '_') => {
-                    self.state = State::String { is_command: first == ']' };
+                FilterState::Escape if matches!(first, ']' | 'P' | 'X' | '^' | '_') => {
+                    self.state = FilterState::String { is_command: first == ']' };
                     &text[1..]
                 }
-                State::Escape => {
+                FilterState::Escape => {
                     if matches!(first, ' '..='~') {
                         emit(Piece::Text("\x1b"));
                     }
-                    self.state = State::Ground;
+                    self.state = FilterState::Ground;
                     text
                 }
-                State::String { is_command } => self.feed_string(text, is_command, emit),
+                FilterState::String { is_command } => self.feed_string(text, is_command, emit),
             };
         }
     }
@@ -105,7 +105,7 @@ impl Filter {
         if terminator == '\n' {
             emit(Piece::Text("\r"));
         }
-        self.state = State::Ground;
+        self.state = FilterState::Ground;
         rest
     }
 }

@@ -2,7 +2,7 @@
 
 use super::checking;
 use crate::agents::roster::Roster;
-use crate::agents::{Agent, Party};
+use crate::agents::{Actor, Agent};
 use crate::client::Client;
 use crate::error::Result;
 use crate::playbook::{Edit, Entry, Playbook, Record};
@@ -13,7 +13,7 @@ pub struct PlaybookEditor<'a> {
     pub client: &'a Client,
     pub roster: &'a Roster,
     /// Checks run on the interpreter of its kernel.
-    pub party: Party,
+    pub actor: Actor,
     pub author: String,
 }
 
@@ -25,13 +25,13 @@ pub enum Stored {
 
 impl PlaybookEditor<'_> {
     pub fn is_reviewer(&self) -> bool {
-        self.party.agent.as_ref().is_some_and(Agent::is_reviewer)
+        self.actor.agent.as_ref().is_some_and(Agent::is_reviewer)
     }
 
     /// Stores `edit` once it has passed its checks, and if the entry is still at version `base`.
     pub async fn store(&self, edit: Edit, base: Option<u64>, timeout_ms: u64) -> Result<Stored> {
         let playbook = Playbook::of(&self.client.workspace);
-        let id = self.party.kernel.clone();
+        let id = self.actor.kernel.clone();
         let kernel = Target { client: self.client, owners: self.roster, id, python: None };
         loop {
             let tested = playbook.entry(&edit.name)?;

@@ -52,11 +52,11 @@ impl Query {
         ticket.release();
         run.meta()?;
         let search = move || self.search(&run, &report);
-        tokio::task::spawn_blocking(search).await.doing("read the transcript")
+        tokio::task::spawn_blocking(search).await.doing("read the transcript")?
     }
 
-    fn search(&self, run: &Run, report: &Report) -> Outcome {
-        let transcript = Reader::open(run.folder());
+    fn search(&self, run: &Run, report: &Report) -> Result<Outcome> {
+        let transcript = Reader::try_open(run.folder())?;
         let total = transcript.line_count();
         let first = match u64::try_from(self.from_line) {
             Ok(line) => line,
@@ -83,13 +83,13 @@ impl Query {
         // Seeking passes over a gap, so look for one from the line before.
         let asked = if from.line > first { transcript.seek(1) } else { from };
         let dropped = transcript.dropped(asked, to.max(from));
-        Outcome {
+        Ok(Outcome {
             fields: fields.flag("cut", output.gap.is_some()),
             output,
             notes: Vec::from_iter(dropped.map(dropped_note)),
             state: Some(SessionState::of(report)),
             ..Outcome::default()
-        }
+        })
     }
 }
 

@@ -15,7 +15,7 @@ const SENDERS: [&str; 3] = ["a", "b", "c"];
 #[derive(Debug, Clone)]
 enum Action {
     /// A sender writes a call. It reaches the holder at a later `Arrive`.
-    Write(usize, Written),
+    Write(usize, CallKind),
     Arrive,
     /// These count back from the latest call that has arrived.
     Confirm(usize),
@@ -27,7 +27,7 @@ enum Action {
 }
 
 #[derive(Debug, Clone)]
-enum Written {
+enum CallKind {
     Lines(usize),
     Cell,
     Read,
@@ -38,12 +38,12 @@ enum Written {
 
 fn action() -> impl Strategy<Value = Action> {
     let written = prop_oneof![
-        12 => (1..4_usize).prop_map(Written::Lines),
-        5 => Just(Written::Cell),
-        4 => Just(Written::Read),
-        1 => Just(Written::Interrupt),
-        1 => Just(Written::Pause),
-        3 => Just(Written::Resume),
+        12 => (1..4_usize).prop_map(CallKind::Lines),
+        5 => Just(CallKind::Cell),
+        4 => Just(CallKind::Read),
+        1 => Just(CallKind::Interrupt),
+        1 => Just(CallKind::Pause),
+        3 => Just(CallKind::Resume),
     ];
     let asks = prop_oneof![Just(Asks::Command), Just(Asks::Confirmation), Just(Asks::Password)];
     prop_oneof![
@@ -59,16 +59,16 @@ fn action() -> impl Strategy<Value = Action> {
 }
 
 /// Each line is `CALL.LINE`, so that it can be told from every other.
-fn ask_for(call: usize, written: Written) -> Ask {
+fn ask_for(call: usize, written: CallKind) -> Ask {
     match written {
-        Written::Lines(count) => {
+        CallKind::Lines(count) => {
             Ask::Send((0..count).map(|line| format!("{call}.{line}\n")).collect())
         }
-        Written::Cell => Ask::Kernel(KernelOp::Execute { code: format!("{call}.0"), cell: None }),
-        Written::Read => Ask::Read { wait_for: None, screen: false },
-        Written::Interrupt => Ask::Interrupt,
-        Written::Pause => Ask::Pause,
-        Written::Resume => Ask::Resume,
+        CallKind::Cell => Ask::Kernel(KernelOp::Execute { code: format!("{call}.0"), cell: None }),
+        CallKind::Read => Ask::Read { wait_for: None, screen: false },
+        CallKind::Interrupt => Ask::Interrupt,
+        CallKind::Pause => Ask::Pause,
+        CallKind::Resume => Ask::Resume,
     }
 }
 
@@ -87,7 +87,7 @@ fn play(is_kernel: bool, actions: Vec<Action>) -> (World, Vec<usize>) {
         match action {
             Action::Write(sender, written) => {
                 let call = world.write(SENDERS[sender]);
-                if matches!(written, Written::Interrupt) {
+                if matches!(written, CallKind::Interrupt) {
                     interrupts.push(call);
                 }
                 on_their_way.push_back((call, ask_for(call, written)));

@@ -41,7 +41,7 @@ pub enum Answered {
     Refusal(Notice),
 }
 
-pub struct Record {
+pub struct CallRecord {
     pub origin: Origin,
     pub answer: Option<Answered>,
     /// When it was answered, and what the program was waiting at if the answer told of that.
@@ -63,7 +63,7 @@ pub struct World {
     kernel_request: Option<(u64, Option<u64>)>,
     pub typed: Vec<Typing>,
     /// By client: each call has a connection of its own.
-    pub calls: Vec<Record>,
+    pub calls: Vec<CallRecord>,
     pub saved_progress: u64,
 }
 
@@ -108,7 +108,7 @@ impl World {
             written: self.now,
             budget: Budget { timeout_ms: TIMEOUT_MS, ..Budget::default() },
         };
-        self.calls.push(Record {
+        self.calls.push(CallRecord {
             origin,
             answer: None,
             told: None,
