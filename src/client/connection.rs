@@ -72,12 +72,17 @@ impl Connection {
         self.stream.get_ref().write(&frame).is_ok_and(|written| written == frame.len())
     }
 
-    /// The next response other than [`Response::Queued`], which releases `ticket`. `None` if the
+    /// The next response other than an acknowledgement, which goes to `ticket`. `None` if the
     /// holder has hung up. Nothing is lost if this is cancelled and called again.
     pub async fn receive_answer(&mut self, ticket: Option<&Ticket>) -> Result<Option<Response>> {
         loop {
             match frame::take(&mut self.received) {
                 Ok(Some(Response::Queued)) => {
+                    if let Some(ticket) = ticket {
+                        ticket.note_queued();
+                    }
+                }
+                Ok(Some(Response::Underway)) => {
                     if let Some(ticket) = ticket {
                         ticket.release();
                     }
@@ -104,11 +109,14 @@ impl Connection {
         true
     }
 
+    /// Anything left to read would be taken for the answer to the next request.
     fn is_open(&self) -> bool {
-        self.stream
-            .get_ref()
-            .read(&mut [0])
-            .is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+        self.received.is_empty()
+            && self
+                .stream
+                .get_ref()
+                .read(&mut [0])
+                .is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 }
 

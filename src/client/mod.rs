@@ -20,7 +20,7 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 pub use environment::Environment;
-pub use order::{SessionClaim, Ticket, Tickets};
+pub use order::{SessionClaim, Stage, Ticket, Tickets};
 pub use receipt::{Answer, Receipt};
 
 use crate::error::{Doing, Error, Result, is_out_of_descriptors};
@@ -236,7 +236,16 @@ impl Client {
 
     /// Also brings the run's transcript on disk up to date.
     pub async fn describe(&self, run: &Run) -> Result<Summary> {
-        let request = self.request(Op::Describe, Budget { timeout_ms: 0, ..Budget::default() });
+        self.summary(run, Op::Describe { shows_prompt: false }).await
+    }
+
+    /// The same, for a caller who will be shown the prompt.
+    pub async fn describe_with_prompt(&self, run: &Run) -> Result<Summary> {
+        self.summary(run, Op::Describe { shows_prompt: true }).await
+    }
+
+    async fn summary(&self, run: &Run, op: Op) -> Result<Summary> {
+        let request = self.request(op, Budget { timeout_ms: 0, ..Budget::default() });
         let was_connected = self.pool.has(run);
         let Ok(exchanged) = timeout(GRACE / 3, self.exchange(run, &request, None)).await else {
             return unreachable_holder(run);

@@ -2,15 +2,23 @@
 //!
 //! Calls run side by side, each on a connection of its own, so a short one could overtake one that
 //! is long or has a kernel to start first. Each call therefore takes a [`Ticket`] as it arrives,
-//! and waits until no earlier ticket is for the same session. It gives the ticket up once the
-//! holder has queued its last request, and from there the holder keeps the order.
+//! and waits until every earlier call on its session is at least in the holder's queue.
+//!
+//! That is enough for a send or a cell, which joins the same queue. Any other call acts at once, so
+//! it waits longer for the calls that were written together with it. It does not wait for those
+//! written well before it: it may be just what they are waiting for.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use tokio::sync::watch;
 
 use crate::protocol::{Moment, Name};
+use crate::sys::clock;
+
+/// Calls with less than this between them were written together.
+const TOGETHER: Duration = Duration::from_millis(50);
 
 /// Which sessions a call acts on.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,10 +49,12 @@ impl SessionClaim {
 
 /// How far a call's last request has come.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Stage {
+pub enum Stage {
     Pending,
-    /// Nothing can overtake it.
-    Released,
+    /// It is in the holder's queue.
+    Queued,
+    /// It has had its effect, or has had some time to.
+    Underway,
     /// No ticket that is still open has come so far.
     Ended,
 }
@@ -58,18 +68,19 @@ struct OpenTicket {
 struct OpenTickets {
     issued: u64,
     by_number: BTreeMap<u64, OpenTicket>,
+    /// The first of the latest calls that were written together, and when the last was taken in.
+    batch: (u64, Moment),
 }
 
 impl OpenTickets {
-    /// The oldest ticket that ticket `number` must follow, and that has not reached `stage`.
-    fn obstacle(&self, number: u64, stage: Stage) -> Option<u64> {
-        let own = self.by_number.get(&number)?;
-        for (&earlier, other) in self.by_number.range(..number) {
-            if other.stage < stage && own.claim.must_follow(&other.claim) {
-                return Some(earlier);
-            }
-        }
-        None
+    /// The oldest of the `earlier` tickets that the next one must follow, and that has not reached
+    /// `stage`.
+    fn obstacle(&self, earlier: Range<u64>, stage: Stage) -> Option<u64> {
+        let own = self.by_number.get(&earlier.end)?;
+        let mut earlier = self.by_number.range(earlier);
+        let is_in_the_way =
+            |other: &OpenTicket| other.stage < stage && own.claim.must_follow(&other.claim);
+        earlier.find(|(_, other)| is_in_the_way(other)).map(|(number, _)| *number)
     }
 }
 
@@ -80,22 +91,27 @@ pub struct Tickets(watch::Sender<OpenTickets>);
 impl Tickets {
     /// Until it is given a claim or released, the ticket holds up all later ones.
     pub fn take(&self, arrived: Moment) -> Ticket {
-        let mut number = 0;
+        let mut ticket = Ticket { open: self.0.clone(), number: 0, batch: 0, arrived };
         self.0.send_if_modified(|open| {
             open.issued += 1;
-            number = open.issued;
-            open.by_number
-                .insert(number, OpenTicket { claim: SessionClaim::Unknown, stage: Stage::Pending });
+            let (first, last_taken) = open.batch;
+            ticket.number = open.issued;
+            ticket.batch = if arrived.since(last_taken) < TOGETHER { first } else { open.issued };
+            open.batch = (ticket.batch, clock::now());
+            let opened = OpenTicket { claim: SessionClaim::Unknown, stage: Stage::Pending };
+            open.by_number.insert(open.issued, opened);
             // A new ticket is behind everyone, so nobody need be woken.
             false
         });
-        Ticket { open: self.0.clone(), number, arrived }
+        ticket
     }
 }
 
 pub struct Ticket {
     open: watch::Sender<OpenTickets>,
     number: u64,
+    /// The number of the first call that was written together with it.
+    batch: u64,
     /// When its call reached this process.
     pub arrived: Moment,
 }
@@ -105,32 +121,42 @@ impl Ticket {
         self.change(|own| own.claim = claim);
     }
 
-    /// Lets later calls go ahead.
-    pub fn release(&self) {
-        self.change(|own| own.stage = Stage::Released);
+    pub(super) fn note_queued(&self) {
+        self.change(|own| own.stage = Stage::Queued);
     }
 
-    /// Waits for the earlier calls that this one must follow. Returns false if one of them has
-    /// kept it waiting for all of `patience`.
+    /// Lets later calls go ahead.
+    pub fn release(&self) {
+        self.change(|own| own.stage = Stage::Underway);
+    }
+
+    /// Waits for the earlier calls that this one must follow to be queued. Returns false if one of
+    /// them has kept it waiting for all of `patience`.
     pub async fn wait(&self, patience: Duration) -> bool {
-        self.wait_until(Stage::Released, patience).await
+        self.wait_until(0, Stage::Queued, patience).await
+    }
+
+    /// The same for those that were written together with it, and for a later stage.
+    pub async fn wait_for_batch(&self, stage: Stage, patience: Duration) -> bool {
+        self.wait_until(self.batch, stage, patience).await
     }
 
     /// The same, for a request that was queued and then turned away, and is to be made again. The
     /// earlier ones may be about to do likewise, so they must first end.
     pub async fn wait_again(&self, patience: Duration) -> bool {
         self.change(|own| own.stage = Stage::Pending);
-        self.wait_until(Stage::Ended, patience).await
+        self.wait_until(0, Stage::Ended, patience).await
     }
 
-    async fn wait_until(&self, stage: Stage, patience: Duration) -> bool {
+    async fn wait_until(&self, first: u64, stage: Stage, patience: Duration) -> bool {
+        let find = |open: &OpenTickets| open.obstacle(first..self.number, stage);
         loop {
-            let obstacle = self.open.borrow().obstacle(self.number, stage);
+            let obstacle = find(&self.open.borrow());
             if obstacle.is_none() {
                 return true;
             }
             let mut changes = self.open.subscribe();
-            let cleared = changes.wait_for(|open| open.obstacle(self.number, stage) != obstacle);
+            let cleared = changes.wait_for(|open| find(open) != obstacle);
             if tokio::time::timeout(patience, cleared).await.is_err() {
                 return false;
             }
@@ -218,6 +244,22 @@ mod tests {
         assert!(!may_go(&last).await);
         first.release();
         assert!(may_go(&last).await);
+    }
+
+    #[rstest]
+    #[case::written_together(Duration::ZERO, true)]
+    #[case::written_later(Duration::from_secs(60), false)]
+    #[tokio::test]
+    async fn a_queued_call_holds_up_only_its_batch(#[case] gap: Duration, #[case] waits: bool) {
+        let tickets = Tickets::default();
+        let arrived = clock::now();
+        let queued = tickets.take(arrived);
+        queued.note_queued();
+        let later = tickets.take(arrived + gap);
+        assert!(may_go(&later).await);
+        assert_eq!(later.wait_for_batch(Stage::Underway, Duration::ZERO).await, !waits);
+        queued.release();
+        assert!(later.wait_for_batch(Stage::Underway, Duration::ZERO).await);
     }
 
     #[tokio::test]

@@ -66,7 +66,7 @@ impl Peer {
 
 /// What it takes to find a crowded session and to free it.
 fn is_urgent(op: &Op) -> bool {
-    matches!(op, Op::Close | Op::Interrupt | Op::Describe | Op::Delivered)
+    matches!(op, Op::Close | Op::Interrupt | Op::Describe { .. } | Op::Delivered)
 }
 
 #[derive(Default)]

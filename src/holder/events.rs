@@ -12,7 +12,6 @@ use crate::sys::process::Pid;
 use crate::terminal::prompts::InputMode;
 use crate::terminal::readiness::Evidence;
 use crate::terminal::screen::{Expected, Size};
-use crate::terminal::typing::After;
 
 /// One connection, which carries one call at a time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +51,9 @@ pub enum Event {
     },
     KernelGone,
     /// Follows [`Effect::Pause`].
-    Paused(ClientId, Result<(), Notice>),
+    Paused,
+    /// What this client asked for could not be done.
+    Failed(ClientId, Notice),
     /// It has been at rest, untouched, for `idle_expiry`.
     Expired,
     /// The ephemeral server that it belongs to has ended.
@@ -74,6 +75,8 @@ pub struct Origin {
     pub sender: Sender,
     /// Its sender had seen no reply that was made after this.
     pub written: Moment,
+    /// When it reached us. Unlike `written`, this differs for calls that were written together.
+    pub arrived: Moment,
     pub budget: Budget,
 }
 
@@ -82,14 +85,20 @@ pub enum Ask {
     Start,
     Send(String),
     Raw(RawInput),
-    Read { wait_for: Option<Regex>, screen: bool },
+    Read {
+        wait_for: Option<Regex>,
+        screen: bool,
+    },
     Interrupt,
     Pause,
     Resume,
     Resize(Size),
     Close,
     Kernel(KernelOp),
-    Describe,
+    /// With `shows_prompt`, its sender will see the prompt too.
+    Describe {
+        shows_prompt: bool,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -142,13 +151,28 @@ impl Prompt {
 }
 
 /// Where a program waits. If any of this changes, it is another wait.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 pub struct Spot {
     pub pid: Option<Pid>,
     /// How many lines had been ended by then.
     pub linefeeds: u64,
+    /// The line that it asks on. That is the cursor's, unless more has been printed since.
     pub line: String,
+    pub is_above_cursor: bool,
     pub mode: InputMode,
+}
+
+impl Spot {
+    pub fn is_same_as(&self, earlier: &Self) -> bool {
+        // Background output may have joined the question on its line.
+        let is_same_line = match self.is_above_cursor {
+            true => self.line.starts_with(earlier.line.trim_end()) && !earlier.line.is_empty(),
+            false => self.line == earlier.line,
+        };
+        is_same_line
+            && (self.pid, self.linefeeds, self.mode)
+                == (earlier.pid, earlier.linefeeds, earlier.mode)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -187,13 +211,17 @@ pub enum Effect {
     },
     Pause(ClientId),
     Resume,
-    Resize(Size),
+    Resize(ClientId, Size),
     /// An idle kernel is first asked to exit, which flushes the user's open files.
     Close {
         reason: Reason,
         is_idle_kernel: bool,
     },
-    Acknowledge(ClientId),
+    /// The call will take a while, in the queue or under way.
+    Acknowledge {
+        client: ClientId,
+        is_queued: bool,
+    },
     Refuse(ClientId, Notice),
     Deliver(Box<Delivery>),
     /// Answers [`Ask::Describe`], with this as the session's state.
@@ -230,8 +258,6 @@ pub struct Keystrokes {
     pub disguised: bool,
     /// What the transcript shows in place of them, and of the steps that follow.
     pub stands_for: Option<String>,
-    /// What the next step of the same plan waits for.
-    pub next: Option<After>,
     /// They start an input that an [`Effect::LogInput`] will end.
     pub begins_input: bool,
 }

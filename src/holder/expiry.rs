@@ -50,7 +50,7 @@ impl Expiry {
 
 /// The process that waits at the terminal, if there is more than silence to show for it.
 pub fn waiter(console: &mut Console) -> Option<Pid> {
-    match console.look(Duration::MAX) {
+    match console.look(Duration::MAX, None) {
         Sight::Ready { prompt, .. } if prompt.evidence.is_sure() || !prompt.text.is_empty() => {
             prompt.spot.pid
         }

@@ -165,7 +165,7 @@ impl Holder {
 
     fn handle(&mut self, client: ClientId, request: Request) {
         let now = clock::now();
-        if !matches!(request.op, Op::Describe | Op::Delivered | Op::ResultsDelivered) {
+        if !matches!(request.op, Op::Describe { .. } | Op::Delivered | Op::ResultsDelivered) {
             self.expiry.touch(now);
         }
         let origin = request::origin(client, &request, now);

@@ -15,6 +15,7 @@ pub fn origin(client: ClientId, request: &Request, now: Moment) -> Origin {
         caller: caller.clone(),
         sender: Sender(sender.as_ref().unwrap_or(caller).clone()),
         written: written.unwrap_or(now).min(now),
+        arrived: now,
         budget: Budget {
             timeout_ms: budget.timeout_ms.min(*limits::TIMEOUT_MS.end()),
             max_chars: budget.max_chars.clamp(1, *limits::MAX_CHARS.end() as usize),
@@ -41,7 +42,7 @@ pub fn event(origin: Origin, op: Op, screen: &Screen) -> Result<Option<Event>> {
         Op::Resize { columns, rows } => Ask::Resize(new_size(screen.size(), columns, rows)?),
         Op::Close => Ask::Close,
         Op::Kernel(op) => Ask::Kernel(op),
-        Op::Describe => Ask::Describe,
+        Op::Describe { shows_prompt } => Ask::Describe { shows_prompt },
     };
     Ok(Some(Event::Asked(origin, ask)))
 }

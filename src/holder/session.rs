@@ -94,14 +94,16 @@ impl Session {
     pub fn advance(&mut self, now: Moment) {
         self.console.advance(now);
         self.advance_closing();
-        let is_due = self.console.is_look_due(now);
+        let is_due = self.console.is_look_due(now, self.machine.next_step());
         match self.machine.watching_since() {
             Some(_) if is_due || self.machine.due().is_some_and(|due| due <= now) => {
                 let looked = self.look();
                 self.feed(looked);
             }
             // The console answers a pager itself.
-            None if is_due && self.console.has_pager() => drop(self.console.look(Duration::ZERO)),
+            None if is_due && self.console.has_pager() => {
+                drop(self.console.look(Duration::ZERO, None))
+            }
             Some(_) | None => {}
         }
         let matched = self.searches.extract_if(.., |_, search| search.has_matched(&self.console));
@@ -148,19 +150,24 @@ impl Session {
             Effect::AskKernel { id, task } => {
                 self.kernel.as_mut()?.ask(id, task, &mut self.console)
             }
-            Effect::Pause(client) => {
-                let paused = pausing::pause(self.console.foreground());
-                self.console.drain();
-                return Some(Event::Paused(client, paused.map(|stopped| self.stopped = stopped)));
-            }
-            Effect::Resume => pausing::resume(&std::mem::take(&mut self.stopped)),
-            Effect::Resize(size) => {
-                if let Err(error) = self.console.resize(size) {
-                    tracing::warn!("could not resize the terminal: {error}");
+            Effect::Pause(client) => match pausing::pause(self.console.foreground()) {
+                Ok(stopped) => {
+                    self.stopped = stopped;
+                    self.console.drain();
+                    return Some(Event::Paused);
                 }
+                Err(refusal) => return Some(Event::Failed(client, refusal)),
+            },
+            Effect::Resume => pausing::resume(&std::mem::take(&mut self.stopped)),
+            Effect::Resize(client, size) => {
+                let cause = self.console.resize(size).err()?.to_string();
+                return Some(Event::Failed(client, Notice::ResizeFailed { cause }));
             }
             Effect::Close { reason, is_idle_kernel } => self.begin_closing(reason, is_idle_kernel),
-            Effect::Acknowledge(client) => self.connections.respond(client, Response::Queued),
+            Effect::Acknowledge { client, is_queued } => {
+                let response = if is_queued { Response::Queued } else { Response::Underway };
+                self.connections.respond(client, response);
+            }
             Effect::Refuse(client, notice) => self.refuse(client, notice),
             Effect::Deliver(delivery) => self.deliver(*delivery),
             Effect::Summarize(client, state) => {
@@ -182,7 +189,7 @@ impl Session {
     fn look(&mut self) -> Event {
         let now = clock::now();
         let watched = now.since(self.machine.watching_since().unwrap_or(now));
-        Event::Looked(self.console.look(watched))
+        Event::Looked(self.console.look(watched, self.machine.next_step()))
     }
 
     pub fn refuse(&mut self, client: ClientId, notice: Notice) {

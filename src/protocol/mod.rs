@@ -43,7 +43,7 @@ pub struct Request {
     /// When the call reached the client. Its sender had seen no later reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written: Option<Moment>,
-    /// Its client can read [`Response::Queued`] and typed remarks, which version 1 lacks.
+    /// Its client can read acknowledgements and typed remarks, which version 1 lacks.
     #[serde(default)]
     pub reads_notices: bool,
     #[serde(default)]
@@ -97,7 +97,11 @@ pub enum Op {
         input: String,
     },
     /// Brings the transcript on disk up to date and describes the session. Consumes nothing.
-    Describe,
+    Describe {
+        /// Its sender will be shown the prompt, as in a look-up but not in a listing.
+        #[serde(default)]
+        shows_prompt: bool,
+    },
     /// The last report on this connection has reached its reader. Has no response.
     Delivered,
     /// The same for what the kernel said in it; its output is given back.
@@ -156,9 +160,11 @@ pub enum KernelOp {
 pub enum Response {
     /// The name of the new run. Precedes the report on a [`Op::Start`].
     Started(String),
-    /// The request has taken its place, so its sender's next one cannot overtake it. Its answer
+    /// The request has taken its place in the queue, so its sender's next one cannot overtake it. Its answer
     /// follows. A request that is answered promptly gets only the answer. Since version 2.
     Queued,
+    /// The same for a request that is no longer in the queue, or never was. Since version 2.
+    Underway,
     Report(Box<Report>),
     Summary(Box<Summary>),
     Picture(Picture),
@@ -169,7 +175,7 @@ impl Response {
     /// The same for a client that speaks version 1, if it has a way to say it.
     pub fn for_version_1(mut self) -> Option<Self> {
         match &mut self {
-            Self::Queued => return None,
+            Self::Queued | Self::Underway => return None,
             Self::Refused(reason) => reason.flatten(),
             Self::Report(report) => report.notes.iter_mut().for_each(Remark::flatten),
             Self::Summary(summary) => summary.report.notes.iter_mut().for_each(Remark::flatten),

@@ -43,6 +43,9 @@ pub enum Notice {
         pid: i32,
         name: String,
     },
+    ResizeFailed {
+        cause: String,
+    },
     TooManyCallers {
         limit: usize,
     },
@@ -219,6 +222,7 @@ impl Notice {
             Self::OwnedByAnother { pid, name } => {
                 format!("Nothing was paused: pid {pid} ({name}) belongs to another user.")
             }
+            Self::ResizeFailed { cause } => format!("Could not resize the terminal: {cause}."),
             Self::TooManyCallers { limit } => {
                 format!("This session already has {limit} callers. Try again when some are done.")
             }

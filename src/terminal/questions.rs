@@ -49,14 +49,17 @@ pub fn asks_for_confirmation(prompt: &str) -> bool {
         || (prompt.contains('?') && words.iter().any(|word| WEIGHTY_WORDS.contains(word)))
 }
 
-/// The same for a finished line above a wait with no prompt. As that is usually plain output, it
-/// must end with the choices.
-pub fn ends_with_choices(line: &str) -> bool {
-    let line = line.to_lowercase();
-    let words = words_of(&line);
-    let is_asking = line.contains('?') || line.trim_end().ends_with([']', ')', ':']);
-    let ends_with_one = matches!(words.last(), Some(&("y" | "n" | "yes" | "no")));
-    is_asking && ends_with_one && offers_yes_or_no(&words[words.len().saturating_sub(3)..])
+/// Which of the lines above a wait with no prompt is its question. It may have been printed as a
+/// line of its own, or background output may have come after it. The nearest line is first.
+/// `typed` is the latest input, which is no question however the program shows it.
+pub fn find_question_above(lines: &[String], typed: &str, is_password: bool) -> Option<usize> {
+    let asks = |line: &str| match is_password {
+        true => line.match_indices([':', '?']).any(|(at, _)| asks_for_secret(&line[..=at], false)),
+        false => asks_for_confirmation(line),
+    };
+    // A short answer may well be part of the next question.
+    let shows_input = |line: &str| asks(typed) && line.contains(typed);
+    lines.iter().position(|line| asks(line) && !shows_input(line))
 }
 
 /// `echo` is whether the terminal would show the answer.
@@ -97,14 +100,20 @@ mod tests {
     }
 
     #[rstest]
-    #[case("Delete everything? (y/n)", true)]
-    #[case("Go on [yes or no]:", true)]
-    #[case("Are you sure?", false)]
-    #[case("the y/n answers are listed in the next table", false)]
-    #[case("x y n", false)]
-    #[case("read -p 'Sure? [y/n] ' answer", false)]
-    fn a_line_ends_with_choices(#[case] line: &str, #[case] expected: bool) {
-        assert_eq!(ends_with_choices(line), expected);
+    #[case::a_line_of_its_own(&["Delete everything? (y/n)"], "", false, Some(0))]
+    #[case::buried(&["more", "rm: remove file 'f'? log line"], "y", false, Some(1))]
+    #[case::a_buried_password(&["Password: log line"], "", true, Some(0))]
+    #[case::not_this_kind(&["Sure? [y/n]"], "", true, None)]
+    #[case::plain_output(&["42", "What next?"], "", false, None)]
+    #[case::our_input(&["  1 Are you sure?", "Are you sure?"], "Are you sure?", false, None)]
+    fn a_question_is_found_above(
+        #[case] lines: &[&str],
+        #[case] typed: &str,
+        #[case] is_password: bool,
+        #[case] expected: Option<usize>,
+    ) {
+        let lines: Vec<String> = lines.iter().map(|line| (*line).to_owned()).collect();
+        assert_eq!(find_question_above(&lines, typed, is_password), expected);
     }
 
     #[rstest]

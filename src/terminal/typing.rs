@@ -45,6 +45,13 @@ pub enum After {
     Continuation,
 }
 
+impl After {
+    /// Whether its step is still to be typed, now that the program waits again.
+    pub fn is_needed(self, asks_for_more: bool) -> bool {
+        self != Self::Continuation || asks_for_more
+    }
+}
+
 /// Keys that are typed in one go.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TypingStep {

@@ -3,14 +3,15 @@
 
 use std::time::Duration;
 
-use super::call::{Call, ControlAction, KernelChoice, SessionControl, StateAction};
+use super::call::ControlAction::{Close, Interrupt};
+use super::call::{Call, ControlAction, KernelChoice, KernelState, SessionControl, StateAction};
 use super::caller::{Caller, CallerKind};
 use super::kernel::{self, Target};
 use super::outcome::Outcome;
 use super::terminal::{self, listing};
 use super::{family, notices, playbook, sessions};
 use crate::advise;
-use crate::client::{SessionClaim, Ticket, patience};
+use crate::client::{SessionClaim, Stage, Ticket, patience};
 use crate::error::Result;
 use crate::protocol::{Name, Op};
 
@@ -42,14 +43,31 @@ pub async fn run(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome
 
 async fn await_turn(caller: &Caller, call: &Call, ticket: &Ticket) -> Result<()> {
     ticket.claim(claim(caller, call)?);
-    if let Call::SessionControl(control) = call
-        && matches!(control.action, ControlAction::Interrupt | ControlAction::Close)
-    {
-        ticket.wait(WAY_OUT_PATIENCE).await;
-        return Ok(());
-    }
     let patience = patience(call.budget());
-    if !ticket.wait(patience).await {
+    let timeout = Duration::from_millis(call.budget().timeout_ms);
+    let may_go = match call {
+        Call::SessionControl(SessionControl { action: Interrupt | Close, .. }) => {
+            if ticket.wait(WAY_OUT_PATIENCE).await {
+                ticket.wait_for_batch(Stage::Underway, WAY_OUT_PATIENCE).await;
+            }
+            true
+        }
+        _ if !ticket.wait(patience).await => false,
+        Call::ShellSendRaw(_) => ticket.wait_for_batch(Stage::Underway, patience).await,
+        // These do no harm by going ahead in the end, and may be what the others are waiting for.
+        Call::SessionControl(_) => go_after(ticket, Stage::Underway, WAY_OUT_PATIENCE).await,
+        Call::SessionRead(_) => go_after(ticket, Stage::Underway, timeout).await,
+        Call::KernelState(KernelState { action: StateAction::Restart, .. }) => {
+            go_after(ticket, Stage::Ended, WAY_OUT_PATIENCE).await
+        }
+        Call::KernelState(_) => go_after(ticket, Stage::Ended, timeout).await,
+        Call::ShellExec(_)
+        | Call::ShellSend(_)
+        | Call::KernelExec(_)
+        | Call::SessionList(_)
+        | Call::Playbook(_) => true,
+    };
+    if !may_go {
         advise!(
             |to| "Nothing was done: this call comes after one of yours that its session has not \
                   taken in {} s. Try again once that one has returned, or see {}.",
@@ -58,6 +76,11 @@ async fn await_turn(caller: &Caller, call: &Call, ticket: &Ticket) -> Result<()>
         );
     }
     Ok(())
+}
+
+async fn go_after(ticket: &Ticket, stage: Stage, at_most: Duration) -> bool {
+    ticket.wait_for_batch(stage, at_most).await;
+    true
 }
 
 fn claim(caller: &Caller, call: &Call) -> Result<SessionClaim> {

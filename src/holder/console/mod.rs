@@ -7,9 +7,10 @@
 //! ```
 
 mod database;
-mod exposure;
 mod foreground;
+mod prompt_reader;
 mod repl;
+mod secrecy;
 mod typist;
 
 use std::rc::Rc;
@@ -17,22 +18,20 @@ use std::time::Duration;
 
 pub use foreground::Foreground;
 
-use super::events::{Extent, Keystrokes, Prompt, Sight, Spot};
+use super::events::{Extent, Keystrokes, Sight};
 use super::observer::{InputKind, Observer, Sample, Verdict};
 use crate::programs::Programs;
-use crate::programs::blocks::Situation;
 use crate::protocol::Notice;
 use crate::protocol::{Moment, PromptType, Report};
 use crate::store::transcript::{Position, Writer};
 use crate::sys::pty::Pty;
 use crate::sys::{Interest, clock};
-use crate::terminal::prompts::{InputMode, Likeness};
-use crate::terminal::questions::{asks_for_confirmation, ends_with_choices};
+use crate::terminal::prompts::InputMode;
 use crate::terminal::screen::{Expected, Screen, Size};
-use crate::terminal::typing::{After, ENTER, Editor, InputLine};
+use crate::terminal::typing::{After, ENTER};
 use database::Database;
-use exposure::Exposure;
-use repl::ReplCheck;
+use prompt_reader::PromptReader;
+use secrecy::Secrecy;
 use typist::Typist;
 
 const READ_BYTES: usize = 16 << 10;
@@ -44,8 +43,6 @@ const DRAIN_READS: usize = 8;
 const SAVE_DELAY: Duration = Duration::from_millis(200);
 /// A pager waits as soon as it has asked. After this long, its question was only output.
 const PAGER_PATIENCE: Duration = Duration::from_secs(2);
-/// More than any command line that starts a REPL.
-const LAST_LINE_BYTES: usize = 1000;
 
 pub struct Console {
     pty: Pty,
@@ -58,14 +55,8 @@ pub struct Console {
     transcript: Writer,
     save_due: Option<Moment>,
     database: Database,
-    exposure: Exposure,
-    repl: ReplCheck,
-    /// What the next step of the plan that is being typed waits for.
-    next_step: Option<After>,
-    /// The text that was typed last, unless it was secret.
-    last_line: String,
-    /// Part of a password has been typed.
-    is_mid_secret: bool,
+    secrecy: Secrecy,
+    prompts: PromptReader,
     /// When the output came to end like a pager's question.
     pager_asked: Option<Moment>,
 }
@@ -89,11 +80,8 @@ impl Console {
             transcript,
             save_due: None,
             database: Database::default(),
-            exposure: Exposure::default(),
-            repl: ReplCheck::default(),
-            next_step: None,
-            last_line: String::new(),
-            is_mid_secret: false,
+            secrecy: Secrecy::default(),
+            prompts: PromptReader::default(),
             pager_asked: None,
         }
     }
@@ -144,22 +132,19 @@ impl Console {
     // Input.
 
     pub fn type_keys(&mut self, keystrokes: Keystrokes) {
-        let Keystrokes { keys, echo, disguised, stands_for, next, begins_input } = keystrokes;
+        let Keystrokes { keys, echo, disguised, stands_for, begins_input } = keystrokes;
         let modes = self.pty.modes();
         let has_editor = !modes.echo && !modes.canonical;
         let is_at_password = self.observer.watch().earlier().is_some_and(Verdict::is_password);
-        let secret = self.is_mid_secret || is_at_password;
-        self.is_mid_secret = secret && !keys.contains(['\r', '\n', '\x03']);
-        self.next_step = next;
-        self.last_line.clear();
+        let secret = self.secrecy.is_secret(&keys, is_at_password);
         if !secret {
             self.database.note_input(&keys);
-            self.last_line.extend(Some(keys.trim()).filter(|keys| keys.len() < LAST_LINE_BYTES));
         }
 
         let screen = self.observer.screen_mut();
+        self.prompts.note_input((!secret).then_some(&keys), screen);
         let can_show = !secret && (modes.echo || has_editor);
-        self.exposure.note_keys(screen, begins_input, disguised, can_show);
+        self.secrecy.note_keys(screen, begins_input, disguised, can_show);
         if let Some(input) = stands_for {
             screen.record_input(&input);
         }
@@ -180,9 +165,8 @@ impl Console {
 
     pub fn stop_typing(&mut self) {
         if self.typist.give_up() > 0 {
-            self.exposure.doubt();
+            self.secrecy.doubt();
         }
-        self.next_step = None;
     }
 
     /// Presses Ctrl-C, which a program in raw mode may handle in its own way.
@@ -200,12 +184,12 @@ impl Console {
     pub fn loggable(&mut self, text: String, is_raw: bool) -> Option<String> {
         // Lines typed ahead may meet a password prompt that we never see.
         if is_raw && text.trim_end().contains(['\r', '\n']) {
-            self.exposure.doubt();
+            self.secrecy.doubt();
         }
         let screen = self.observer.screen_mut();
         let is_on_screen =
             is_raw && screen.is_full_screen() && screen.picture().contains(text.trim());
-        let was_shown = self.exposure.end_input(screen, is_on_screen);
+        let was_shown = self.secrecy.end_input(screen, is_on_screen);
         (was_shown || (is_raw && text.trim().is_empty())).then_some(text)
     }
 
@@ -214,6 +198,7 @@ impl Console {
         // Left over from an earlier cell's `input()`, it would answer this one's.
         self.pty.discard_unread_input();
         self.observer.on_request(clock::now(), cell.is_some());
+        self.prompts.note_input(None, self.observer.screen());
         if let Some(cell) = cell {
             self.observer.screen_mut().record_input(cell);
             self.append();
@@ -339,8 +324,8 @@ impl Console {
         self.observer.look_soon(clock::now());
     }
 
-    pub fn is_look_due(&self, now: Moment) -> bool {
-        self.next_step == Some(After::Read) || self.observer.watch().next_look() <= now
+    pub fn is_look_due(&self, now: Moment, next_step: Option<After>) -> bool {
+        next_step == Some(After::Read) || self.observer.watch().next_look() <= now
     }
 
     pub fn stalled_process(&self) -> Option<Notice> {
@@ -348,11 +333,11 @@ impl Console {
     }
 
     /// Looks at whether the program waits. `watched` is how long a call has wanted to know.
-    pub fn look(&mut self, watched: Duration) -> Sight {
+    pub fn look(&mut self, watched: Duration, next_step: Option<After>) -> Sight {
         // The order matters. Input that is gone before the probe was read before the wait that the
         // probe sees, and output that is drained after it is all that came before that wait.
         let unread_input = !self.typist.is_idle() || self.pty.has_unread_input();
-        if self.next_step == Some(After::Read) {
+        if next_step == Some(After::Read) {
             self.observer.skip_look(clock::now());
             return if unread_input { Sight::Busy } else { Sight::InputRead };
         }
@@ -369,46 +354,48 @@ impl Console {
             heeds_silence: self.foreground.heeds_silence(),
             watched,
         };
-        match self.observer.look(clock::now(), &sample) {
-            Some(verdict) => self.on_verdict(&verdict),
-            None if sample.job.is_stalled => Sight::Stalled,
-            None => Sight::Busy,
-        }
-    }
-
-    fn on_verdict(&mut self, verdict: &Verdict) -> Sight {
-        self.pager_asked = None;
-        if let Some(pager) = &verdict.profile.pager
-            && verdict.cursor.text.ends_with(&pager.question)
-        {
-            self.observer.screen_mut().settle_at_prompt(&verdict.cursor, 0, false);
-            let echo = vec![Expected::Line(pager.answer.clone())];
-            let keys = [&pager.answer, ENTER].concat();
-            self.type_keys(Keystrokes {
-                keys,
-                echo,
-                next: self.next_step,
-                ..Keystrokes::default()
-            });
+        let Some(verdict) = self.observer.look(clock::now(), &sample) else {
+            return if sample.job.is_stalled { Sight::Stalled } else { Sight::Busy };
+        };
+        if self.answer_pager(&verdict) {
             return Sight::Busy;
         }
-        self.settle_at(verdict);
-        Sight::Ready { prompt: self.prompt_at(verdict).into(), end: self.transcript.end() }
+        self.settle_at(&verdict, next_step);
+        let screen = self.observer.screen();
+        let mut prompt = self.prompts.read(&verdict, screen, &self.foreground, &self.programs);
+        prompt.connection_was_reset = self.database.was_reset();
+        Sight::Ready { prompt: prompt.into(), end: self.transcript.end() }
+    }
+
+    /// Turns paging off, if it is the program's own pager that waits.
+    fn answer_pager(&mut self, verdict: &Verdict) -> bool {
+        self.pager_asked = None;
+        let Verdict { profile, cursor, waiter: Some(waiter), .. } = verdict else { return false };
+        let Some(pager) = &profile.pager else { return false };
+        let is_its_own =
+            profile.is_for(&waiter.program) || self.programs.named(&waiter.program).relay;
+        if !is_its_own || !cursor.text.ends_with(&pager.question) {
+            return false;
+        }
+        self.observer.screen_mut().settle_at_prompt(cursor, 0, false);
+        let echo = vec![Expected::Line(pager.answer.clone())];
+        let keys = [&pager.answer, ENTER].concat();
+        self.type_keys(Keystrokes { keys, echo, ..Keystrokes::default() });
+        true
     }
 
     /// Records the screen, now that we know which part of it is a prompt.
-    fn settle_at(&mut self, verdict: &Verdict) {
+    fn settle_at(&mut self, verdict: &Verdict, next_step: Option<After>) {
         let Verdict { cursor, reading, profile, .. } = verdict;
         let screen = self.observer.screen_mut();
         let continuing = reading.kind == Some(PromptType::Continuation);
-        self.next_step.take_if(|after| *after == After::Continuation && !continuing);
-        if self.next_step.is_none() {
+        if !next_step.is_some_and(|after| after.is_needed(continuing)) {
             screen.stop_hiding();
         }
         let is_marked = profile.marks_prompt && cursor.marked_start.is_some();
         screen.settle_at_prompt(cursor, reading.start, is_marked);
         if !verdict.editing {
-            self.is_mid_secret &= verdict.is_password();
+            self.secrecy.note_new_prompt(verdict.is_password());
             screen.set_prompt(verdict.prompt());
         }
         self.append();
@@ -416,54 +403,5 @@ impl Console {
         if verdict.evidence.is_sure() {
             self.typist.forget_echo();
         }
-    }
-
-    fn prompt_at(&mut self, verdict: &Verdict) -> Prompt {
-        let Verdict { profile, reading, mode, editing, .. } = verdict;
-        let screen = self.observer.screen();
-        let text = verdict.prompt();
-        let editor = match mode.canonical {
-            _ if screen.is_full_screen() => Editor::FullScreen,
-            true => Editor::Kernel,
-            false if profile.quotes_keys && !text.is_empty() => Editor::Quoting,
-            false => Editor::Unknown,
-        };
-        let line = InputLine {
-            editor,
-            accepts_paste: screen.accepts_paste(),
-            is_indented: false,
-            room: usize::from(screen.size().columns).saturating_sub(verdict.cursor.text.len()),
-        };
-        let is_repl =
-            self.repl.is_repl(verdict, screen, &self.last_line, &self.foreground, &self.programs);
-        Prompt {
-            text: text.to_owned(),
-            prompt_type: reading.kind,
-            question: self.question_at(verdict),
-            evidence: verdict.evidence,
-            spot: Spot {
-                pid: verdict.pid(),
-                linefeeds: screen.counts().linefeeds,
-                line: verdict.cursor.text.clone(),
-                mode: *mode,
-            },
-            is_full_screen: screen.is_full_screen(),
-            editing: *editing,
-            is_familiar: reading.likeness == Likeness::Familiar,
-            situation: Situation::at(profile, text, reading.kind, *editing, is_repl, line),
-            connection_was_reset: self.database.was_reset(),
-        }
-    }
-
-    fn question_at(&self, verdict: &Verdict) -> Option<String> {
-        let text = verdict.prompt();
-        if verdict.is_password() || asks_for_confirmation(text) {
-            return Some(text.to_owned());
-        }
-        if !text.trim().is_empty() || self.screen().is_full_screen() {
-            return None;
-        }
-        let above = self.screen().line_above();
-        (above.trim() != self.last_line && ends_with_choices(&above)).then_some(above)
     }
 }

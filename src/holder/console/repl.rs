@@ -60,8 +60,8 @@ impl ReplCheck {
         } else {
             asks_for_prompt(profile, &arguments)
         };
-        let is_repl =
-            was_started_so || profile.banner.find(screen.line_above().trim_end()).is_some();
+        let is_repl = was_started_so
+            || screen.lines_above(1).iter().any(|line| profile.banner.find(line).is_some());
         self.0 = Some((subject, is_repl));
         is_repl
     }

@@ -3,6 +3,7 @@
 
 mod kernel;
 mod terminal;
+mod turn;
 
 pub use kernel::{Concluded, KernelDriver};
-pub use terminal::Turn;
+pub use terminal::TerminalDriver;

@@ -10,10 +10,11 @@
 //!        kernel's answer         any ── the program exits ──▶ Ended
 //! ```
 //!
-//! A call waits in `calls` until its goal is met or its time is up. It then waits in `answering`
-//! for the transcript to be recorded, and is lent what the outbox holds. No turn begins meanwhile,
+//! A call waits until its goal is met or its time is up. It then waits for the
+//! transcript to be recorded, and is lent what the outbox holds. No turn begins meanwhile,
 //! so a reply never holds the output of the next one.
 
+mod calls;
 mod pending;
 mod phase;
 #[cfg(test)]
@@ -23,7 +24,7 @@ mod waits;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::driver::{Concluded, KernelDriver, Turn};
+use super::driver::{Concluded, KernelDriver, TerminalDriver};
 use super::events::{
     Ask, ClientId, Delivery, Effect, Event, Extent, KernelAnswer, Keystrokes, Origin, Prompt,
     RawInput, Sender, Sight,
@@ -33,7 +34,8 @@ use crate::protocol::{Because, KernelOp, Moment, Notice};
 use crate::store::Reason;
 use crate::store::events::Logged;
 use crate::store::transcript::Position;
-use crate::terminal::screen::Expected;
+use crate::terminal::typing::After;
+use calls::Calls;
 use pending::{Goal, PendingCall};
 pub use phase::Phase;
 use phase::Wait;
@@ -50,26 +52,15 @@ const STALL: Duration = Duration::from_millis(300);
 /// Closing gives up on stubborn processes well before this.
 const CLOSING: Duration = Duration::from_secs(10);
 
-/// When the program was last given something to do.
-struct LastInput {
-    at: Moment,
-    /// `None` for a person.
-    sender: Option<Sender>,
-}
-
 pub struct Machine {
     now: Moment,
     phase: Phase,
     waits: Waits,
-    /// In the order of arrival, which for those that take turns is the queue.
-    calls: Vec<PendingCall>,
-    answering: Vec<PendingCall>,
-    turn: Option<Turn>,
+    calls: Calls,
+    terminal: TerminalDriver,
     kernel: Option<KernelDriver>,
     outbox: Outbox,
     connected: BTreeMap<ClientId, Sender>,
-    last_input: LastInput,
-    untyped: usize,
     stalled_since: Option<Moment>,
     effects: Vec<Effect>,
 }
@@ -80,14 +71,11 @@ impl Machine {
             now,
             phase: Phase::Busy,
             waits: Waits::default(),
-            calls: Vec::new(),
-            answering: Vec::new(),
-            turn: None,
+            calls: Calls::default(),
+            terminal: TerminalDriver::default(),
             kernel,
             outbox: Outbox::default(),
             connected: BTreeMap::new(),
-            last_input: LastInput { at: now, sender: None },
-            untyped: 0,
             stalled_since: None,
             effects: Vec::new(),
         }
@@ -98,7 +86,12 @@ impl Machine {
     }
 
     pub fn has_calls(&self) -> bool {
-        !self.calls.is_empty() || self.turn.is_some()
+        !self.calls.waiting().is_empty() || self.terminal.sender().is_some()
+    }
+
+    /// What the next step of the plan that is being typed waits for, which a look must know.
+    pub fn next_step(&self) -> Option<After> {
+        self.terminal.next_step()
     }
 
     /// Whether a reply may still come back.
@@ -111,20 +104,20 @@ impl Machine {
     pub fn watching_since(&self) -> Option<Moment> {
         let is_watching =
             self.has_calls() && self.phase.is_live() && !self.phase.is_between_cells();
-        let earliest = self.calls.iter().map(|call| call.began).min();
-        is_watching.then(|| earliest.unwrap_or(self.now).max(self.last_input.at))
+        let earliest = self.calls.waiting().iter().map(|call| call.began).min();
+        is_watching.then(|| earliest.unwrap_or(self.now).max(self.waits.last_input()))
     }
 
     /// When it next has something to do, if nothing else happens.
     pub fn due(&self) -> Option<Moment> {
-        let calls = self.calls.iter().flat_map(|call| [Some(call.deadline), call.acknowledge_at]);
-        calls.chain([self.save_due()]).flatten().min()
+        self.calls.due().into_iter().chain(self.save_due()).min()
     }
 
     /// Each effect must be carried out, and any event that it leads to stepped, before the next.
     pub fn step(&mut self, now: Moment, event: Event) -> Vec<Effect> {
         self.now = now;
-        let is_recording = !self.answering.is_empty() && !matches!(event, Event::Recorded { .. });
+        let is_recording =
+            !self.calls.answering().is_empty() && !matches!(event, Event::Recorded { .. });
         // A call's time is up only once its reply can say what the program is doing now.
         let is_up_to_date = match event {
             Event::Looked(_) => true,
@@ -140,7 +133,10 @@ impl Machine {
         if is_up_to_date {
             self.keep_time();
         }
-        if !self.answering.is_empty() && !is_recording {
+        for (note, sender) in self.terminal.take_notes() {
+            self.outbox.add_note(note, Some(sender));
+        }
+        if !self.calls.answering().is_empty() && !is_recording {
             self.effects.push(Effect::Record(self.extent()));
         }
         std::mem::take(&mut self.effects)
@@ -158,7 +154,7 @@ impl Machine {
                 self.connected.remove(&client);
                 self.outbox.take_back(client);
                 self.waits.take_back(client);
-                for call in self.remove(|call| call.origin.client == client) {
+                for call in self.calls.take(client) {
                     self.stop_typing_for(&call, Because::Cancelled);
                 }
             }
@@ -169,10 +165,9 @@ impl Machine {
             }
             Event::Looked(sight) if self.watching_since().is_some() => self.on_looked(sight),
             Event::PersonTyped(_) | Event::Looked(_) | Event::Tick => {}
-            Event::Untyped(bytes) => self.untyped = bytes,
+            Event::Untyped(bytes) => self.terminal.set_untyped(bytes),
             Event::Matched(client) => {
-                if let Some(call) = self.calls.iter_mut().find(|call| call.origin.client == client)
-                {
+                if let Some(call) = self.calls.of(client) {
                     call.goal = Goal::Ready;
                     call.answer_by(self.now + AFTER_MATCH);
                 }
@@ -185,11 +180,8 @@ impl Machine {
                 }
                 self.forget_wait();
             }
-            Event::Paused(_, Ok(())) => self.phase = Phase::Paused,
-            Event::Paused(client, Err(refusal)) => {
-                self.remove(|call| call.origin.client == client);
-                self.effects.push(Effect::Refuse(client, refusal));
-            }
+            Event::Paused => self.phase = Phase::Paused,
+            Event::Failed(client, refusal) => self.refuse(client, refusal),
             Event::Expired => self.expire(),
             Event::Orphaned => self.close(Reason::Closed),
             Event::Ended { ending, survivors } => {
@@ -208,25 +200,25 @@ impl Machine {
         let client = origin.client;
         self.connected.insert(client, origin.sender.clone());
         if let Some(kernel) = &mut self.kernel
-            && !matches!(ask, Ask::Describe)
+            && !matches!(ask, Ask::Describe { .. })
         {
             kernel.cancel_expiry();
         }
         let mut call = PendingCall::new(origin, self.now, self.outbox.end());
         match self.start(&mut call, ask) {
-            Ok(()) => self.calls.push(call),
+            Ok(()) => self.calls.add(call),
             Err(refusal) => self.effects.push(Effect::Refuse(client, refusal)),
         }
     }
 
     fn start(&mut self, call: &mut PendingCall, ask: Ask) -> Result<(), Notice> {
         match ask {
-            Ask::Start => self.last_input.sender = Some(call.origin.sender.clone()),
-            Ask::Send(input) => self.enqueue(call, Goal::Input(input)),
+            Ask::Start => self.note_input(Some(call.origin.sender.clone())),
+            Ask::Send(input) => call.goal = Goal::Input(input),
             Ask::Kernel(op) if self.kernel.is_none() || op == KernelOp::Unknown => {
                 return Err(Notice::Unsupported);
             }
-            Ask::Kernel(op) => self.enqueue(call, Goal::Kernel(op)),
+            Ask::Kernel(op) => call.goal = Goal::Kernel(op),
             Ask::Raw(input) if input.keys.is_empty() => {}
             Ask::Raw(input) => self.type_raw(call, input)?,
             Ask::Read { wait_for, screen } => {
@@ -238,13 +230,12 @@ impl Machine {
                 } else if screen {
                     call.answer_by(self.now + GLANCE);
                 }
-                let was_known_to_wait = self.was_known_to_wait(call.origin.written);
+                let was_known_to_wait = self.waits.is_known_to_wait();
                 call.goal = Goal::Read { wait_for, was_known_to_wait };
                 call.screen = screen;
-                call.acknowledge_at = Some(self.now);
             }
-            Ask::Describe => {
-                call.goal = Goal::Summary;
+            Ask::Describe { shows_prompt } => {
+                call.goal = Goal::Summary { shows_prompt };
                 call.deadline = self.now + GLANCE;
             }
             Ask::Interrupt => {
@@ -262,6 +253,7 @@ impl Machine {
                     self.require_live()?;
                     self.effects.push(Effect::Pause(call.origin.client));
                 }
+                call.goal = Goal::Paused;
                 self.log_control(call, "pause");
             }
             Ask::Resume => {
@@ -274,32 +266,18 @@ impl Machine {
             }
             Ask::Resize(size) => {
                 self.require_live()?;
-                self.effects.push(Effect::Resize(size));
+                self.effects.push(Effect::Resize(call.origin.client, size));
                 call.answer_by(self.now + REDRAW);
                 self.log_control(call, "resize");
             }
             Ask::Close => {
                 call.goal = Goal::Closed;
                 call.deadline = self.now + CLOSING;
-                // Its sender's next call may want the id.
-                call.acknowledge_at = None;
                 self.log_control(call, "close");
                 self.close(Reason::Closed);
             }
         }
         Ok(())
-    }
-
-    fn enqueue(&self, call: &mut PendingCall, goal: Goal) {
-        call.goal = goal;
-        let is_slow_and_ahead = |other: &PendingCall| {
-            (other.is_queued() || other.has_turn())
-                && other.acknowledge_at.is_none()
-                && other.origin.sender == call.origin.sender
-        };
-        if self.calls.iter().any(is_slow_and_ahead) {
-            call.acknowledge_at = Some(self.now);
-        }
     }
 
     fn require_live(&self) -> Result<(), Notice> {
@@ -338,24 +316,19 @@ impl Machine {
         if self.phase.is_between_cells() {
             return Err(Notice::BetweenCells);
         }
-        let lines = input.text.split_terminator(['\r', '\n']);
-        let echo = lines.map(|line| Expected::Line(line.to_owned())).collect();
-        let keys = input.keys.clone();
-        let keystrokes = Keystrokes { keys, echo, begins_input: true, ..Keystrokes::default() };
-        self.effects.push(Effect::Type(keystrokes));
+        self.effects.push(self.terminal.begin_raw(&input));
         self.note_input_from(&call.origin);
         call.goal = Goal::Raw(input);
         Ok(())
     }
 
     fn note_input_from(&mut self, origin: &Origin) {
-        self.waits.note_typed(origin.sender.clone(), origin.written);
+        self.waits.note_typed(origin);
         self.note_input(Some(origin.sender.clone()));
     }
 
     fn note_input(&mut self, sender: Option<Sender>) {
-        self.last_input = LastInput { at: self.now, sender };
-        self.waits.leave();
+        self.waits.note_input(self.now, sender);
         self.forget_wait();
     }
 
@@ -371,55 +344,18 @@ impl Machine {
         }
     }
 
-    fn was_known_to_wait(&self, at: Moment) -> bool {
-        self.waits.was_told_of_wait(self.last_input.at, at)
-    }
-
     /// The call is over, but some of its input may not have been typed.
     fn stop_typing_for(&mut self, call: &PendingCall, because: Because) {
-        match (&call.goal, &mut self.turn) {
-            (Goal::EndOfTurn, Some(turn)) if turn.is_mid_plan(self.untyped) => {
-                turn.leave_rest(because);
-                for note in turn.take_notes() {
-                    self.outbox.add_note(note, Some(turn.sender().clone()));
-                }
-            }
-            (Goal::EndOfTurn, _) => self.abort_turn(because),
-            (Goal::Raw(input), _) => {
-                let is_shared =
-                    self.turn.is_some() || self.calls.iter().any(PendingCall::is_typing);
-                if self.untyped > 0 && !is_shared {
-                    let total = input.keys.len();
-                    let bytes = total.saturating_sub(std::mem::take(&mut self.untyped));
-                    let note = Notice::PartlySent { bytes, total, line: None, because };
-                    self.outbox.add_note(note, Some(call.origin.sender.clone()));
-                    self.effects.push(Effect::StopTyping);
-                }
-                self.effects.push(Effect::LogInput {
-                    caller: call.origin.caller.clone(),
-                    text: input.text.clone(),
-                    raw_keys: Some(input.key_names.clone()),
-                });
-            }
-            _ => {}
+        if matches!(call.goal, Goal::EndOfTurn) {
+            self.effects.extend(self.terminal.cut_turn_short(because));
+        } else if let Goal::Raw(input) = &call.goal {
+            let has_other = self.calls.waiting().iter().any(|it| matches!(it.goal, Goal::Raw(_)));
+            self.effects.extend(self.terminal.end_raw(&call.origin, input, has_other, because));
         }
     }
 
     fn abort_turn(&mut self, because: Because) {
-        if let Some(turn) = &mut self.turn {
-            turn.stop(because, std::mem::take(&mut self.untyped));
-            self.effects.push(Effect::StopTyping);
-            self.end_turn();
-        }
-    }
-
-    fn end_turn(&mut self) {
-        if let Some(mut turn) = self.turn.take() {
-            for note in turn.take_notes() {
-                self.outbox.add_note(note, Some(turn.sender().clone()));
-            }
-            self.effects.extend(turn.finish());
-        }
+        self.effects.extend(self.terminal.abort_turn(because));
     }
 
     // Looks, and turns at the terminal.
@@ -430,7 +366,9 @@ impl Machine {
         match sight {
             Sight::Ready { prompt, end } => self.on_ready(prompt, end),
             Sight::InputRead => {
-                self.continue_turn(Turn::on_input_read);
+                if let Some(submit) = self.terminal.on_input_read() {
+                    self.continue_turn(submit);
+                }
             }
             Sight::Stalled if self.now.since(stalled_since) >= STALL => {
                 self.answer(|call| !call.is_queued());
@@ -440,113 +378,86 @@ impl Machine {
         }
     }
 
-    /// Returns whether there is a turn, and it had more to type.
-    fn continue_turn(&mut self, next: impl FnOnce(&mut Turn) -> Option<Keystrokes>) -> bool {
-        let Some(turn) = &mut self.turn else { return false };
-        let Some(keystrokes) = next(turn) else { return false };
-        let sender = turn.sender().clone();
-        self.effects.push(Effect::Submit(keystrokes));
-        self.note_input(Some(sender));
-        true
+    fn continue_turn(&mut self, submit: Effect) {
+        self.effects.push(submit);
+        self.note_input(self.terminal.sender().cloned());
     }
 
     fn on_ready(&mut self, prompt: Box<Prompt>, end: Position) {
-        if self.continue_turn(|turn| turn.on_ready(&prompt)) {
-            return;
+        if let Some(submit) = self.terminal.on_ready(&prompt) {
+            return self.continue_turn(submit);
         }
-        self.end_turn();
+        self.effects.extend(self.terminal.end_turn());
         let number = self.waits.number(&prompt);
         self.phase = Phase::Waiting { number, kind: Wait::Input(prompt.clone()) };
-        let (now, last_input) = (self.now, self.last_input.at);
+        let (now, last_input) = (self.now, self.waits.last_input());
         self.answer(|call| call.is_met_by(&prompt, now, last_input));
-        if self.answering.is_empty() {
+        if self.calls.answering().is_empty() {
             self.begin_next_turn(number, &prompt, end);
         }
     }
 
-    fn first_queued_input(&self) -> Option<usize> {
-        self.calls.iter().position(|call| matches!(call.goal, Goal::Input(_)))
-    }
-
+    /// Refuses the queue's inputs until it comes to one that may be typed at this wait.
     fn begin_next_turn(&mut self, number: u64, prompt: &Prompt, end: Position) {
-        while let Some(index) = self.first_queued_input() {
-            let origin = self.calls[index].origin.clone();
-            let is_question = prompt.question.is_some();
-            let is_persons_line = self.last_input.sender.is_none()
-                && prompt.editing
-                && !prompt.is_full_screen
-                && !prompt.is_familiar;
-            let refusal =
-                match self.waits.clear(&origin.sender, origin.written, number, is_question) {
-                    _ if is_persons_line => Notice::PersonIsTyping,
-                    Clearance::Undecided => return,
-                    Clearance::UnseenQuestion => {
-                        self.note_shown(&origin.sender, None);
-                        Notice::UnseenQuestion {
-                            question: prompt.question.clone().unwrap_or_default(),
-                        }
+        let is_persons_line = self.waits.last_sender().is_none()
+            && prompt.editing
+            && !prompt.is_full_screen
+            && !prompt.is_familiar;
+        while let Some(PendingCall { origin, goal: Goal::Input(input), .. }) =
+            self.calls.next_input()
+        {
+            let origin = origin.clone();
+            let refusal = match self.waits.clear(&origin, number, prompt.question.is_some()) {
+                _ if is_persons_line => Notice::PersonIsTyping,
+                Clearance::Undecided => return,
+                Clearance::UnseenQuestion => {
+                    self.note_shown(&origin.sender, None);
+                    Notice::UnseenQuestion { question: prompt.question.clone().unwrap_or_default() }
+                }
+                Clearance::QuestionHasGone => {
+                    self.note_shown(&origin.sender, None);
+                    Notice::QuestionHasGone { prompt: prompt.text.clone() }
+                }
+                Clearance::Clear => match self.terminal.begin_turn(&origin, input, prompt) {
+                    Ok(submit) => {
+                        self.effects.extend(submit);
+                        self.add_output(end);
+                        return self.give_turn(&origin, Goal::EndOfTurn);
                     }
-                    Clearance::QuestionHasGone => {
-                        self.note_shown(&origin.sender, None);
-                        Notice::QuestionHasGone { prompt: prompt.text.clone() }
-                    }
-                    Clearance::Clear => match self.begin_turn(index, prompt, end) {
-                        Ok(()) => return,
-                        Err(refusal) => refusal,
-                    },
-                };
-            self.calls.remove(index);
-            self.effects.push(Effect::Refuse(origin.client, refusal));
+                    Err(refusal) => refusal,
+                },
+            };
+            self.refuse(origin.client, refusal);
         }
     }
 
-    fn begin_turn(&mut self, index: usize, prompt: &Prompt, end: Position) -> Result<(), Notice> {
-        let PendingCall { origin, goal: Goal::Input(input), .. } = &self.calls[index] else {
-            return Ok(());
-        };
-        let (turn, keystrokes) =
-            Turn::begin(origin.caller.clone(), origin.sender.clone(), input, prompt)?;
-        self.turn = Some(turn);
-        self.add_output(end);
-        self.give_turn(index, Goal::EndOfTurn);
-        self.effects.extend(keystrokes.map(Effect::Submit));
-        Ok(())
-    }
-
-    fn give_turn(&mut self, index: usize, goal: Goal) {
-        let call = &mut self.calls[index];
-        call.goal = goal;
-        call.began = self.now;
-        call.since = self.outbox.end();
-        let origin = call.origin.clone();
-        self.note_input_from(&origin);
+    fn give_turn(&mut self, origin: &Origin, goal: Goal) {
+        self.calls.give_turn(origin.client, goal, self.now, self.outbox.end());
+        self.note_input_from(origin);
     }
 
     // Turns at the kernel.
 
     fn between_cells(&mut self) {
         self.abort_turn(Because::CellEnded);
-        let is_for_kernel = |call: &PendingCall| matches!(call.goal, Goal::Kernel(_));
-        // Input that was written after a cell may be for that cell to read.
-        let next_cell = self.calls.iter().find(|call| is_for_kernel(call)).map(|call| call.began);
-        self.answer(|call| match &call.goal {
-            Goal::Kernel(_) | Goal::Closed => false,
-            Goal::Input(_) => next_cell.is_none_or(|arrival| call.began < arrival),
-            Goal::Read { wait_for: Some(_), was_known_to_wait } => !was_known_to_wait,
-            _ => true,
-        });
-        if self.answering.is_empty()
+        let next_cell = self.calls.next_for_kernel().map(|call| call.origin.arrived);
+        self.answer(|call| call.is_met_between_cells(next_cell));
+        if self.calls.answering().is_empty()
             && let Some(kernel) = self.kernel.as_mut().filter(|kernel| kernel.is_free())
-            && let Some(index) = self.calls.iter().position(is_for_kernel)
-            && let PendingCall { origin, goal: Goal::Kernel(op), .. } = &mut self.calls[index]
+            && let Some(PendingCall { origin, goal: Goal::Kernel(op), .. }) =
+                self.calls.next_for_kernel()
         {
-            let op = std::mem::replace(op, KernelOp::Unknown);
-            self.effects.extend(kernel.begin(op, origin.sender.clone(), origin.budget.max_chars));
+            let origin = origin.clone();
+            self.effects.extend(kernel.begin(
+                op.clone(),
+                origin.sender.clone(),
+                origin.budget.max_chars,
+            ));
             if let Some(number) = kernel.running_cell() {
                 let event = Logged::Cell { number };
                 self.effects.push(Effect::Log { caller: origin.caller.clone(), event });
             }
-            self.give_turn(index, Goal::KernelAnswer);
+            self.give_turn(&origin, Goal::KernelAnswer);
         }
     }
 
@@ -564,7 +475,8 @@ impl Machine {
             Ok(report) => self.outbox.add_result(report, now, owner),
             Err(reason) => {
                 let refusal = Notice::FromKernel { reason };
-                match self.remove(|call| matches!(call.goal, Goal::KernelAnswer)).pop() {
+                match self.calls.take_waiting(|call| matches!(call.goal, Goal::KernelAnswer)).pop()
+                {
                     Some(call) => self.effects.push(Effect::Refuse(call.origin.client, refusal)),
                     None => self.outbox.add_note(refusal, owner),
                 }
@@ -581,22 +493,19 @@ impl Machine {
     fn keep_time(&mut self) {
         let now = self.now;
         self.answer(|call| call.deadline <= now);
-        for call in &mut self.calls {
-            if call.acknowledge_at.take_if(|due| *due <= now).is_some() {
-                self.effects.push(Effect::Acknowledge(call.origin.client));
-            }
-        }
+        self.effects.extend(self.calls.acknowledge(now));
         if self.save_due().is_some_and(|due| due <= now) {
             self.effects.extend(self.kernel.as_mut().and_then(|kernel| kernel.save(false)));
         }
     }
 
-    fn remove(&mut self, chosen: impl Fn(&PendingCall) -> bool) -> Vec<PendingCall> {
-        self.calls.extract_if(.., |call| chosen(call)).collect()
+    fn refuse(&mut self, client: ClientId, refusal: Notice) {
+        self.calls.take(client);
+        self.effects.push(Effect::Refuse(client, refusal));
     }
 
     fn answer(&mut self, chosen: impl Fn(&PendingCall) -> bool) {
-        for call in self.remove(chosen) {
+        for call in self.calls.take_waiting(chosen) {
             self.stop_typing_for(&call, self.phase.reason_to_stop());
             let (client, waited) = (call.origin.client, self.now.since(call.began));
             match call.goal {
@@ -611,10 +520,20 @@ impl Machine {
                 Goal::Input(_) | Goal::Kernel(_) => {
                     self.effects.push(Effect::Refuse(client, self.phase.refusal(waited)));
                 }
-                Goal::Summary => {
+                Goal::Summary { shows_prompt } => {
+                    if shows_prompt && self.phase.is_at_question() {
+                        self.note_shown(&call.origin.sender, None);
+                    }
                     self.effects.push(Effect::Summarize(client, self.phase.state().into()));
                 }
-                _ => self.answering.push(call),
+                Goal::EndOfTurn
+                | Goal::KernelAnswer
+                | Goal::Raw(_)
+                | Goal::Ready
+                | Goal::Read { .. }
+                | Goal::Interrupted
+                | Goal::Paused
+                | Goal::Closed => self.calls.begin_answering(call),
             }
         }
     }
@@ -622,7 +541,9 @@ impl Machine {
     fn extent(&self) -> Extent {
         if matches!(self.phase, Phase::Ended(_)) {
             Extent::Everything
-        } else if self.phase.prompt().is_some() || self.answering.iter().all(|call| call.screen) {
+        } else if self.phase.prompt().is_some()
+            || self.calls.answering().iter().all(|call| call.screen)
+        {
             Extent::Recorded
         } else {
             Extent::ToCursor
@@ -631,19 +552,16 @@ impl Machine {
 
     /// Until somebody has been told that it waits again, output answers the last input.
     fn add_output(&mut self, end: Position) {
-        let owner = self.last_input.sender.clone().filter(|_| !self.was_known_to_wait(self.now));
+        let owner = self.waits.last_sender().filter(|_| !self.waits.is_known_to_wait()).cloned();
         self.outbox.add_output(end, self.now, owner);
     }
 
     fn on_recorded(&mut self, end: Position, is_full_screen: bool) {
         self.add_output(end);
-        let mut calls = std::mem::take(&mut self.answering);
-        // What was not sent is news for whoever sent it, and notes go with the first reply.
-        calls.sort_by_key(|call| !call.is_typing());
-        for call in calls {
+        for call in self.calls.take_answering() {
             self.deliver(call, is_full_screen);
         }
-        if self.phase.prompt().is_some() && self.first_queued_input().is_some() {
+        if self.phase.prompt().is_some() && self.calls.next_input().is_some() {
             self.effects.push(Effect::Look);
         }
     }
@@ -687,7 +605,7 @@ impl Machine {
             sender: sender.clone(),
             at: self.now,
             wait: self.phase.wait_number(),
-            is_question: self.phase.prompt().is_some_and(|prompt| prompt.question.is_some()),
+            is_question: self.phase.is_at_question(),
             unconfirmed,
         });
     }

@@ -9,11 +9,6 @@ use crate::protocol::{KernelOp, Moment};
 use crate::store::transcript::Position;
 use crate::terminal::readiness::{Evidence, SILENCE};
 
-/// Calls that are written together should run one after the other, yet a later one must be able
-/// to answer or interrupt an earlier one that takes long. So a call is acknowledged, which lets
-/// its sender's next one through, only when it has gone this long without an answer.
-pub const HEAD_START: Duration = Duration::from_millis(200);
-
 pub enum Goal {
     /// In the queue, to type this.
     Input(String),
@@ -31,8 +26,11 @@ pub enum Goal {
         was_known_to_wait: bool,
     },
     Interrupted,
+    Paused,
     Closed,
-    Summary,
+    Summary {
+        shows_prompt: bool,
+    },
 }
 
 pub struct PendingCall {
@@ -54,7 +52,7 @@ impl PendingCall {
             goal: Goal::Ready,
             began: now,
             deadline: now + Duration::from_millis(origin.budget.timeout_ms),
-            acknowledge_at: Some(now + HEAD_START),
+            acknowledge_at: None,
             since,
             screen: false,
             origin,
@@ -73,13 +71,25 @@ impl PendingCall {
         matches!(self.goal, Goal::EndOfTurn | Goal::KernelAnswer)
     }
 
-    pub fn is_typing(&self) -> bool {
-        matches!(self.goal, Goal::EndOfTurn | Goal::Raw(_))
+    /// `next_cell` is when the first of the queued requests for the kernel arrived.
+    pub fn is_met_between_cells(&self, next_cell: Option<Moment>) -> bool {
+        match &self.goal {
+            Goal::Kernel(_) | Goal::Paused | Goal::Closed => false,
+            // Input that was written after a cell may be for that cell to read.
+            Goal::Input(_) => next_cell.is_none_or(|arrived| self.origin.arrived < arrived),
+            Goal::Read { wait_for, was_known_to_wait } => wait_for.is_none() || !was_known_to_wait,
+            Goal::EndOfTurn
+            | Goal::KernelAnswer
+            | Goal::Raw(_)
+            | Goal::Ready
+            | Goal::Interrupted
+            | Goal::Summary { .. } => true,
+        }
     }
 
     pub fn is_met_by(&self, prompt: &Prompt, now: Moment, last_input: Moment) -> bool {
         match &self.goal {
-            Goal::Input(_) | Goal::Kernel(_) | Goal::Closed => false,
+            Goal::Input(_) | Goal::Kernel(_) | Goal::Paused | Goal::Closed => false,
             // Its caller knows that it waits, or doubts it, and expects output all the same.
             Goal::Read { wait_for: Some(pattern), was_known_to_wait } => {
                 let is_news = !was_known_to_wait || (last_input > self.began && !prompt.editing);
@@ -97,7 +107,7 @@ impl PendingCall {
             | Goal::Raw(_)
             | Goal::Ready
             | Goal::Interrupted
-            | Goal::Summary => true,
+            | Goal::Summary { .. } => true,
         }
     }
 }

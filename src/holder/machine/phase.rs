@@ -46,6 +46,10 @@ impl Phase {
         }
     }
 
+    pub fn is_at_question(&self) -> bool {
+        self.prompt().is_some_and(|prompt| prompt.question.is_some())
+    }
+
     /// A report's header, with no body.
     pub fn state(&self) -> Report {
         let with = |status| Report { status, ..Report::default() };

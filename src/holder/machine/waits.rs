@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use crate::holder::events::{ClientId, Prompt, Sender, Spot};
+use crate::holder::events::{ClientId, Origin, Prompt, Sender, Spot};
 use crate::protocol::Moment;
 
 /// More than the calls that can wait at once.
@@ -26,7 +26,11 @@ pub struct Showing {
 enum Memory {
     Shown(Showing),
     /// What this sender wrote then has been typed, so its later input is meant for a later wait.
-    Typed(Sender, Moment),
+    Typed {
+        sender: Sender,
+        written: Moment,
+        arrived: Moment,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,22 +47,17 @@ pub struct Waits {
     count: u64,
     /// Where the latest wait was, if nothing has been typed since.
     latest: Option<Spot>,
+    last_input: Moment,
+    last_sender: Option<Sender>,
     memories: VecDeque<Memory>,
 }
 
 impl Waits {
     /// The number of the wait at `prompt`: the latest one's, unless it is another.
     pub fn number(&mut self, prompt: &Prompt) -> u64 {
-        let spot = &prompt.spot;
-        // Background output may bury a password prompt, whose read goes on all the same.
-        let is_buried = |latest: &Spot| {
-            prompt.is_password()
-                && spot.line.trim().is_empty()
-                && (latest.pid, latest.mode) == (spot.pid, spot.mode)
-        };
-        if !self.latest.as_ref().is_some_and(|latest| latest == spot || is_buried(latest)) {
+        if !self.latest.as_ref().is_some_and(|latest| prompt.spot.is_same_as(latest)) {
             self.begin();
-            self.latest = Some(spot.clone());
+            self.latest = Some(prompt.spot.clone());
         }
         self.count
     }
@@ -70,13 +69,28 @@ impl Waits {
         self.count
     }
 
-    /// Something is typed, which ends the latest wait.
-    pub fn leave(&mut self) {
+    /// The program is given input, which ends the latest wait. `sender` is `None` for a person.
+    pub fn note_input(&mut self, at: Moment, sender: Option<Sender>) {
         self.latest = None;
+        self.last_input = at;
+        self.last_sender = sender;
     }
 
-    pub fn note_typed(&mut self, sender: Sender, written: Moment) {
-        self.remember(Memory::Typed(sender, written));
+    pub fn last_input(&self) -> Moment {
+        self.last_input
+    }
+
+    pub fn last_sender(&self) -> Option<&Sender> {
+        self.last_sender.as_ref()
+    }
+
+    /// The call's input has begun to be typed.
+    pub fn note_typed(&mut self, Origin { sender, written, arrived, .. }: &Origin) {
+        self.remember(Memory::Typed {
+            sender: sender.clone(),
+            written: *written,
+            arrived: *arrived,
+        });
     }
 
     pub fn note_shown(&mut self, showing: Showing) {
@@ -107,30 +121,23 @@ impl Waits {
         self.memories.retain(|memory| !is_lost(memory));
     }
 
-    /// Whether the last reply up to `until` was made after `since`, and said that the program waits.
-    pub fn was_told_of_wait(&self, since: Moment, until: Moment) -> bool {
-        let mut showings = self.memories.iter().filter_map(Memory::showing);
-        let last = showings.rfind(|showing| showing.at <= until);
-        last.is_some_and(|showing| showing.wait.is_some() && showing.at > since)
+    /// Whether the latest reply said that the program waits, and it has had no input since.
+    pub fn is_known_to_wait(&self) -> bool {
+        let latest = self.memories.iter().rev().find_map(Memory::showing);
+        latest.is_some_and(|showing| showing.wait.is_some() && showing.at > self.last_input)
     }
 
-    /// Whether input that `sender` wrote at `written` may be typed at the wait `number`.
-    pub fn clear(
-        &self,
-        sender: &Sender,
-        written: Moment,
-        number: u64,
-        is_question: bool,
-    ) -> Clearance {
+    /// Whether the call's input may be typed at the wait `number`.
+    pub fn clear(&self, origin: &Origin, number: u64, is_question: bool) -> Clearance {
+        let sender = &origin.sender;
         let has_questions =
             self.memories.iter().filter_map(Memory::showing).any(|it| it.is_question);
         if !is_question && !has_questions {
             return Clearance::Clear;
         }
         let is_known = |memory: &&Memory| match memory {
-            Memory::Shown(showing) => showing.at < written,
-            // Calls that were written together have the same time.
-            Memory::Typed(typist, at) => typist == sender && *at <= written,
+            Memory::Shown(showing) => showing.at < origin.written,
+            Memory::Typed { arrived, .. } => memory.sender() == sender && *arrived < origin.arrived,
         };
         let mut known: Vec<&Memory> = self.memories.iter().filter(is_known).collect();
         let if_all_arrive = clearance(&known, sender, number, is_question);
@@ -168,19 +175,19 @@ impl Memory {
     fn showing(&self) -> Option<&Showing> {
         match self {
             Self::Shown(showing) => Some(showing),
-            Self::Typed(..) => None,
+            Self::Typed { .. } => None,
         }
     }
 
     fn sender(&self) -> &Sender {
         match self {
-            Self::Shown(Showing { sender, .. }) | Self::Typed(sender, _) => sender,
+            Self::Shown(Showing { sender, .. }) | Self::Typed { sender, .. } => sender,
         }
     }
 
     fn at(&self) -> Moment {
         match self {
-            Self::Shown(Showing { at, .. }) | Self::Typed(_, at) => *at,
+            Self::Shown(Showing { at, .. }) | Self::Typed { written: at, .. } => *at,
         }
     }
 }

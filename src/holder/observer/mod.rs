@@ -76,7 +76,7 @@ impl Observer {
     /// A caller's or a person's input is about to be typed.
     pub fn on_input(&mut self, now: Moment, kind: InputKind, may_draw_secret: bool) {
         trace::log(now, || Traced::Input { kind });
-        self.is_secret_line = may_draw_secret;
+        self.is_secret_line |= may_draw_secret;
         self.screen.leave_prompt(kind == InputKind::Enter);
         self.watch.note_input(now, kind, self.screen.counts());
     }
@@ -120,7 +120,7 @@ impl Observer {
         trace::log(now, || Traced::Look {
             sample: sample.clone(),
             rule: rule.to_owned(),
-            verdict: verdict.as_ref().map(TracedVerdict::of),
+            verdict: verdict.as_ref().map(|it| TracedVerdict::of(it, self.is_secret_line)),
         });
         verdict
     }

@@ -34,7 +34,9 @@ fn replay(path: &Path) -> Vec<(TracedVerdict, String)> {
             Traced::Resize { size } => observer.on_resize(at, size),
             Traced::Finish => observer.on_finish(at),
             Traced::Look { sample, rule, verdict: logged } => {
-                let verdict = observer.look(at, &sample).as_ref().map(TracedVerdict::of);
+                let is_secret = logged.as_ref().is_some_and(|logged| logged.prompt.is_none());
+                let verdict =
+                    observer.look(at, &sample).map(|it| TracedVerdict::of(&it, is_secret));
                 assert_eq!(verdict, logged, "{} at {at:?}, by {rule}", path.display());
                 verdicts.extend(verdict.map(|verdict| (verdict, observer.screen().picture())));
             }
@@ -70,7 +72,8 @@ fn a_real_program_waits_at_its_prompts_and_not_before(
     #[case] is_sure: bool,
 ) {
     let verdicts = replay(&Path::new(TRACES).join(format!("{name}.jsonl")));
-    let mut prompts: Vec<&str> = verdicts.iter().map(|(verdict, _)| &*verdict.prompt).collect();
+    let mut prompts: Vec<&str> =
+        verdicts.iter().filter_map(|(it, _)| it.prompt.as_deref()).collect();
     prompts.dedup();
     assert_eq!(prompts, expected);
     assert!(verdicts.iter().all(|(verdict, _)| verdict.evidence.is_sure() == is_sure));

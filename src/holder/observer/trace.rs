@@ -40,13 +40,14 @@ pub enum Traced {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct TracedVerdict {
     pub evidence: Evidence,
-    pub prompt: String,
+    /// Absent where it may hold part of a password.
+    pub prompt: Option<String>,
     pub prompt_type: Option<PromptType>,
 }
 
 impl TracedVerdict {
-    pub fn of(verdict: &Verdict) -> Self {
-        let prompt = verdict.prompt().to_owned();
+    pub fn of(verdict: &Verdict, is_secret: bool) -> Self {
+        let prompt = (!is_secret).then(|| verdict.prompt().to_owned());
         Self { evidence: verdict.evidence, prompt, prompt_type: verdict.reading.kind }
     }
 }

@@ -15,6 +15,7 @@ mod tap;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use alacritty_terminal::term::TermMode;
@@ -238,11 +239,12 @@ impl Screen {
         Cursor { text, marked_start, tag: self.tap.tag.clone(), is_marked_by_tag }
     }
 
-    /// The line above the cursor's.
-    pub fn line_above(&self) -> String {
+    /// Up to `count` of the lines above the cursor's, the nearest first.
+    pub fn lines_above(&self, count: usize) -> Vec<String> {
         let rows = self.tap.rows();
-        let above = rows.line_at(rows.cursor_row()).start.checked_sub(1);
-        above.map(|row| rows.text(rows.line_at(row))).unwrap_or_default()
+        let above = |line: &Range<usize>| Some(rows.line_at(line.start.checked_sub(1)?));
+        let lines = std::iter::successors(Some(rows.line_at(rows.cursor_row())), above);
+        lines.skip(1).take(count).map(|line| rows.text(line).trim_end().to_owned()).collect()
     }
 
     /// Something is typed at the prompt. If that includes Enter, the prompt has been answered.

@@ -48,7 +48,7 @@ impl Query {
     }
 
     pub async fn run(self, client: &Client, ticket: &Ticket, run: Run) -> Result<Outcome> {
-        let report = client.describe(&run).await?.report;
+        let report = client.describe_with_prompt(&run).await?.report;
         ticket.release();
         run.meta()?;
         let search = move || self.search(&run, &report);

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use regex::Regex;
 
 use super::world::{Asks, ProgramWait, TIMEOUT_MS, Typing, World};
-use crate::holder::events::Ask;
+use crate::holder::events::{Ask, Event, RawInput};
 use crate::protocol::{KernelOp, Moment};
 use crate::testing::seeded;
 
@@ -15,7 +16,11 @@ const SENDERS: [&str; 3] = ["a", "b", "c"];
 #[derive(Debug, Clone)]
 enum Action {
     /// A sender writes a call. It reaches the holder at a later `Arrive`.
-    Write(usize, CallKind),
+    Write {
+        sender: usize,
+        kind: CallKind,
+        is_together: bool,
+    },
     Arrive,
     /// These count back from the latest call that has arrived.
     Confirm(usize),
@@ -23,6 +28,10 @@ enum Action {
     Print,
     Wait(Asks),
     EndCell,
+    EndProgram,
+    ToggleDebugger,
+    PersonTypes,
+    Untyped(usize),
     Pass(u64),
 }
 
@@ -30,42 +39,63 @@ enum Action {
 enum CallKind {
     Lines(usize),
     Cell,
+    Raw,
     Read,
+    ReadUntilMatch,
+    LookUp,
+    Close,
     Interrupt,
     Pause,
     Resume,
 }
 
 fn action() -> impl Strategy<Value = Action> {
-    let written = prop_oneof![
+    let kind = prop_oneof![
         12 => (1..4_usize).prop_map(CallKind::Lines),
         5 => Just(CallKind::Cell),
         4 => Just(CallKind::Read),
+        1 => Just(CallKind::ReadUntilMatch),
+        2 => Just(CallKind::LookUp),
+        1 => Just(CallKind::Raw),
+        1 => prop_oneof![1 => Just(CallKind::Close), 9 => Just(CallKind::Read)],
         1 => Just(CallKind::Interrupt),
         1 => Just(CallKind::Pause),
         3 => Just(CallKind::Resume),
     ];
     let asks = prop_oneof![Just(Asks::Command), Just(Asks::Confirmation), Just(Asks::Password)];
     prop_oneof![
-        6 => (0..SENDERS.len(), written).prop_map(|(sender, call)| Action::Write(sender, call)),
+        6 => (0..SENDERS.len(), kind, any::<bool>())
+            .prop_map(|(sender, kind, is_together)| Action::Write { sender, kind, is_together }),
         8 => Just(Action::Arrive),
         8 => (0..3_usize).prop_map(Action::Confirm),
         1 => (0..3_usize).prop_map(Action::HangUp),
         1 => Just(Action::Print),
         3 => asks.prop_map(Action::Wait),
         1 => Just(Action::EndCell),
+        1 => prop_oneof![
+            1 => Just(Action::EndProgram),
+            5 => Just(Action::ToggleDebugger),
+            5 => Just(Action::PersonTypes),
+            9 => (0..2_usize).prop_map(Action::Untyped),
+        ],
         8 => prop_oneof![9 => Just(1), 1 => 0..TIMEOUT_MS].prop_map(Action::Pass),
     ]
 }
 
 /// Each line is `CALL.LINE`, so that it can be told from every other.
-fn ask_for(call: usize, written: CallKind) -> Ask {
-    match written {
+fn ask_for(call: usize, kind: CallKind) -> Ask {
+    match kind {
         CallKind::Lines(count) => {
             Ask::Send((0..count).map(|line| format!("{call}.{line}\n")).collect())
         }
         CallKind::Cell => Ask::Kernel(KernelOp::Execute { code: format!("{call}.0"), cell: None }),
         CallKind::Read => Ask::Read { wait_for: None, screen: false },
+        CallKind::ReadUntilMatch => Ask::Read { wait_for: Regex::new("never").ok(), screen: false },
+        CallKind::LookUp => Ask::Describe { shows_prompt: true },
+        CallKind::Raw => {
+            Ask::Raw(RawInput { text: "x".into(), key_names: Vec::new(), keys: "x".into() })
+        }
+        CallKind::Close => Ask::Close,
         CallKind::Interrupt => Ask::Interrupt,
         CallKind::Pause => Ask::Pause,
         CallKind::Resume => Ask::Resume,
@@ -77,20 +107,21 @@ fn source_of(typing: &Typing) -> (usize, usize) {
     (call.parse().unwrap(), line.parse().unwrap())
 }
 
-/// Also returns the calls that were interrupts.
+/// Also returns the calls that press keys without a turn.
 fn play(is_kernel: bool, actions: Vec<Action>) -> (World, Vec<usize>) {
     let mut world = if is_kernel { World::kernel() } else { World::terminal() };
     let mut on_their_way = VecDeque::new();
-    let mut interrupts = Vec::new();
+    let mut key_presses = Vec::new();
     for action in actions {
         let arrived = world.calls.len() - on_their_way.len();
         match action {
-            Action::Write(sender, written) => {
-                let call = world.write(SENDERS[sender]);
-                if matches!(written, CallKind::Interrupt) {
-                    interrupts.push(call);
+            Action::Write { sender, kind, is_together } => {
+                let write = if is_together { World::write_together } else { World::write };
+                let call = write(&mut world, SENDERS[sender]);
+                if matches!(kind, CallKind::Interrupt | CallKind::Raw) {
+                    key_presses.push(call);
                 }
-                on_their_way.push_back((call, ask_for(call, written)));
+                on_their_way.push_back((call, ask_for(call, kind)));
             }
             Action::Arrive if let Some((call, ask)) = on_their_way.pop_front() => {
                 world.arrive(call, ask)
@@ -101,6 +132,10 @@ fn play(is_kernel: bool, actions: Vec<Action>) -> (World, Vec<usize>) {
             Action::Print => world.program_prints(),
             Action::Wait(asks) => world.program_waits(asks),
             Action::EndCell => world.kernel_answers(),
+            Action::EndProgram => world.program_ends(),
+            Action::ToggleDebugger => world.is_under_debugger = !world.is_under_debugger,
+            Action::PersonTypes => world.feed(Event::PersonTyped("x".to_owned())),
+            Action::Untyped(bytes) => world.feed(Event::Untyped(bytes)),
             Action::Pass(milliseconds) => world.pass(milliseconds),
         }
         let received = received_output(&world);
@@ -109,8 +144,9 @@ fn play(is_kernel: bool, actions: Vec<Action>) -> (World, Vec<usize>) {
     for (call, ask) in on_their_way {
         world.arrive(call, ask);
     }
-    world.pass(TIMEOUT_MS);
-    (world, interrupts)
+    // Longer than any call may take, a close included.
+    world.pass(20 * TIMEOUT_MS);
+    (world, key_presses)
 }
 
 fn received_output(world: &World) -> BTreeSet<u64> {
@@ -132,7 +168,7 @@ fn seen_before(
     seen
 }
 
-fn check_first_line(world: &World, typing: &Typing, wait: ProgramWait, interrupts: &[usize]) {
+fn check_first_line(world: &World, typing: &Typing, wait: ProgramWait, key_presses: &[usize]) {
     let origin = &world.calls[source_of(typing).0].origin;
     let own = seen_before(world, Some(&origin.caller), origin.written);
     if wait.asks != Asks::Command {
@@ -143,10 +179,10 @@ fn check_first_line(world: &World, typing: &Typing, wait: ProgramWait, interrupt
     let Some(&(shown, Some(last))) = own.last() else { return };
     let earlier_typing = world.typed.iter().filter(|other| other.time < typing.time);
     let mut inputs =
-        earlier_typing.map(|other| source_of(other).0).chain(interrupts.iter().copied());
+        earlier_typing.map(|other| source_of(other).0).chain(key_presses.iter().copied());
     let has_moved_on = inputs.any(|call| {
         let other = &world.calls[call].origin;
-        other.caller == origin.caller && shown < other.written && other.written < origin.written
+        other.caller == origin.caller && shown < other.written && other.arrived < origin.arrived
     });
     assert!(last.asks == Asks::Command || has_moved_on, "{} was meant for {last:?}", typing.line);
 }
@@ -156,12 +192,12 @@ proptest! {
 
     #[test]
     fn nothing_is_typed_at_a_wait_that_it_was_not_meant_for(is_kernel: bool, actions in vec(action(), 0..150)) {
-        let (world, interrupts) = play(is_kernel, actions);
+        let (world, key_presses) = play(is_kernel, actions);
         let mut previous = Asks::Command;
         for typing in &world.typed {
             let Some(wait) = typing.at else { continue };
             if source_of(typing).1 == 0 {
-                check_first_line(&world, typing, wait, &interrupts);
+                check_first_line(&world, typing, wait, &key_presses);
             } else {
                 prop_assert_ne!(wait.asks, Asks::Password);
                 prop_assert!(wait.asks == Asks::Command || previous != Asks::Command);

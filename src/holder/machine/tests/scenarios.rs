@@ -76,11 +76,26 @@ fn a_question_that_was_replaced_is_not_answered(
 #[test]
 fn an_answer_may_be_written_together_with_the_next_command() {
     let mut world = shown("a", Asks::Password);
-    world.send("a", "secret");
-    world.send("a", "next");
+    let calls = [(world.write("a"), "secret"), (world.write_together("a"), "next")];
+    for (call, input) in calls {
+        world.arrive(call, Ask::Send(input.to_owned()));
+    }
+    world.pass(1);
     world.program_waits(Asks::Command);
     world.pass(1);
     assert_eq!(world.lines(), ["first", "secret", "next"]);
+}
+
+#[test]
+fn an_interrupt_written_after_a_late_password_does_not_clear_it() {
+    let mut world = shown("a", Asks::Password);
+    world.wait = None;
+    let (late, interrupt) = (world.write("a"), world.write_together("a"));
+    world.arrive(late, Ask::Send("secret".to_owned()));
+    world.arrive(interrupt, Ask::Interrupt);
+    world.program_waits(Asks::Command);
+    world.pass(1);
+    assert!(has_gone(world.refusal(late)));
 }
 
 #[test]
@@ -214,4 +229,13 @@ fn a_pause_ends_the_calls_that_wait() {
     world.ask("b", Ask::Pause);
     assert_eq!(world.reply(running).unwrap().state.status, Status::Paused);
     assert_eq!(world.refusal(queued), Some(&Notice::Paused));
+}
+
+/// It once got the idle kernel's state as well, which its client took for the next call's answer.
+#[test]
+fn a_pause_that_fails_is_answered_once() {
+    let mut world = World::kernel();
+    world.is_under_debugger = true;
+    let pause = world.ask("a", Ask::Pause);
+    assert!(matches!(world.refusal(pause), Some(Notice::RunsUnderDebugger { .. })));
 }

@@ -9,6 +9,7 @@ use crate::kernel::Task;
 use crate::programs::blocks::{Blocks, Situation};
 use crate::protocol::{Budget, KernelOp, KernelReport, Moment, Notice, PromptType};
 use crate::store::transcript::Position;
+use crate::store::{Ending, Reason};
 use crate::terminal::readiness::Evidence;
 use crate::terminal::typing::{Editor, InputLine};
 
@@ -39,6 +40,7 @@ pub struct Typing {
 pub enum Answered {
     Reply(Box<Delivery>),
     Refusal(Notice),
+    Summary,
 }
 
 pub struct CallRecord {
@@ -65,6 +67,8 @@ pub struct World {
     /// By client: each call has a connection of its own.
     pub calls: Vec<CallRecord>,
     pub saved_progress: u64,
+    /// A pause then fails.
+    pub is_under_debugger: bool,
 }
 
 impl World {
@@ -93,6 +97,7 @@ impl World {
             typed: Vec::new(),
             calls: Vec::new(),
             saved_progress: 0,
+            is_under_debugger: false,
         }
     }
 
@@ -106,6 +111,7 @@ impl World {
             caller: sender.to_owned(),
             sender: Sender(sender.to_owned()),
             written: self.now,
+            arrived: self.now,
             budget: Budget { timeout_ms: TIMEOUT_MS, ..Budget::default() },
         };
         self.calls.push(CallRecord {
@@ -119,7 +125,17 @@ impl World {
         self.calls.len() - 1
     }
 
+    /// The same for a call that is written at one stroke with the one before it.
+    pub fn write_together(&mut self, sender: &str) -> usize {
+        let call = self.write(sender);
+        if call > 0 && self.calls[call - 1].origin.caller == sender {
+            self.calls[call].origin.written = self.calls[call - 1].origin.written;
+        }
+        call
+    }
+
     pub fn arrive(&mut self, call: usize, ask: Ask) {
+        self.calls[call].origin.arrived = self.now + Duration::from_micros(1);
         self.feed(Event::Asked(self.calls[call].origin.clone(), ask));
     }
 
@@ -172,6 +188,12 @@ impl World {
         self.program_prints();
         self.waits += 1;
         self.wait = Some(ProgramWait { serial: self.waits, asks });
+    }
+
+    pub fn program_ends(&mut self) {
+        self.wait = None;
+        let ending = Ending { exit: None, reason: Reason::Exited, at_ms: 0 };
+        self.feed(Event::Ended { ending, survivors: Vec::new() });
     }
 
     pub fn kernel_answers(&mut self) {
@@ -229,7 +251,7 @@ impl World {
         Event::Looked(Sight::Ready { prompt: prompt.into(), end: self.end() })
     }
 
-    fn feed(&mut self, event: Event) {
+    pub fn feed(&mut self, event: Event) {
         self.now = self.now + Duration::from_micros(1);
         for effect in self.machine.step(self.now, event) {
             match effect {
@@ -247,8 +269,16 @@ impl World {
                 Effect::Record(_) => {
                     self.feed(Event::Recorded { end: self.end(), is_full_screen: false })
                 }
-                Effect::Pause(client) => self.feed(Event::Paused(client, Ok(()))),
-                Effect::Acknowledge(client) => self.calls[client.0 as usize].is_acknowledged = true,
+                Effect::Pause(client) if self.is_under_debugger => {
+                    let refusal = Notice::RunsUnderDebugger { pid: 1, name: String::new() };
+                    self.feed(Event::Failed(client, refusal));
+                }
+                Effect::Pause(_) => self.feed(Event::Paused),
+                Effect::Type(_) => self.wait = None,
+                Effect::Summarize(client, _) => self.answer(client, Answered::Summary),
+                Effect::Acknowledge { client, .. } => {
+                    self.calls[client.0 as usize].is_acknowledged = true
+                }
                 Effect::Refuse(client, notice) => self.answer(client, Answered::Refusal(notice)),
                 Effect::Deliver(delivery) => {
                     self.answer(delivery.client, Answered::Reply(delivery))
@@ -271,9 +301,12 @@ impl World {
             Answered::Refusal(Notice::UnseenQuestion { .. } | Notice::QuestionHasGone { .. }) => {
                 Some((self.now, self.wait))
             }
-            Answered::Refusal(_) => None,
+            Answered::Summary if self.machine.phase().is_at_question() => {
+                Some((self.now, self.wait))
+            }
+            Answered::Refusal(_) | Answered::Summary => None,
         };
-        record.has_arrived = matches!(answer, Answered::Refusal(_));
+        record.has_arrived = !matches!(answer, Answered::Reply(_));
         record.answer = Some(answer);
     }
 

@@ -1,9 +1,12 @@
-//! Whether the program showed some input. If it did not, that may be a password, and is not logged.
+//! Which input must be kept out of the records: that typed at a password prompt, and any that the
+//! program did not show, since it may be a password too.
 
 use crate::terminal::screen::Screen;
 
 #[derive(Default)]
-pub struct Exposure {
+pub struct Secrecy {
+    /// Part of a password has been typed.
+    is_mid_secret: bool,
     /// Inputs that have begun and are not logged yet. If they overlap, they share one fate.
     open: usize,
     was_hidden: bool,
@@ -11,7 +14,18 @@ pub struct Exposure {
     is_disguised: bool,
 }
 
-impl Exposure {
+impl Secrecy {
+    /// Whether these keys, which are about to be typed, are part of a password.
+    pub fn is_secret(&mut self, keys: &str, is_at_password: bool) -> bool {
+        let secret = self.is_mid_secret || is_at_password;
+        self.is_mid_secret = secret && !keys.contains(['\r', '\n', '\x03']);
+        secret
+    }
+
+    pub fn note_new_prompt(&mut self, is_password: bool) {
+        self.is_mid_secret &= is_password;
+    }
+
     /// Keys are about to be typed. `can_show` is whether anything is set to show them at all.
     pub fn note_keys(
         &mut self,

@@ -1,0 +1,109 @@
+//! Makes a verdict into the prompt that the machine decides on.
+
+use super::foreground::Foreground;
+use super::repl::ReplCheck;
+use crate::holder::events::{Prompt, Spot};
+use crate::holder::observer::Verdict;
+use crate::programs::Programs;
+use crate::programs::blocks::Situation;
+use crate::terminal::prompts::Likeness;
+use crate::terminal::questions::{asks_for_confirmation, find_question_above};
+use crate::terminal::screen::Screen;
+use crate::terminal::typing::{Editor, InputLine};
+
+/// More than any command line that starts a REPL.
+const LAST_LINE_BYTES: usize = 1000;
+/// How far above an empty line its question is looked for.
+const LINES_ABOVE: u64 = 10;
+
+#[derive(Default)]
+pub struct PromptReader {
+    repl: ReplCheck,
+    /// The text that was typed last, unless it was secret.
+    last_line: String,
+    /// How many lines had been ended by then.
+    linefeeds_at_input: u64,
+    /// The cursor's line had text then, or was about to show that input.
+    ends_a_line: bool,
+}
+
+impl PromptReader {
+    /// `text` is `None` for a secret.
+    pub fn note_input(&mut self, text: Option<&str>, screen: &Screen) {
+        let line = text.map(str::trim).filter(|line| line.len() < LAST_LINE_BYTES);
+        line.unwrap_or_default().clone_into(&mut self.last_line);
+        self.linefeeds_at_input = screen.counts().linefeeds;
+        self.ends_a_line = text.is_some() || !screen.is_at_line_start();
+    }
+
+    pub fn read(
+        &mut self,
+        verdict: &Verdict,
+        screen: &Screen,
+        foreground: &Foreground,
+        programs: &Programs,
+    ) -> Prompt {
+        let Verdict { profile, reading, editing, .. } = verdict;
+        let text = verdict.prompt();
+        let is_repl = self.repl.is_repl(verdict, screen, &self.last_line, foreground, programs);
+        let line = input_line(verdict, screen);
+        let (question, spot) = self.question_and_spot(verdict, screen);
+        Prompt {
+            text: text.to_owned(),
+            prompt_type: reading.kind,
+            question,
+            evidence: verdict.evidence,
+            spot,
+            is_full_screen: screen.is_full_screen(),
+            editing: *editing,
+            is_familiar: reading.likeness == Likeness::Familiar,
+            situation: Situation::at(profile, text, reading.kind, *editing, is_repl, line),
+            connection_was_reset: false,
+        }
+    }
+
+    fn question_and_spot(&self, verdict: &Verdict, screen: &Screen) -> (Option<String>, Spot) {
+        let text = verdict.prompt();
+        let mut spot = Spot {
+            pid: verdict.pid(),
+            linefeeds: screen.counts().linefeeds,
+            line: verdict.cursor.text.clone(),
+            is_above_cursor: false,
+            mode: verdict.mode,
+        };
+        if text.trim().is_empty() && !screen.is_full_screen() {
+            // The line that was typed on may hold the question that it answered.
+            let since_input = spot.linefeeds - self.linefeeds_at_input;
+            let count = since_input.saturating_sub(self.ends_a_line.into()).min(LINES_ABOVE);
+            let mut above = screen.lines_above(count as usize);
+            if let Some(index) = find_question_above(&above, &self.last_line, verdict.is_password())
+            {
+                // The wait stays the same however much more is printed below its question.
+                spot.linefeeds -= index as u64 + 1;
+                spot.line = above.swap_remove(index);
+                spot.is_above_cursor = true;
+                return (Some(spot.line.clone()), spot);
+            }
+        }
+        let is_question = verdict.is_password() || asks_for_confirmation(text);
+        (is_question.then(|| text.to_owned()), spot)
+    }
+}
+
+fn input_line(verdict: &Verdict, screen: &Screen) -> InputLine {
+    let editor = if screen.is_full_screen() {
+        Editor::FullScreen
+    } else if verdict.mode.canonical {
+        Editor::Kernel
+    } else if verdict.profile.quotes_keys && !verdict.prompt().is_empty() {
+        Editor::Quoting
+    } else {
+        Editor::Unknown
+    };
+    InputLine {
+        editor,
+        accepts_paste: screen.accepts_paste(),
+        is_indented: false,
+        room: usize::from(screen.size().columns).saturating_sub(verdict.cursor.text.len()),
+    }
+}
