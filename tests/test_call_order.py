@@ -106,6 +106,27 @@ def test_a_read_does_not_overtake_the_cell_before_it(host, size):
         assert str(number) in (ran.body, read.body)
 
 
+def test_raw_input_follows_the_sends_written_with_it(host):
+    host.repl("bash --norc")
+    raw = "shell_send_raw", {"input": "echo raw >> log\n"}
+    together(host, send("sleep 0.6"), send("echo sent >> log"), raw)
+    host.send("cat log").expect("sent\nraw")
+
+
+def test_an_export_follows_the_cells_written_with_it(place, host):
+    host.cell("import time")
+    export = "kernel_state", {"action": "export", "path": "out.py"}
+    together(host, cell("time.sleep(0.6)"), cell("last = 2"), export)
+    assert "last = 2" in (place.work / "out.py").read_text()
+
+
+def test_a_restart_follows_the_checkpoint_written_with_it(host):
+    host.cell("import time")
+    actions = [("checkpoint", {"name": "k"}), ("restart", {}), ("restore", {"name": "k"})]
+    states = [("kernel_state", {"action": action, **more}) for action, more in actions]
+    together(host, cell("time.sleep(0.6); x = 1"), *states, cell("x"))[-1].expect("1")
+
+
 def test_a_request_waits_until_the_one_before_is_queued(host, holder):
     holder.claim_protocol(2)
     before = time.monotonic()

@@ -71,6 +71,21 @@ def test_bad_profile_is_named_by_doctor_and_stops_nothing_else(host, place, data
     assert line.startswith("FAIL") and cause in line
 
 
+def test_doctor_says_which_built_in_profile_is_replaced(place):
+    add_profile(place, "mine.toml", b"names = ['Python3']")
+    assert "built in for python\n" in place.cli("doctor").stdout
+
+
+def test_trace_holds_no_password_that_is_half_typed(place):
+    host = place.serve(REPLHOLD_TRACE="on")
+    host.repl()
+    host.send("word = input('Password: ')").expect(prompt_type="password")
+    host.raw("hunter-two")
+    host.raw(keys=["enter"]).expect(prompt=">>> ")
+    trace = (place.run_folder() / "trace.jsonl").read_text()
+    assert "Password: " in trace and "hunter" not in trace
+
+
 def test_trace_is_opt_in_and_holds_verdicts_but_no_password(place):
     place.serve().repl("cat", "plain")
     assert not (place.run_folder("plain") / "trace.jsonl").exists()

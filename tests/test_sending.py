@@ -76,6 +76,54 @@ def test_block_stops_at_a_confirmation_unless_it_answers_it(any_host, place):
     assert (place.work / "precious").exists()
 
 
+@pytest.mark.parametrize(
+    "asking",
+    [
+        "rm -ri precious",
+        r"find precious -name keep -ok unlink {} \;",
+        "echo precious/keep | xargs -p unlink",
+        f"rm -i {'./' * 150}precious/keep",
+    ],
+    ids=["rm -ri", "find -ok", "xargs -p", "a long question"],
+)
+def test_other_confirmations_are_not_answered_unseen(host, place, asking):
+    (place.work / "precious").mkdir()
+    (place.work / "precious/keep").touch()
+    host.repl("bash --norc")
+    host.send_together(asking, "yarn")[1].refused("not seen")
+    assert (place.work / "precious/keep").exists()
+
+
+def test_block_that_answers_one_question_gives_the_next_only_an_answer(host, place):
+    host.repl("touch a b c d; bash --norc")
+    host.send("rm -i a b c d")
+    host.send("n\nY\nq\nyarn test").expect(has="line 4 of 4 was not sent")
+    assert [name for name in "abcd" if (place.work / name).exists()] == ["a", "c", "d"]
+
+
+def test_question_buried_by_output_is_not_answered(host, place):
+    (place.work / "precious").touch()
+    host.repl("bash --norc")
+    ask = GATE.replace("go", "ask")
+    host.send(f"({GATE}; echo LOG''GED) & {ask}; rm -i precious", timeout_ms=50)
+    (place.work / "ask").touch()
+    until(lambda: b"remove regular" in place.stored(), "it asks")
+    (place.work / "go").touch()
+    until(lambda: b"LOGGED" in place.stored(), "output buries the question")
+    host.send("yarn").refused("not seen")
+    assert (place.work / "precious").exists()
+
+
+def test_password_prompt_seen_in_a_look_up_is_not_answered_late(host, place):
+    host.repl("bash --norc")
+    host.send(f"{GATE}; read -t 2 -sp 'Password: '; echo; touch gone", timeout_ms=50)
+    (place.work / "go").touch()
+    until(lambda: host.read(max_lines=1).fields.get("prompt_type") == "password", "it asks")
+    until((place.work / "gone").exists, "the question times out")
+    host.send("hunter-two").refused("has gone")
+    assert b"hunter" not in place.stored()
+
+
 def test_text_that_looks_like_a_question_goes_through_cat(host):
     host.repl("cat >/dev/null")
     host.send("Go on? [y/n]\nnext").expect("")
@@ -106,6 +154,34 @@ def test_repl_that_might_be_a_script_still_runs_a_block(any_host, version):
     any_host.send("for n in 1, 2:\n    s = '''\n\n'''\n    print(len(s))").expect(
         "2\n2", prompt=">>> "
     )
+
+
+def test_block_that_goes_line_by_line_stops_at_pythons_error(host):
+    host.repl("python3 -m code -q")
+    host.send("@staticmethod\ndef g(): pass\nprint(4)").expect("4")
+    reply = host.send("print('ValueErrors')\n1 / 0\nprint('went on')")
+    reply.expect(has="line 3 of 3 was not sent")
+    assert "ZeroDivisionError" in reply.body and "went on" not in reply.body
+
+
+def test_repl_behind_a_relay_is_one_until_it_ends(host, place):
+    (place.work / "chat.py").write_text(CHAT)
+    host.repl("PS1='$ ' script -qc 'bash --norc' /dev/null")
+    host.send("python3 -q").expect(prompt=">>> ")
+    for asking, answer in ("_ = input('n: ')", "a"), ("breakpoint()", "c"):
+        host.send(asking)
+        host.send(answer).expect(prompt=">>> ")
+        host.send("  x = 6\n  x * 7").expect("42")
+    host.send("exit()").expect(prompt="$ ")
+    host.send("python3 chat.py")
+    host.send("a\nb").expect("got 'a'\ngot 'b'")
+
+
+def test_script_that_imitates_gdbs_pager_is_not_answered(host, place):
+    (place.work / "fake.py").write_text(f"input('(gdb) '); print('got', input('{PAGER_QUESTION}'))")
+    host.repl("python3 fake.py")
+    host.send("go").expect(status=WAITING)
+    host.send("mine").expect("got mine")
 
 
 def test_only_gdb_has_its_pager_answered(host):
@@ -142,6 +218,12 @@ def test_control_characters_that_cannot_be_quoted_are_refused(host, place, comma
     assert not (place.work / "ran").exists()
 
 
+@pytest.mark.parametrize("command", ["bash --norc", "zsh -f", "sqlite3", "python3 -q"])
+def test_nul_that_would_cut_a_line_short_is_refused(host, command):
+    host.repl(command)
+    host.send("first\0second").refused("control character")
+
+
 def test_output_that_begins_like_the_input_is_kept_with_echo_off(host):
     host.repl("stty -echo; python3 -q")
     host.send("42+0").expect("42")
@@ -158,6 +240,23 @@ def test_wait_for_waits_for_the_end_of_the_line(host, place):
     assert not reading.done()
     (place.work / "go").touch()
     host.finish(reading).expect("ready not\nready")
+
+
+def test_wait_for_matches_a_prompt_with_its_space(host, place):
+    host.start(f"{GATE}; printf 'Password: '; sleep 600", timeout_ms=0)
+    reading = host.begin("session_read", session_id="s", wait_for="Password: $", timeout_ms=600_000)
+    (place.work / "go").touch()
+    host.finish(reading).expect(has="Password:")
+
+
+def test_background_output_is_kept_for_the_caller_who_last_sent(place):
+    mine, theirs = place.serve(), place.serve()
+    late = "while not os.path.exists('go'): pass\n print('mine', flush=True); open('done', 'w')"
+    mine.cell(f"import os, threading\ndef late():\n {late}\nthreading.Thread(target=late).start()")
+    (place.work / "go").touch()
+    until((place.work / "done").exists, "the thread prints")
+    theirs.cell("print('theirs')").expect("theirs")
+    mine.read("python").expect("mine")
 
 
 def test_late_output_is_kept_for_the_caller_whose_it_is(place):
@@ -202,3 +301,12 @@ def test_start_keeps_its_timeout_behind_a_stuck_lock(host, place):
         fcntl.flock(lock, fcntl.LOCK_EX)
         host.start("true", timeout_ms=200).refused("Nothing was started", "lock")
     host.start("echo free").expect("free")
+
+
+def test_refused_pause_leaves_each_cell_its_own_reply(host):
+    debugged = "gdb -q -batch -ex run --args sh -c 'touch begun; exec sleep 600' </dev/null >log"
+    host.cell(f"import os, subprocess; subprocess.Popen({debugged!r}, shell=True)")
+    host.cell("while not os.path.exists('begun'): pass")
+    for number in range(3):
+        host.control("pause", "python").refused("under a debugger")
+        host.cell(f"print({number})").expect(str(number))

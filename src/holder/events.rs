@@ -142,6 +142,8 @@ pub struct Prompt {
     pub situation: Situation,
     /// A database client has just lost its connection in the middle of a transaction.
     pub connection_was_reset: bool,
+    /// Python has just shown an error, where it takes a block line by line.
+    pub follows_error: bool,
 }
 
 impl Prompt {

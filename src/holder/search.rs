@@ -54,13 +54,15 @@ impl Search {
     }
 }
 
-/// A line that is still being written counts only if the match does not depend on its ending there.
+/// A line that is still being written counts only if the match does not depend on its ending there,
+/// or if the pattern asks for the space after a prompt, as `Password: $` does.
 fn is_in(pattern: &Regex, output: &[u8]) -> bool {
     let text = String::from_utf8_lossy(output);
     if text.is_empty() || !pattern.is_match(&text) {
         return false;
     }
     text.ends_with('\n')
+        || !pattern.is_match(text.trim_end_matches(' '))
         || ["x", " ", "0"].iter().all(|more| pattern.is_match(&format!("{text}{more}")))
 }
 
@@ -80,6 +82,8 @@ mod tests {
     #[case(r"port \d+$", "port 80", false)]
     #[case(r"^\S+$", "half", false)]
     #[case("^ready.*$", "ready on", true)]
+    #[case("Password: $", "Password: ", true)]
+    #[case(r"^ready\s*$", "ready ", false)]
     #[case(".", "", false)]
     fn a_match_waits_for_the_end_of_its_line(
         #[case] pattern: &str,

@@ -21,6 +21,8 @@ fn read<'a>(profile: &Profile, arguments: &'a [String]) -> (Runs<'a>, bool) {
             if word == option {
                 words.next();
             }
+        } else if word == "-" {
+            break;
         } else if !word.starts_with(['-', '+']) {
             return (Runs::Script(word), is_interactive);
         } else if !word.starts_with("--") {
@@ -44,7 +46,8 @@ pub fn asks_for_prompt(profile: &Profile, arguments: &[String]) -> bool {
 /// Whether a shell command, or a relay's arguments, end by starting the profile's prompt.
 pub fn ends_in_prompt(profile: &Profile, line: &str) -> bool {
     let unquoted = |word: &str| word.trim_matches(['\'', '"']).to_owned();
-    let words: Vec<String> = line.split_whitespace().map(unquoted).collect();
+    let mut words: Vec<String> = line.split_whitespace().map(unquoted).collect();
+    words.retain(|word| word != "2>&1");
     let start = words.iter().rposition(|word| profile.is_for(&program_name(word)));
     // It may be only an argument, as in `./chat --language python`.
     let is_command = |start: &usize| {
@@ -95,6 +98,7 @@ mod tests {
     #[case("python3 -q -X dev -Wignore::DeprecationWarning", true)]
     #[case("python3 -qi setup.py", true)]
     #[case("python3 -ic x=1", true)]
+    #[case("python3 -q - argument", true)]
     #[case("python3 chat.py", false)]
     #[case("python3 chat.py -i", false)]
     #[case("python3 -m asyncio", false)]
@@ -113,6 +117,7 @@ mod tests {
     #[case("ssh -t box python3 -q", true)]
     #[case("ssh box 'cd app && .venv/bin/python'", true)]
     #[case("kubectl exec -it pod -- python3", true)]
+    #[case("ssh -t box 'python3 -q 2>&1'", true)]
     #[case("ssh box python3 chat.py", false)]
     #[case("python3; python3 chat.py", false)]
     #[case("./chat --language python", false)]

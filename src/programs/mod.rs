@@ -80,6 +80,13 @@ impl Programs {
         &self.profiles[..self.users]
     }
 
+    /// The programs whose built-in profile gives way to one of the user's.
+    pub fn replaced(&self) -> Vec<&str> {
+        let built_in = self.profiles[self.users..].iter().flat_map(|profile| &profile.names);
+        let is_users = |name: &&String| self.users_own().iter().any(|it| it.names.contains(name));
+        built_in.filter(is_users).map(String::as_str).collect()
+    }
+
     /// For a program that we know nothing about.
     pub fn unknown(&self) -> &Rc<Profile> {
         &self.unknown

@@ -120,6 +120,7 @@ pub enum Because {
     AsksForPassword,
     AsksToConfirm,
     ConnectionReset,
+    LineFailed,
     Unquotable,
 }
 
@@ -135,6 +136,7 @@ impl Because {
             Self::CellEnded => "the cell had ended",
             Self::AsksForPassword => "it asks for a password",
             Self::AsksToConfirm => "it asks for confirmation",
+            Self::LineFailed => "the line before failed",
             Self::ConnectionReset => {
                 "the connection was reset, so they would run outside the transaction"
             }

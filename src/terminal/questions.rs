@@ -3,7 +3,7 @@
 //! Input that was meant for something else does harm at these, and their answers do harm elsewhere.
 
 /// After a question mark, these ask about something that may not be undone.
-const WEIGHTY_WORDS: [&str; 17] = [
+const WEIGHTY_WORDS: [&str; 19] = [
     "y",
     "yes",
     "sure",
@@ -21,9 +21,18 @@ const WEIGHTY_WORDS: [&str; 17] = [
     "discard",
     "erase",
     "kill",
+    "rm",
+    "apply",
 ];
 /// A shell's prompt may hold any word, and `?` for untracked files.
 const COMMAND_PROMPT_ENDS: [char; 4] = ['$', '#', '%', '❯'];
+
+/// How `find -ok` and `xargs -p` end their questions, and how others show the default answer.
+const CONFIRMATION_ENDS: [&str; 4] = [" > ?", "?...", "? [y]", "? [n]"];
+
+pub fn ends_like_shell_prompt(prompt: &str) -> bool {
+    prompt.trim_end().ends_with(COMMAND_PROMPT_ENDS)
+}
 
 fn words_of(text: &str) -> Vec<&str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
@@ -39,13 +48,14 @@ fn offers_yes_or_no(words: &[&str]) -> bool {
 }
 
 pub fn asks_for_confirmation(prompt: &str) -> bool {
-    if prompt.trim_end().ends_with(COMMAND_PROMPT_ENDS) {
+    if ends_like_shell_prompt(prompt) {
         return false;
     }
     let prompt = prompt.to_lowercase();
     let words = words_of(&prompt);
     offers_yes_or_no(&words)
-        || prompt.contains("to confirm")
+        || ["to confirm", "to abort", "'yes' to"].iter().any(|phrase| prompt.contains(phrase))
+        || CONFIRMATION_ENDS.iter().any(|end| prompt.trim_end().ends_with(end))
         || (prompt.contains('?') && words.iter().any(|word| WEIGHTY_WORDS.contains(word)))
 }
 
@@ -91,6 +101,12 @@ mod tests {
     #[case("replace a.txt? [y]es, [n]o, [A]ll: ", true)]
     #[case("Type the name of the database to confirm: ", true)]
     #[case("Clear all breaks? ", true)]
+    #[case("rm: descend into directory 'd'? ", true)]
+    #[case("< mv ... ./b > ? ", true)]
+    #[case("gzip notes?...", true)]
+    #[case("Reversed (or previously applied) patch detected!  Assume -R? [n] ", true)]
+    #[case("Type 'yes' to go on, or 'no' to stop: ", true)]
+    #[case("Press RETURN to go on or any other key to abort: ", true)]
     #[case("Name: ", false)]
     #[case("What is your name? ", false)]
     #[case("~/app (remove-cache ?) $ ", false)]

@@ -66,6 +66,8 @@ impl InputLine {
     pub fn unquotable(self, line: &str) -> Option<char> {
         let acts = |c: &char| match self.editor {
             Editor::Kernel => c.is_ascii() && EDITING_KEYS.contains(&(*c as u8)),
+            // A line editor drops a NUL, or cuts the line short there.
+            Editor::Unknown | Editor::Quoting if *c == '\0' => true,
             Editor::Unknown => !self.accepts_paste && c.is_ascii_control() && *c != '\t',
             Editor::Quoting | Editor::FullScreen => false,
         };
@@ -168,6 +170,7 @@ mod tests {
     #[case::kill_line(Quoting, false, "# off\x15ls", Ok("# off\x16\x15ls\r"))]
     #[case::pasted(Unknown, true, "a\x1bb", Ok("\x1b[200~a\x1bb\x1b[201~\r"))]
     #[case::no_way_to_quote(Unknown, false, "a\x1bb", Err('\x1b'))]
+    #[case::no_editor_keeps_a_nul(Quoting, true, "a\0b", Err('\0'))]
     #[case::the_kernel_erases(Kernel, false, "a\x7fb", Err('\x7f'))]
     #[case::the_kernel_passes_escape(Kernel, false, "a\x1bb", Ok("a\x1bb\r"))]
     #[case::arrows_are_keys(Unknown, true, "\x1b[B\x1bOB ", Ok("\x1b[B\x1bOB \r"))]

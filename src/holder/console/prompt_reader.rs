@@ -4,8 +4,9 @@ use super::foreground::Foreground;
 use super::repl::ReplCheck;
 use crate::holder::events::{Prompt, Spot};
 use crate::holder::observer::Verdict;
+use crate::limits;
 use crate::programs::Programs;
-use crate::programs::blocks::Situation;
+use crate::programs::blocks::{Blocks, Situation};
 use crate::terminal::prompts::Likeness;
 use crate::terminal::questions::{asks_for_confirmation, find_question_above};
 use crate::terminal::screen::Screen;
@@ -13,7 +14,7 @@ use crate::terminal::typing::{Editor, InputLine};
 
 /// More than any command line that starts a REPL.
 const LAST_LINE_BYTES: usize = 1000;
-/// How far above an empty line its question is looked for.
+/// How far above the cursor a question or an error is looked for.
 const LINES_ABOVE: u64 = 10;
 
 #[derive(Default)]
@@ -48,6 +49,8 @@ impl PromptReader {
         let is_repl = self.repl.is_repl(verdict, screen, &self.last_line, foreground, programs);
         let line = input_line(verdict, screen);
         let (question, spot) = self.question_and_spot(verdict, screen);
+        let may_go_on_after_error =
+            profile.blocks == Blocks::PythonExec && !is_repl && profile.prompt.find(text).is_some();
         Prompt {
             text: text.to_owned(),
             prompt_type: reading.kind,
@@ -59,7 +62,17 @@ impl PromptReader {
             is_familiar: reading.likeness == Likeness::Familiar,
             situation: Situation::at(profile, text, reading.kind, *editing, is_repl, line),
             connection_was_reset: false,
+            follows_error: may_go_on_after_error
+                && self.new_lines(screen).iter().any(|line| profile.error.find(line).is_some()),
         }
+    }
+
+    /// The last few lines that the program has ended since the latest input, the nearest first.
+    fn new_lines(&self, screen: &Screen) -> Vec<String> {
+        let since_input = screen.counts().linefeeds - self.linefeeds_at_input;
+        // The line that was typed on may hold the question that it answered.
+        let count = since_input.saturating_sub(self.ends_a_line.into()).min(LINES_ABOVE);
+        screen.lines_above(count as usize)
     }
 
     fn question_and_spot(&self, verdict: &Verdict, screen: &Screen) -> (Option<String>, Spot) {
@@ -72,10 +85,7 @@ impl PromptReader {
             mode: verdict.mode,
         };
         if text.trim().is_empty() && !screen.is_full_screen() {
-            // The line that was typed on may hold the question that it answered.
-            let since_input = spot.linefeeds - self.linefeeds_at_input;
-            let count = since_input.saturating_sub(self.ends_a_line.into()).min(LINES_ABOVE);
-            let mut above = screen.lines_above(count as usize);
+            let mut above = self.new_lines(screen);
             if let Some(index) = find_question_above(&above, &self.last_line, verdict.is_password())
             {
                 // The wait stays the same however much more is printed below its question.
@@ -85,7 +95,10 @@ impl PromptReader {
                 return (Some(spot.line.clone()), spot);
             }
         }
-        let is_question = verdict.is_password() || asks_for_confirmation(text);
+        // A long prompt is cut, and the words that make it a question may be at its start.
+        let is_cut = text.chars().count() == limits::PROMPT_CHARS;
+        let whole = if is_cut { &verdict.cursor.text } else { text };
+        let is_question = verdict.is_password() || asks_for_confirmation(whole);
         (is_question.then(|| text.to_owned()), spot)
     }
 }

@@ -10,6 +10,7 @@ use crate::programs::command_line::{asks_for_prompt, ends_in_prompt};
 use crate::programs::{Programs, program_name};
 use crate::sys::process::{self, Pid};
 use crate::terminal::prompts::PromptStyle;
+use crate::terminal::questions::ends_like_shell_prompt;
 use crate::terminal::screen::Screen;
 
 /// What a judgement was about. While that stays the same, so does the judgement.
@@ -21,7 +22,10 @@ struct Subject {
 }
 
 #[derive(Default)]
-pub struct ReplCheck(Option<(Subject, bool)>);
+pub struct ReplCheck {
+    /// Those of one process, which may show a debugger's prompt in between.
+    judgements: Vec<(Subject, bool)>,
+}
 
 impl ReplCheck {
     /// `last_line` is the one that was typed before this wait.
@@ -36,14 +40,17 @@ impl ReplCheck {
         let Verdict { waiter: Some(waiter), profile, .. } = verdict else { return false };
         let is_relay = programs.named(&waiter.program).relay;
         let is_own_prompt = profile.is_shell() || profile.find_prompt(verdict.prompt()).is_some();
+        // Behind a relay, a shell's prompt is the only sign that the program has gone.
+        let is_at_shell = ends_like_shell_prompt(verdict.prompt()) || screen.accepts_paste();
+        if is_relay && is_at_shell && !verdict.editing {
+            self.judgements.retain(|(known, _)| is_own_prompt && known.blocks == profile.blocks);
+        }
         if !is_own_prompt {
-            // Behind a relay, the program may have gone without our seeing it.
-            self.0.take_if(|_| is_relay && !verdict.editing);
             return false;
         }
         let program = waiter.program.clone();
         let subject = Subject { pid: waiter.pid, program, blocks: profile.blocks };
-        if let Some((_, is_repl)) = self.0.as_ref().filter(|(known, _)| *known == subject) {
+        if let Some((_, is_repl)) = self.judgements.iter().find(|(known, _)| *known == subject) {
             return *is_repl;
         }
 
@@ -62,7 +69,9 @@ impl ReplCheck {
         };
         let is_repl = was_started_so
             || screen.lines_above(1).iter().any(|line| profile.banner.find(line).is_some());
-        self.0 = Some((subject, is_repl));
+        self.judgements
+            .retain(|(known, _)| known.pid == subject.pid && known.program == subject.program);
+        self.judgements.push((subject, is_repl));
         is_repl
     }
 }

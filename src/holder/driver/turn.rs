@@ -7,7 +7,7 @@ use crate::programs::blocks::{self, Unquotable};
 use crate::protocol::{Because, Notice};
 use crate::terminal::typing::{After, TypingStep};
 
-/// A line that is exactly one of these is meant for a confirmation, seen or not.
+/// A line that is one of these, in either case, is meant for a confirmation, seen or not.
 const ANSWERS: [&str; 4] = ["y", "n", "yes", "no"];
 
 pub struct Turn {
@@ -18,7 +18,7 @@ pub struct Turn {
     planned: usize,
     /// The latest line that went to a first prompt, while the program has asked for more since.
     statement_start: Option<usize>,
-    /// The latest line went to a question, so the block is a list of answers.
+    /// The latest line went to a question, so the next may be an answer too.
     is_answering: bool,
     steps: VecDeque<TypingStep>,
     disguised: bool,
@@ -89,14 +89,17 @@ impl Turn {
 
     fn reason_to_stop(&self, prompt: &Prompt) -> Option<Because> {
         let next_line = self.lines.get(self.planned).map_or("", String::as_str);
-        let is_answered =
-            self.steps.is_empty() && (self.is_answering || ANSWERS.contains(&next_line));
+        let is_yes_or_no = ANSWERS.iter().any(|answer| answer.eq_ignore_ascii_case(next_line));
+        let is_choice = self.is_answering && next_line.chars().count() == 1;
+        let is_answered = self.steps.is_empty() && (is_yes_or_no || is_choice);
         if prompt.is_password() {
             Some(Because::AsksForPassword)
         } else if prompt.question.is_some() && !is_answered {
             Some(Because::AsksToConfirm)
         } else if prompt.connection_was_reset && self.steps.is_empty() {
             Some(Because::ConnectionReset)
+        } else if prompt.follows_error && self.steps.is_empty() {
+            Some(Because::LineFailed)
         } else {
             None
         }

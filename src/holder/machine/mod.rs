@@ -550,10 +550,9 @@ impl Machine {
         }
     }
 
-    /// Until somebody has been told that it waits again, output answers the last input.
+    /// Output is taken to come of the last input, however late it is.
     fn add_output(&mut self, end: Position) {
-        let owner = self.waits.last_sender().filter(|_| !self.waits.is_known_to_wait()).cloned();
-        self.outbox.add_output(end, self.now, owner);
+        self.outbox.add_output(end, self.now, self.waits.last_sender().cloned());
     }
 
     fn on_recorded(&mut self, end: Position, is_full_screen: bool) {

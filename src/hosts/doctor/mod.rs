@@ -87,9 +87,11 @@ fn profiles(home: &Home) -> Vec<Finding> {
     let mut findings: Vec<_> =
         faults.iter().map(|fault| Grade::Fail.on("profiles", fault)).collect();
     if let own @ [_, ..] = loaded.users_own() {
-        let folder = Programs::folder(home);
-        findings
-            .push(Grade::Ok.on("profiles", format_args!("{} in {}", own.len(), folder.display())));
+        let mut summary = format!("{} in {}", own.len(), Programs::folder(home).display());
+        if let names @ [_, ..] = loaded.replaced().as_slice() {
+            summary += &format!(", in place of all that is built in for {}", names.join(", "));
+        }
+        findings.push(Grade::Ok.on("profiles", summary));
     }
     findings
 }

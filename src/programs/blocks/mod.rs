@@ -130,6 +130,7 @@ pub fn plan(lines: &[String], begun: &[String], at: Situation) -> Result<Plan, U
             Ok(plan)
         }
         Blocks::IpythonPaste if can_paste && (is_block || python::is_whole_compound(first)) => {
+            require_quotable(lines, at.line)?;
             Ok(Plan::of_all(lines, vec![at.line.paste(&lines.join("\n"), ALT_ENTER)]))
         }
         Blocks::NodeEditor if may_wrap && is_block => node_editor(lines, at.line),
@@ -167,10 +168,10 @@ fn one_line(line: &str, at: InputLine) -> Result<Plan, Unquotable> {
 
 /// Submits all of `lines` by typing the one statement in `typed`.
 fn all_at_once(lines: &[String], typed: &[String], at: InputLine) -> Result<Plan, Unquotable> {
+    require_quotable(typed, at)?;
     if at.accepts_paste {
         return Ok(Plan::of_all(lines, vec![at.paste(&typed.join("\n"), ENTER)]));
     }
-    require_quotable(typed, at)?;
     Ok(Plan::of_all(lines, typed.iter().map(|line| at.submit(line)).collect()))
 }
 

@@ -15,9 +15,11 @@ fn first_word(text: &str) -> &str {
 pub fn is_compound(statement: &str) -> bool {
     let keywords = ["if", "for", "while", "with", "def", "class", "async", "try"];
     let has_body = statement.contains("\n ") || statement.contains("\n\t");
+    let is_definition = |line: &str| ["def", "class", "async"].contains(&first_word(line));
     // `match` is also an ordinary name.
     keywords.contains(&first_word(statement))
-        || (has_body && (statement.starts_with('@') || first_word(statement) == "match"))
+        || (has_body && first_word(statement) == "match")
+        || (statement.starts_with('@') && statement.lines().any(is_definition))
 }
 
 /// Whether `line` belongs to the compound statement above it.

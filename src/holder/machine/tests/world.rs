@@ -247,6 +247,7 @@ impl World {
                 line,
             },
             connection_was_reset: false,
+            follows_error: false,
         };
         Event::Looked(Sight::Ready { prompt: prompt.into(), end: self.end() })
     }
