@@ -17,6 +17,8 @@ const FIRST_BACKOFF: Duration = Duration::from_micros(5);
 /// A program rarely stops without a prompt, so until one shows the next look can wait. A timer
 /// that fires in the middle of a quick answer only delays it.
 const LINE_START_BACKOFF: Duration = Duration::from_micros(1000);
+/// The same for a kernel, which says by itself when a cell has ended.
+const KERNEL_BACKOFF: Duration = Duration::from_millis(5);
 const LAST_BACKOFF: Duration = Duration::from_millis(40);
 /// The least time between looks during a flood.
 const FLOOD_GAP: Duration = Duration::from_millis(2);
@@ -88,6 +90,8 @@ pub struct Watch {
     kernel: Option<Pid>,
     /// The profile whose prompt a process last showed.
     prompted: Option<(Pid, Rc<Profile>)>,
+    /// What the profiles were last searched for. A program mostly shows the same prompt again.
+    searched: (Vec<Candidate>, String),
     /// The last verdict and what had been drawn by then, if nothing was typed since.
     earlier: Option<(Verdict, Counts)>,
     at_input: Counts,
@@ -111,6 +115,7 @@ impl Watch {
             prompts: PromptHistory::default(),
             kernel,
             prompted: None,
+            searched: Default::default(),
             earlier: None,
             at_input: Counts::default(),
             entered: false,
@@ -169,8 +174,12 @@ impl Watch {
         self.writes += 1;
         self.last_io = now;
         self.listening_since = None;
-        self.backoff = LINE_START_BACKOFF;
-        self.next_look = now + LINE_START_BACKOFF;
+        self.backoff = self.line_start_backoff();
+        self.next_look = now + self.backoff;
+    }
+
+    fn line_start_backoff(&self) -> Duration {
+        if self.kernel.is_some() { KERNEL_BACKOFF } else { LINE_START_BACKOFF }
     }
 
     pub(super) fn note_output(&mut self, now: Moment, screen: &Screen) {
@@ -179,7 +188,8 @@ impl Watch {
         self.backoff = FIRST_BACKOFF;
         let could_be_prompt = !screen.is_at_line_start() && self.has_responded(screen.counts());
         let soonest = self.last_look + (now.since(self.last_input) / 64).min(FLOOD_GAP);
-        self.next_look = soonest.max(if could_be_prompt { now } else { now + LINE_START_BACKOFF });
+        let pause = if could_be_prompt { Duration::ZERO } else { self.line_start_backoff() };
+        self.next_look = soonest.max(now + pause);
     }
 
     fn has_responded(&self, drawn: Counts) -> bool {
@@ -297,8 +307,9 @@ impl Watch {
         let by_prompt = |candidate: &Candidate| {
             Some((candidate.pid, programs.prompting(&candidate.program, text)?.clone()))
         };
-        if let Some(prompted) = candidates.iter().find_map(by_prompt) {
-            self.prompted = Some(prompted);
+        if self.searched.0 != candidates || self.searched.1 != text {
+            self.searched = (candidates.to_vec(), text.to_owned());
+            self.prompted = candidates.iter().find_map(by_prompt).or(self.prompted.take());
         }
         let as_before = self.prompted.as_ref().and_then(|(pid, profile)| {
             Some((candidates.iter().find(|candidate| candidate.pid == *pid)?, profile))
