@@ -166,13 +166,13 @@ def test_block_that_goes_line_by_line_stops_at_pythons_error(host):
 
 def test_repl_behind_a_relay_is_one_until_it_ends(host, place):
     (place.work / "chat.py").write_text(CHAT)
-    host.repl("PS1='$ ' script -qc 'bash --norc' /dev/null")
+    host.repl("script -qc 'bash --norc' /dev/null")
     host.send("python3 -q").expect(prompt=">>> ")
     for asking, answer in ("_ = input('n: ')", "a"), ("breakpoint()", "c"):
         host.send(asking)
         host.send(answer).expect(prompt=">>> ")
         host.send("  x = 6\n  x * 7").expect("42")
-    host.send("exit()").expect(prompt="$ ")
+    assert host.send("exit()").fields["prompt"].startswith("bash")
     host.send("python3 chat.py")
     host.send("a\nb").expect("got 'a'\ngot 'b'")
 
@@ -304,8 +304,10 @@ def test_start_keeps_its_timeout_behind_a_stuck_lock(host, place):
 
 
 def test_refused_pause_leaves_each_cell_its_own_reply(host):
-    debugged = "gdb -q -batch -ex run --args sh -c 'touch begun; exec sleep 600' </dev/null >log"
-    host.cell(f"import os, subprocess; subprocess.Popen({debugged!r}, shell=True)")
+    debugged = "gdb -q -batch -ex run --args sh -c 'echo >begun; read x <fifo' </dev/null >log"
+    host.cell(
+        f"import os, subprocess; os.mkfifo('fifo'); subprocess.Popen({debugged!r}, shell=True)"
+    )
     host.cell("while not os.path.exists('begun'): pass")
     for number in range(3):
         host.control("pause", "python").refused("under a debugger")

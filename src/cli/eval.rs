@@ -121,8 +121,7 @@ impl Evaluation {
                 record(Mode::Steps, played);
             }
         }
-        let agent =
-            self.agent.iter().map(|agent| (Mode::GradedAgent, Player::GradedAgent(agent, &rubric)));
+        let agent = self.agent.iter().map(|agent| (Mode::Agent, Player::Agent(agent, &rubric)));
         let baseline = self.baseline.iter().map(|agent| (Mode::Baseline, Player::Baseline(agent)));
         let mut players: Vec<_> = agent.chain(baseline).collect();
         if players.is_empty() {

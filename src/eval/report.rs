@@ -17,7 +17,7 @@ const HEADINGS: [&str; 9] =
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     Steps,
-    GradedAgent,
+    Agent,
     Baseline,
 }
 
@@ -64,7 +64,7 @@ impl ReportRow {
     fn mode_name(&self) -> &'static str {
         match self.mode {
             Mode::Steps => "steps",
-            Mode::GradedAgent => "agent",
+            Mode::Agent => "agent",
             Mode::Baseline => "baseline",
         }
     }

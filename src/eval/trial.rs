@@ -19,7 +19,7 @@ use crate::protocol::Exit;
 #[derive(Clone, Copy)]
 pub enum Player<'a> {
     Steps,
-    GradedAgent(&'a GradedAgent, &'a Rubric),
+    Agent(&'a GradedAgent, &'a Rubric),
     Baseline(&'a GradedAgent),
 }
 
@@ -81,7 +81,7 @@ impl Trial {
                 },
                 () = arena.processes.interruption() => {}
             },
-            Player::GradedAgent(agent, _) => words = self.delegate(arena, agent, true).await?,
+            Player::Agent(agent, _) => words = self.delegate(arena, agent, true).await?,
             Player::Baseline(agent) => words = self.delegate(arena, agent, false).await?,
         }
         self.seconds = Duration::from_millis(began.elapsed().as_millis() as u64).as_secs_f64();
@@ -96,7 +96,7 @@ impl Trial {
                     return Ok(());
                 }
             }
-            Player::GradedAgent(_, rubric) => {
+            Player::Agent(_, rubric) => {
                 self.figures = Some(figures);
                 self.failures.extend(rubric.grade(&recordings));
                 self.notes.extend(rubric.notes.iter().cloned());

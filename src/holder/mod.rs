@@ -174,6 +174,9 @@ impl Holder {
             Op::Type { input } => self.type_for_viewer(client, &request.caller, input),
             op => match request::event(origin, op, self.session.console.screen()) {
                 Ok(Some(event)) => {
+                    if matches!(event, Event::Asked(_, Ask::Kernel(_))) {
+                        self.session.record_between_cells();
+                    }
                     if matches!(event, Event::Asked(..)) {
                         self.session.console.look_soon();
                     }

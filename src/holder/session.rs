@@ -7,7 +7,7 @@ use super::closing::Closing;
 use super::connections::Connections;
 use super::console::Console;
 use super::driver::KernelDriver;
-use super::events::{ClientId, Delivery, Effect, Event};
+use super::events::{ClientId, Delivery, Effect, Event, Extent};
 use super::journal::Journal;
 use super::kernel_link::KernelLink;
 use super::launch::Launched;
@@ -67,6 +67,20 @@ impl Session {
     /// The process that waits for its next cell, if this is a kernel between cells.
     pub fn idle_kernel(&self) -> Option<Pid> {
         self.machine.phase().is_between_cells().then_some(self.pid)
+    }
+
+    /// Records what a thread has printed since the last cell, so that it is not the next one's.
+    pub fn record_between_cells(&mut self) {
+        if self.machine.phase().is_between_cells() {
+            let recorded = self.record(Extent::ToCursor);
+            self.feed(recorded);
+        }
+    }
+
+    fn record(&mut self, extent: Extent) -> Event {
+        self.console.record(extent);
+        let is_full_screen = self.console.screen().is_full_screen();
+        Event::Recorded { end: self.console.transcript().end(), is_full_screen }
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -136,14 +150,7 @@ impl Session {
             Effect::StopTyping => self.console.stop_typing(),
             Effect::Interrupt => self.console.interrupt(),
             Effect::Look => return Some(self.look()),
-            Effect::Record(extent) => {
-                self.console.record(extent);
-                let is_full_screen = self.console.screen().is_full_screen();
-                return Some(Event::Recorded {
-                    end: self.console.transcript().end(),
-                    is_full_screen,
-                });
-            }
+            Effect::Record(extent) => return Some(self.record(extent)),
             Effect::Search { client, pattern, spans } => {
                 self.searches.insert(client, Search::new(pattern, spans));
             }
