@@ -126,6 +126,11 @@ pub fn send(roster: &Roster, from: &Actor, to: &str, text: String) -> Result<()>
     records::write(&records::numbered(&mailbox, number), &message)
 }
 
+/// Most workspaces have never had a message.
+pub fn is_used(workspace: &Workspace) -> bool {
+    folder(workspace).exists()
+}
+
 pub fn count(workspace: &Workspace, address: &Name) -> usize {
     records::numbers(&mailbox(workspace, address)).len()
 }

@@ -142,7 +142,8 @@ impl Server {
             Err(error) => return Ok(refusal(&error)),
         };
         measurement.timeout_ms = call.budget().timeout_ms;
-        match tools::run(&self.caller, call, ticket).await {
+        // Boxed, since rmcp moves the future that this is part of several times.
+        match Box::pin(tools::run(&self.caller, call, ticket)).await {
             Ok(outcome) => {
                 let status = outcome.state.as_ref().map(|state| state.status);
                 measurement.is_still_running = status == Some(Status::Running);

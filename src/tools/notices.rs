@@ -41,6 +41,9 @@ pub fn add_introduction(caller: &Caller, outcome: &mut Outcome) {
 /// `named` is the `session_id` that the call was given.
 pub fn add_mail(caller: &Caller, named: Option<&Name>, is_for_kernel: bool, outcome: &mut Outcome) {
     let workspace = &caller.client.workspace;
+    if !mail::is_used(workspace) {
+        return;
+    }
     let Ok(actor) = caller.roster.actor() else { return };
     // Whoever is not a sub-agent has a mailbox for each kernel.
     let named = named.filter(|_| actor.agent.is_none());
