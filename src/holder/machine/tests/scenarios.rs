@@ -131,7 +131,8 @@ fn an_answer_waits_to_hear_whether_the_question_arrived(#[values(true, false)] a
 #[rstest]
 #[case::a_confirmation("rm\nls", &[Asks::Confirmation], 1, Some(Because::AsksToConfirm))]
 #[case::its_answer("rm\nno\nls", &[Asks::Confirmation, Asks::Command], 3, None)]
-#[case::more_answers("rm\ny\nall", &[Asks::Confirmation, Asks::Confirmation], 3, None)]
+#[case::more_answers("rm\ny\nA", &[Asks::Confirmation; 2], 3, None)]
+#[case::a_command_next("rm\ny\nyarn", &[Asks::Confirmation; 2], 2, Some(Because::AsksToConfirm))]
 #[case::a_password("sudo\ny", &[Asks::Password], 1, Some(Because::AsksForPassword))]
 #[case::an_editing_key("ls\na\x15b", &[Asks::Command], 1, Some(Because::Unquotable))]
 fn a_block_stops_at(
@@ -147,7 +148,8 @@ fn a_block_stops_at(
         world.pass(1);
     }
     assert_eq!(world.lines().len(), typed);
-    let note = because.map(|because| Notice::LinesNotSent { first: 2, last: 2, because });
+    let last = block.lines().count();
+    let note = because.map(|because| Notice::LinesNotSent { first: typed + 1, last, because });
     assert_eq!(world.reply(call).unwrap().notes, note.as_slice());
 }
 
