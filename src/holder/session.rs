@@ -216,6 +216,10 @@ impl Session {
 
         self.searches.remove(&client);
         let report = reply::report(delivery, &mut self.console, self.journal.run().id());
+        // Whoever hears that a session has ended may read its log at once.
+        if matches!(self.machine.phase(), Phase::Ended(_)) {
+            self.journal.events().flush();
+        }
         self.connections.respond(client, Response::Report(report.into()));
         // After the reply, and before the next input, which may change what program this is.
         let program =
