@@ -35,8 +35,10 @@ def test_question_that_another_caller_raised_is_not_answered(place):
     assert (place.work / "precious").exists()
 
 
-def test_first_input_does_not_answer_a_question_at_start_up(host):
-    host.start("read -p 'Update now? [Y/n] ' answer; echo got $answer", run_in_background=True)
+def test_first_input_does_not_answer_a_question_at_start_up(host, place):
+    ask = "read -p 'Update now? [Y/n] ' answer; echo got $answer"
+    host.start(f"until [ -e go ]; do sleep 0.02; done; {ask}", run_in_background=True)
+    (place.work / "go").touch()
     host.send("echo hello").refused("Update now?")
     host.send("n").expect(has="got n", status="completed")
 
