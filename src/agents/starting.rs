@@ -11,7 +11,7 @@ use super::{Actor, Agent, AgentRecord, KERNEL_SUFFIX, Parent, VARIABLE, command,
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::playbook::records;
-use crate::protocol::{Budget, Launch, Name};
+use crate::protocol::{Budget, Launch, Name, Terms};
 use crate::store::settings::{AgentSettings, LIMITS_VARIABLE};
 use crate::store::{Workspace, files, now_ms};
 use crate::sys::detach::installed_executable;
@@ -218,6 +218,8 @@ async fn launch(
         ("REPLHOLD_WORKSPACE", workspace.root.to_string_lossy().into_owned()),
     ];
     let launch = Launch {
+input: None,
+terms: Terms::default(),
         workspace: workspace.root.clone(),
         id: agent.record.id.clone(),
         id_is_made_up: false,

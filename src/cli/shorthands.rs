@@ -10,6 +10,16 @@ use crate::error::Result;
 use crate::refuse;
 
 #[derive(clap::Args)]
+struct Until {
+    /// Also return when output matches
+    #[arg(long, value_name = "REGEX")]
+    wait_for: Option<String>,
+    /// Send no more of a block after a line that fails
+    #[arg(long)]
+    stop_on_error: bool,
+}
+
+#[derive(clap::Args)]
 pub struct Exec {
     /// A command line for bash, or a program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
@@ -27,6 +37,11 @@ pub struct Exec {
     /// Return at once
     #[arg(long)]
     background: bool,
+    /// Submit this once it is ready
+    #[arg(long, allow_hyphen_values = true)]
+    input: Option<String>,
+    #[command(flatten)]
+    until: Until,
     #[command(flatten)]
     options: CallOptions,
 }
@@ -61,6 +76,9 @@ impl Exec {
             "env": env,
             "interactive": !self.no_input,
             "run_in_background": self.background,
+            "input": self.input,
+            "wait_for": self.until.wait_for,
+            "stop_on_error": self.until.stop_on_error,
         }))
     }
 }
@@ -72,11 +90,13 @@ pub struct Send {
     #[arg(allow_hyphen_values = true)]
     input: Option<String>,
     /// Type exactly this, busy or not, with no Enter
-    #[arg(long)]
+    #[arg(long, conflicts_with = "Until")]
     raw: bool,
     /// Then press these keys, such as enter or ctrl-c; implies --raw
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', conflicts_with = "Until")]
     keys: Vec<String>,
+    #[command(flatten)]
+    until: Until,
     #[command(flatten)]
     options: CallOptions,
 }
@@ -91,7 +111,12 @@ impl Send {
     fn arguments(&self) -> Result<Value> {
         if self.keys.is_empty() {
             let input = text_or_stdin(self.input.as_deref())?;
-            return Ok(json!({ "session_id": self.id, "input": input }));
+            let mut arguments = json!({ "session_id": self.id, "input": input });
+            if !self.raw {
+                arguments["wait_for"] = json!(self.until.wait_for);
+                arguments["stop_on_error"] = json!(self.until.stop_on_error);
+            }
+            return Ok(arguments);
         }
         let input = text_or_stdin(Some(self.input.as_deref().unwrap_or_default()))?;
         Ok(json!({ "session_id": self.id, "input": input, "keys": self.keys }))
@@ -100,6 +125,7 @@ impl Send {
 
 #[derive(clap::Args)]
 pub struct Read {
+    /// One id, or several as a,b to wait for the first of them
     id: String,
     /// Also return when new output matches
     #[arg(long, value_name = "REGEX")]

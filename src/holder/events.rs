@@ -82,8 +82,9 @@ pub struct Origin {
 
 #[derive(Debug, Clone)]
 pub enum Ask {
-    Start,
-    Send(String),
+    /// With input, that is submitted once the program is ready.
+    Start(Option<String>, Conditions),
+    Send(String, Conditions),
     Raw(RawInput),
     Read {
         wait_for: Option<Regex>,
@@ -99,6 +100,14 @@ pub enum Ask {
     Describe {
         shows_prompt: bool,
     },
+}
+
+/// A call's [`crate::protocol::Terms`], checked.
+#[derive(Debug, Clone, Default)]
+pub struct Conditions {
+    pub wait_for: Option<Regex>,
+    pub stop_on_error: bool,
+    pub returns_once_typed: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -142,11 +151,34 @@ pub struct Prompt {
     pub situation: Situation,
     /// A database client has just lost its connection in the middle of a transaction.
     pub connection_was_reset: bool,
-    /// Python has just shown an error, where it takes a block line by line.
-    pub follows_error: bool,
+    /// The name of the program that waits.
+    pub program: String,
+    /// It is a pager on the far side of a relay.
+    pub is_pager: bool,
+    pub aftermath: Aftermath,
+}
+
+/// What came of the input before a wait.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Aftermath {
+    pub last_exit: Option<i32>,
+    pub cwd: Option<String>,
+    /// `None` where an error would not show.
+    pub failed: Option<bool>,
+}
+
+impl Aftermath {
+    pub fn went_wrong(&self) -> bool {
+        self.failed == Some(true) || self.last_exit.is_some_and(|status| status != 0)
+    }
 }
 
 impl Prompt {
+    /// Whether it rests on no more than silence, or text that looks like a prompt.
+    pub fn is_weak_guess(&self) -> bool {
+        matches!(self.evidence, Evidence::Silence | Evidence::Settled)
+    }
+
     pub fn is_password(&self) -> bool {
         self.prompt_type == Some(PromptType::Password)
     }
@@ -277,5 +309,17 @@ pub struct Delivery {
     pub max_chars: usize,
     /// In order. The last, which may be empty, reaches the end of the transcript.
     pub spans: Vec<Span>,
+    /// Of the block that the call submitted.
+    pub statements: Vec<Statement>,
     pub notes: Vec<Notice>,
+}
+
+/// One of a block's commands.
+#[derive(Debug, Clone)]
+pub struct Statement {
+    /// The number of its first line, from 1.
+    pub line: usize,
+    pub text: String,
+    /// Where the transcript ended when it was typed.
+    pub at: Position,
 }

@@ -14,7 +14,7 @@ use super::observer::{Observer, trace};
 use crate::error::{Doing, Result};
 use crate::kernel::{BOOT_SCRIPT, PACKAGE, checkpoints};
 use crate::programs::Programs;
-use crate::programs::launch::{Folders, SHIMS};
+use crate::programs::launch::{Placeholders, SHIMS};
 use crate::protocol::{KernelLaunch, Launch, VERSION};
 use crate::store::events::Logged;
 use crate::store::settings::Settings;
@@ -45,6 +45,8 @@ const STALE_VARIABLES: &[&str] = &[
 /// A program that has been started, and all that goes with it.
 pub struct Launched {
     pub pid: Pid,
+    /// Its folder, as a shell would name it.
+    pub cwd: String,
     pub settings: Settings,
     pub listener: UnixListener,
     pub journal: Journal,
@@ -84,13 +86,14 @@ fn start_run(
     open_logs(run, max_bytes).doing(&storing)?;
     let listener = sys::socket::listen(&run.socket()).doing(&storing)?;
     let shims = files::unpack(&workspace.home.state.join("shims"), SHIMS).doing(&storing)?;
-    let folders = Folders { shims: &shims, run: run.folder() };
+    let token = format!("{:016x}", getrandom::u64().map_err(std::io::Error::from).doing("get a random number")?);
+    let placeholders = Placeholders { shims: &shims, run: run.folder(), token: &token };
 
     let pty = Pty::open(SIZE.columns, SIZE.rows).doing("open a terminal")?;
     let terminal = pty.identity().doing("open a terminal")?;
     let newcomers = Newcomers::from_now();
     let (mut command, kernel) = match &launch.kernel {
-        None => (programs.shell_command(&launch.command, &folders), None),
+        None => (programs.shell_command(&launch.command, &placeholders), None),
         Some(kernel) => {
             let (command, channel) = kernel_command(launch, kernel, workspace).doing(&storing)?;
             let automatic_checkpoint = checkpoints::claim_automatic(workspace, &launch.id)?;
@@ -105,7 +108,7 @@ fn start_run(
     for name in STALE_VARIABLES {
         command.env_remove(name);
     }
-    programs.set_environment(&mut command, &launch.env, &folders);
+    programs.set_environment(&mut command, &launch.env, &placeholders);
     command.env(Run::VARIABLE, run.name());
     let starting = format!("start the command in {}", launch.cwd.display());
     let pid = pty.spawn(command, launch.interactive).doing(starting)?;
@@ -136,12 +139,13 @@ fn start_run(
     let tree = Tree::new(pid, newcomers);
     let foreground = Foreground::new(tree, probe, programs.clone(), heeds_silence);
     let kernel_pid = kernel.is_some().then_some(pid);
-    let observer = Observer::new(clock::now(), SIZE, kernel_pid, programs.clone());
+    let observer = Observer::new(clock::now(), SIZE, kernel_pid, &token, programs.clone());
     let transcript = Writer::new(run.folder(), max_bytes);
     let console = Console::new(pty, observer, foreground, programs, transcript);
     let mut journal = Journal::new(run.clone(), lock, max_bytes);
     journal.events().append(caller, Logged::Start);
-    Ok(Launched { pid, settings, listener, journal, console, kernel })
+    let cwd = launch.cwd.to_string_lossy().into_owned();
+    Ok(Launched { pid, cwd, settings, listener, journal, console, kernel })
 }
 
 struct Channel {

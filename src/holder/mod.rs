@@ -59,8 +59,10 @@ pub fn run() -> Result<()> {
         return Ok(());
     };
     let patience = Duration::from_millis(request.budget.timeout_ms);
-    let launched = match launch::start(launch, &request.caller, patience) {
-        Ok(launched) => launched,
+    let started = request::conditions(&launch.terms)
+        .and_then(|conditions| Ok((conditions, launch::start(launch, &request.caller, patience)?)));
+    let (conditions, launched) = match started {
+        Ok(started) => started,
         Err(error) => {
             connections.respond(client, Response::Refused(error.wording().into()));
             return Ok(());
@@ -74,7 +76,8 @@ pub fn run() -> Result<()> {
         lifeline: Lifeline::inherited(),
         signals,
     };
-    holder.session.feed(Event::Asked(request::origin(client, &request, clock::now()), Ask::Start));
+    let origin = request::origin(client, &request, clock::now());
+    holder.session.feed(Event::Asked(origin, Ask::Start(launch.input.clone(), conditions)));
     holder.check_lifeline();
     holder.serve();
     Ok(())

@@ -1,4 +1,4 @@
-//! The output, notes and kernel results that have not reached a caller.
+//! The output, notes, news and kernel results that have not reached a caller.
 //!
 //! What a reply holds is only lent: the next caller does not get it too, but unless its own
 //! caller confirms it, it comes back.
@@ -16,6 +16,9 @@ const IMAGES_IN_A_REPLY: usize = 8;
 enum Content {
     Output(Span),
     Note(Notice),
+    /// The program answered input with an error.
+    Failure,
+    NewFolder(String),
     Result { report: KernelReport, at: Moment },
 }
 
@@ -48,9 +51,12 @@ pub struct Claim<'a> {
     pub leaves_to: &'a [Sender],
 }
 
+#[derive(Default)]
 pub struct Loan {
     pub spans: Vec<Span>,
     pub notes: Vec<Notice>,
+    pub failed: bool,
+    pub cwd: Option<String>,
     pub results: KernelReport,
 }
 
@@ -103,6 +109,21 @@ impl Outbox {
         }
     }
 
+    pub fn add_failure(&mut self, owner: Option<Sender>) {
+        let is_the_same = |parcel: &Parcel| {
+            let says_it = matches!(parcel.content, Content::Failure);
+            says_it && parcel.owner == owner && parcel.lent_to.is_empty()
+        };
+        if !self.parcels.iter().any(is_the_same) {
+            self.add(Content::Failure, owner);
+        }
+    }
+
+    pub fn add_folder(&mut self, folder: String, owner: Option<Sender>) {
+        self.parcels.retain(|parcel| !matches!(parcel.content, Content::NewFolder(_)));
+        self.add(Content::NewFolder(folder), owner);
+    }
+
     pub fn add_result(&mut self, report: KernelReport, at: Moment, owner: Option<Sender>) {
         let is_result = |parcel: &Parcel| matches!(parcel.content, Content::Result { .. });
         if self.parcels.iter().filter(|parcel| is_result(parcel)).count() == RESULTS_KEPT
@@ -120,8 +141,7 @@ impl Outbox {
     /// `running_cell` takes the place of any cell that has finished.
     pub fn lend(&mut self, claim: &Claim, running_cell: Option<u64>) -> Loan {
         self.take_back(claim.client);
-        let mut loan =
-            Loan { spans: Vec::new(), notes: Vec::new(), results: KernelReport::default() };
+        let mut loan = Loan::default();
         for parcel in self.parcels.iter_mut().filter(|parcel| parcel.goes_with(claim)) {
             match &parcel.content {
                 Content::Output(span) => {
@@ -131,6 +151,8 @@ impl Outbox {
                     }
                 }
                 Content::Note(note) => loan.notes.push(note.clone()),
+                Content::Failure => loan.failed = true,
+                Content::NewFolder(folder) => loan.cwd = Some(folder.clone()),
                 Content::Result { report, .. } => loan.merge(report.clone()),
             }
             parcel.lent_to.push(claim.client);
@@ -161,7 +183,7 @@ impl Parcel {
     fn span(&self) -> Option<Span> {
         match self.content {
             Content::Output(span) => Some(span),
-            Content::Note(_) | Content::Result { .. } => None,
+            _ => None,
         }
     }
 
@@ -169,7 +191,7 @@ impl Parcel {
         let is_new = match self.content {
             Content::Output((from, _)) => from >= claim.since,
             Content::Result { at, .. } => at > claim.began,
-            Content::Note(_) => false,
+            Content::Note(_) | Content::Failure | Content::NewFolder(_) => false,
         };
         let is_left = self.owner.as_ref().is_some_and(|owner| claim.leaves_to.contains(owner));
         is_new || (self.lent_to.is_empty() && !is_left)

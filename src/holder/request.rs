@@ -1,8 +1,8 @@
 //! Turns a request on the wire into an event for the machine, checking what it can on the way.
 
-use super::events::{Ask, ClientId, Event, Origin, RawInput, Sender};
+use super::events::{Ask, ClientId, Conditions, Event, Origin, RawInput, Sender};
 use crate::error::{Error, Result};
-use crate::protocol::{Budget, Moment, Op, Request, compile_pattern};
+use crate::protocol::{Budget, Moment, Op, Request, Terms, compile_pattern};
 use crate::terminal::keys;
 use crate::terminal::screen::{Screen, Size};
 use crate::{limits, refuse};
@@ -30,7 +30,7 @@ pub fn event(origin: Origin, op: Op, screen: &Screen) -> Result<Option<Event>> {
         Op::Delivered => return Ok(Some(Event::Delivered { client, with_output: true })),
         Op::ResultsDelivered => return Ok(Some(Event::Delivered { client, with_output: false })),
         Op::Start(_) | Op::Attach | Op::Type { .. } | Op::Unknown => return Ok(None),
-        Op::Send { input } => Ask::Send(input),
+        Op::Send { input, terms } => Ask::Send(input, conditions(&terms)?),
         Op::Raw { input, keys } => Ask::Raw(raw_input(input, keys, screen)?),
         Op::Read { wait_for, screen } => {
             let compile = |pattern: String| compile_pattern("wait_for", &pattern);
@@ -45,6 +45,12 @@ pub fn event(origin: Origin, op: Op, screen: &Screen) -> Result<Option<Event>> {
         Op::Describe { shows_prompt } => Ask::Describe { shows_prompt },
     };
     Ok(Some(Event::Asked(origin, ask)))
+}
+
+pub fn conditions(terms: &Terms) -> Result<Conditions> {
+    let Terms { wait_for, stop_on_error, returns_once_typed } = terms.clone();
+    let wait_for = wait_for.map(|pattern| compile_pattern("wait_for", &pattern)).transpose()?;
+    Ok(Conditions { wait_for, stop_on_error, returns_once_typed })
 }
 
 fn raw_input(text: String, mut key_names: Vec<String>, screen: &Screen) -> Result<RawInput> {

@@ -42,14 +42,14 @@ pub struct Session {
 
 impl Session {
     pub fn new(launched: Launched, mut connections: Connections) -> Self {
-        let Launched { pid, settings, listener, journal, console, kernel } = launched;
+        let Launched { pid, cwd, settings, listener, journal, console, kernel } = launched;
         connections.listen_on(listener);
         let driver = kernel.is_some().then(|| KernelDriver::new(settings.auto_checkpoint));
         Self {
             connections,
             console,
             journal,
-            machine: Machine::new(clock::now(), driver),
+            machine: Machine::new(clock::now(), driver, cwd),
             kernel,
             searches: BTreeMap::new(),
             untyped: 0,

@@ -43,6 +43,11 @@ pub fn asks_for_prompt(profile: &Profile, arguments: &[String]) -> bool {
     !arguments.is_empty() && (runs == Runs::Prompt || (is_interactive && !profile.is_shell()))
 }
 
+/// Whether they ask for nothing else, so that no script can show a prompt first.
+pub fn starts_at_prompt(profile: &Profile, arguments: &[String]) -> bool {
+    !arguments.is_empty() && read(profile, arguments).0 == Runs::Prompt
+}
+
 /// Whether a shell command, or a relay's arguments, end by starting the profile's prompt.
 pub fn ends_in_prompt(profile: &Profile, line: &str) -> bool {
     let unquoted = |word: &str| word.trim_matches(['\'', '"']).to_owned();

@@ -3,6 +3,7 @@
 //! Each has a TOML file, in `profiles/` or among the user's own. The few behaviours that must be
 //! code are in `blocks/` and `transactions/`, and a profile chooses them by name.
 
+mod arguments;
 pub mod blocks;
 pub mod command_line;
 pub mod launch;
@@ -137,10 +138,16 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<Profile> {
     Ok(profile)
 }
 
-/// `/usr/bin/Python3.11` and `-python` are both `python`.
+/// `/usr/bin/Python3.11`, `python3.14t` and `-python` are all `python`.
 pub fn program_name(path: &str) -> String {
     let name = file_name(path).trim_start_matches('-');
-    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_ascii_lowercase()
+    let is_in_version = |c: char| c.is_ascii_digit() || c == '.';
+    // Letters after a dotted version name a build of it.
+    let unlettered = name.trim_end_matches(|c: char| c.is_ascii_lowercase());
+    let stem = unlettered.trim_end_matches(is_in_version);
+    let version = &unlettered[stem.len()..];
+    let is_build = version.contains('.') && !version.ends_with('.') && name.len() - unlettered.len() <= 2;
+    if is_build { stem } else { name.trim_end_matches(is_in_version) }.to_ascii_lowercase()
 }
 
 fn file_name(path: &str) -> &str {
@@ -183,6 +190,16 @@ mod tests {
         let found = programs.prompting(program, text);
         let found = found.map(|it| (it.names[0].as_str(), it.find_prompt(text).unwrap().1));
         assert_eq!(found, expected);
+    }
+
+    #[rstest]
+    #[case("/usr/bin/Python3.11", "python")]
+    #[case("python3.14t", "python")]
+    #[case("-bash", "bash")]
+    #[case("w3m", "w3m")]
+    #[case("step2.sh", "step2.sh")]
+    fn a_name_loses_its_version(#[case] path: &str, #[case] expected: &str) {
+        assert_eq!(program_name(path), expected);
     }
 
     #[rstest]

@@ -38,12 +38,21 @@ pub struct Profile {
     pub quotes_keys: bool,
     /// It shows its prompt before it has finished answering.
     pub prompts_early: bool,
+    /// In the answer to a block, each command's output gets a label.
+    pub labels_output: bool,
+    /// The line with which it ends a page, if it is a pager.
+    pub page_end: Pattern,
     pub transactions: Option<Dialect>,
     pub pager: Option<Pager>,
     /// Set in every session, since the program may be started later from a shell.
     pub environment: BTreeMap<String, String>,
+    /// Folders put first in variables such as `PYTHONPATH`.
+    pub paths: BTreeMap<String, SearchPath>,
     /// Put after its name when it is the session's command.
     pub arguments: Vec<String>,
+    /// The same, but only if the command asks for its prompt.
+    pub prompt_arguments: Vec<String>,
+    pub bare: Option<Bare>,
     /// Beginnings of options that it takes only in first place, so ours go after them.
     pub leading_options: Vec<String>,
     /// Options whose next word is not a script.
@@ -73,6 +82,25 @@ pub enum Trust {
     Always,
 }
 
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SearchPath {
+    pub first: String,
+    /// What programs take the variable to be where it is not set.
+    pub unset: Option<String>,
+}
+
+/// What is done about an option that would keep it from reading our start-up file.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Bare {
+    pub options: Vec<String>,
+    /// The option is taken out, and `REPLHOLD_BARE` tells our file to load none of the user's.
+    pub is_replaced: bool,
+    /// Otherwise it stays, and these are added.
+    pub arguments: Vec<String>,
+}
+
 /// How its own pager ends a page, and the line that turns paging off.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -94,6 +122,10 @@ pub struct Pattern {
 impl Pattern {
     fn regex(&self) -> Option<&Result<Regex, regex::Error>> {
         (!self.source.is_empty()).then(|| self.compiled.get_or_init(|| Regex::new(&self.source)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.source.is_empty()
     }
 
     /// Where the first match starts.
@@ -118,6 +150,7 @@ impl Profile {
             ("continuation", &self.continuation),
             ("error", &self.error),
             ("banner", &self.banner),
+            ("page_end", &self.page_end),
         ];
         for (key, pattern) in patterns {
             if let Some(Err(error)) = pattern.regex() {
@@ -127,12 +160,13 @@ impl Profile {
             }
         }
         // No process could be started with these, so they would stop every session.
-        for (name, value) in &self.environment {
+        let paths = self.paths.iter().map(|(name, path)| (name, &path.first));
+        for (name, value) in self.environment.iter().chain(paths) {
             if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
                 return Some(format!("[environment] cannot set {name:?}: it holds = or a NUL"));
             }
         }
-        if self.arguments.iter().any(|argument| argument.contains('\0')) {
+        if self.arguments.iter().chain(&self.prompt_arguments).any(|argument| argument.contains('\0')) {
             return Some("arguments holds a NUL".to_owned());
         }
         let is_blank = |pager: &Pager| pager.question.trim().is_empty();

@@ -48,7 +48,7 @@ mod tests {
 
         #[test]
         fn frames_survive_any_split(inputs: Vec<String>, size in 1..50usize) {
-            let sent: Vec<Op> = inputs.into_iter().map(|input| Op::Send { input }).collect();
+            let sent: Vec<Op> = inputs.into_iter().map(|input| Op::Send { input, terms: Default::default() }).collect();
             let wire: Vec<u8> = sent.iter().flat_map(|op| encode(op).unwrap()).collect();
             let mut buffer = Vec::new();
             let mut received = Vec::new();

@@ -24,11 +24,11 @@ pub use notice::{Because, Notice};
 pub use pattern::compile_pattern;
 pub use remark::Remark;
 pub use report::{
-    Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Lines, Picture, PromptType, Report,
+    Cut, Doing, Excerpt, Exit, Image, Interpreter, KernelReport, Label, Lines, Picture, PromptType, Report,
     Status, Summary, Transaction,
 };
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -71,6 +71,8 @@ pub enum Op {
     Start(Box<Launch>),
     Send {
         input: String,
+        #[serde(default)]
+        terms: Terms,
     },
     Raw {
         input: String,
@@ -110,6 +112,16 @@ pub enum Op {
     Unknown,
 }
 
+/// When a call that starts a program or submits input is over. Since version 3.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    pub wait_for: Option<String>,
+    pub stop_on_error: bool,
+    /// Its caller does not wait for the program to answer the last line.
+    pub returns_once_typed: bool,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub workspace: PathBuf,
@@ -123,6 +135,11 @@ pub struct Launch {
     pub interactive: bool,
     /// Runs a kernel instead of `command`, which then only describes it.
     pub kernel: Option<KernelLaunch>,
+    /// Submitted once the program is ready.
+    #[serde(default)]
+    pub input: Option<String>,
+    #[serde(default)]
+    pub terms: Terms,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -35,6 +35,7 @@ pub enum Notice {
     Unquotable {
         character: char,
     },
+    ErrorsUnknown,
     RunsUnderDebugger {
         pid: i32,
         name: String,
@@ -61,9 +62,22 @@ pub enum Notice {
         last: usize,
         because: Because,
     },
+    InputNotSent {
+        because: Because,
+    },
+    /// Each is the first and last line of a statement.
+    LinesFailed {
+        lines: Vec<(usize, usize)>,
+    },
     BlockNotRun {
         because: Because,
     },
+    RestHeldBack {
+        program: String,
+    },
+    ExitsOnError,
+    AtPager,
+    NotUtf8,
     PartlySent {
         bytes: usize,
         total: usize,
@@ -217,6 +231,11 @@ impl Notice {
                  program would take as a key. Spell it as an escape in the program's language, or \
                  type it with {raw}."
             ),
+            Self::ErrorsUnknown => format!(
+                "Nothing was sent: this program's errors cannot be told from its output, so {} \
+                 could not be kept. Send a line at a time, or join a shell's commands with &&.",
+                to.argument("stop_on_error")
+            ),
             Self::RunsUnderDebugger { pid, name } => format!(
                 "Nothing was paused: pid {pid} ({name}) is running under a debugger, which would \
                  take the stop for a signal to it. Use {interrupt} to stop it there."
@@ -239,6 +258,22 @@ impl Notice {
             Self::LinesNotSent { first, last, because } => {
                 format!("lines {first}-{last} of {last} were not sent: {}", because.words())
             }
+            Self::InputNotSent { because } => format!("input was not sent: {}", because.words()),
+            Self::LinesFailed { lines } => format!("{} failed", name_lines(lines)),
+            Self::RestHeldBack { program } => format!(
+                "the block's later lines were not typed into {program}: the shell runs them when \
+                 it ends"
+            ),
+            Self::ExitsOnError => {
+                "with set -e, a command that fails ends this shell; set +e turns that off".into()
+            }
+            Self::AtPager => format!(
+                "this is a pager, which takes input as keys: space shows more, and q leaves. Type \
+                 them with {raw}"
+            ),
+            Self::NotUtf8 => "some output is not UTF-8, and shows as \u{fffd}; pipe it through \
+                              iconv or od to see it"
+                .into(),
             Self::BlockNotRun { because } => format!("the block was not run: {}", because.words()),
             Self::PartlySent { bytes, total, line: Some(line), because } => format!(
                 "only {bytes} of the {total} bytes of line {line} were sent: {}",
@@ -291,5 +326,20 @@ impl Notice {
             }
             Self::Other => String::new(),
         }
+    }
+}
+
+/// Such as "line 2", or "lines 2, 4-6".
+fn name_lines(lines: &[(usize, usize)]) -> String {
+    const NAMED: usize = 10;
+    let name = |&(first, last): &(usize, usize)| match first == last {
+        true => first.to_string(),
+        false => format!("{first}-{last}"),
+    };
+    let named = lines.iter().take(NAMED).map(name).collect::<Vec<_>>().join(", ");
+    match lines {
+        [(first, last)] if first == last => format!("line {named}"),
+        _ if lines.len() > NAMED => format!("lines {named} and {} more", lines.len() - NAMED),
+        _ => format!("lines {named}"),
     }
 }

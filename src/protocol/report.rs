@@ -13,17 +13,62 @@ pub struct Report {
     pub prompt_type: Option<PromptType>,
     /// The status is a guess.
     pub unsure: bool,
+    /// That guess rests on silence, or on text that only looks like a prompt.
+    pub is_weak_guess: bool,
+    pub doing: Option<Doing>,
     pub exit: Option<Exit>,
+    /// The status of a shell's last command.
+    pub last_exit: Option<i32>,
+    /// A shell's folder, if that has changed.
+    pub cwd: Option<String>,
+    /// The program answered some of the input with an error.
+    pub failed: bool,
     /// Absent where we cannot know.
     pub transaction: Option<Transaction>,
     /// The body is the current screen.
     pub screen: bool,
+    /// What stands out as selected, on the screen or in a menu below the output.
+    pub highlighted: Vec<String>,
+    /// On a screen: row and column, from 1.
+    pub cursor: Option<(usize, usize)>,
     pub body: Excerpt,
+    /// Which line of a block gave which part of the body, in order.
+    pub labels: Vec<Label>,
     /// The screen, or the kernel's text, did not fit. An excerpt says so itself.
     pub is_cut: bool,
     /// Our own remarks, as opposed to the program's output.
     pub notes: Vec<Remark>,
     pub kernel: Option<KernelReport>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    /// The byte at which its part starts.
+    pub at: usize,
+    /// The number of the input's line, from 1.
+    pub line: usize,
+    pub input: String,
+}
+
+/// What a running program is at, from the least to the most active.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doing {
+    /// On a lock, a socket or a pipe.
+    Blocked,
+    /// On a timer.
+    Sleeping,
+    Computing,
+}
+
+impl Doing {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Blocked => "blocked",
+            Self::Sleeping => "sleeping",
+            Self::Computing => "computing",
+        }
+    }
 }
 
 /// What a kernel has said on its control channel.

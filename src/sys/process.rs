@@ -129,6 +129,12 @@ pub fn in_group(group: Pid) -> Vec<Pid> {
     all.filter(|it| it.group == group && it.state != State::Dead).map(|it| it.pid).collect()
 }
 
+/// Whether a group in which we see no process has some all the same: another user's.
+pub fn is_hidden_group(group: Pid) -> bool {
+    let test = rustix::process::Pid::from_raw(group.max(0)).map(rustix::process::test_kill_process_group);
+    test == Some(Err(rustix::io::Errno::PERM))
+}
+
 /// Returns whether the signal could be sent.
 pub fn signal(pid: Pid, signal: Signal) -> bool {
     rustix::process::Pid::from_raw(pid.max(0))

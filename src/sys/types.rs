@@ -40,6 +40,8 @@ pub enum Activity {
     WaitingForChild,
     /// Blocked on something else, with no deadline.
     Blocked,
+    /// Blocked on other descriptors, with a deadline.
+    Awaiting,
     /// Will wake by itself.
     Sleeping,
     Running,

@@ -2,6 +2,7 @@
 
 pub mod keys;
 pub mod line_discipline;
+pub mod marks;
 mod prompt_text;
 pub mod prompts;
 pub mod questions;

@@ -30,7 +30,7 @@ pub struct InputMode {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     Blank,
-    /// A known prompt's text, without the line editor that goes with it.
+    /// A known prompt's text, without the line editor or the mark that goes with it.
     Impostor,
     /// Text that does not end the way prompts do.
     Text,
@@ -54,7 +54,16 @@ struct Known {
     job: Pid,
     shape: String,
     canonical: bool,
-    announced: bool,
+    herald: Herald,
+}
+
+/// What came with a prompt, and so will come with it again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Herald {
+    Nothing,
+    /// Its line editor turned bracketed paste on.
+    Announcement,
+    Mark,
 }
 
 /// The prompts that each foreground job has waited at.
@@ -74,16 +83,31 @@ impl PromptHistory {
 
     /// Whether the job's line editor announces each new prompt.
     pub fn announces(&self, job: Pid) -> bool {
-        self.of(job).last().is_some_and(|known| known.announced)
+        self.of(job).last().is_some_and(|known| known.herald == Herald::Announcement)
     }
 
-    pub fn learn(&mut self, job: Pid, prompt: &str, mode: InputMode, announced: bool) {
+    pub fn learn(&mut self, job: Pid, prompt: &str, mode: InputMode, herald: Herald) {
         let shape = shape(prompt);
         self.known.retain(|known| (known.job, &known.shape) != (job, &shape));
         if self.known.len() == REMEMBERED {
             self.known.remove(0);
         }
-        self.known.push(Known { job, shape, canonical: mode.canonical, announced });
+        self.known.push(Known { job, shape, canonical: mode.canonical, herald });
+    }
+
+    /// The same as [`Self::read`], on the line where a program has declared its prompt.
+    pub fn read_declared(
+        &self,
+        job: Pid,
+        cursor: &Cursor,
+        style: &impl PromptStyle,
+        kind: Option<PromptType>,
+    ) -> Reading {
+        let text = &cursor.text;
+        let familiar = || self.of(job).filter_map(|known| suffix_start(text, &known.shape)).min();
+        let profiled = || Some(style.find_prompt(text)?.0);
+        let start = cursor.marked_start.or_else(familiar).or_else(profiled).unwrap_or(0);
+        Reading { start: start.max(earliest_start(text)), likeness: Likeness::Familiar, kind }
     }
 
     pub fn read(
@@ -94,8 +118,7 @@ impl PromptHistory {
         style: &impl PromptStyle,
     ) -> Reading {
         let text = &cursor.text;
-        let earliest =
-            text.char_indices().nth_back(limits::PROMPT_CHARS - 1).map_or(0, |(at, _)| at);
+        let earliest = earliest_start(text);
         let reading =
             |start: usize, likeness, kind| Reading { start: start.max(earliest), likeness, kind };
         let hides_input = mode.canonical && !mode.echo;
@@ -130,7 +153,7 @@ impl PromptHistory {
 
         let known = match (familiar, profiled) {
             (Some((start, known)), _) if profiled.is_none_or(|(other, _)| start <= other) => {
-                Some((start, known.canonical == mode.canonical))
+                Some((start, known.canonical == mode.canonical && known.herald != Herald::Mark))
             }
             (_, Some((start, _))) => Some((start, !mode.canonical || was_canonical)),
             _ => None,
@@ -142,10 +165,26 @@ impl PromptHistory {
             }
             Some((start, false)) => reading(start, Likeness::Impostor, None),
             None if cursor.marked_start.is_some() => reading(from, Likeness::Announced, None),
+            None if self.is_declared_elsewhere(text, mode) => reading(0, Likeness::Impostor, None),
             None if looks_like_prompt(text) => reading(0, Likeness::Plausible, None),
             None => reading(0, Likeness::Text, None),
         }
     }
+
+    /// Whether `text` is a prompt that another job marks and edits, as a replayed transcript shows.
+    fn is_declared_elsewhere(&self, text: &str, mode: InputMode) -> bool {
+        let is_it = |known: &Known| {
+            known.herald == Herald::Mark
+                && known.canonical != mode.canonical
+                && known.shape.trim().chars().count() > 1
+                && suffix_start(text, &known.shape) == Some(0)
+        };
+        self.known.iter().any(is_it)
+    }
+}
+
+fn earliest_start(text: &str) -> usize {
+    text.char_indices().nth_back(limits::PROMPT_CHARS - 1).map_or(0, |(at, _)| at)
 }
 
 #[cfg(test)]
@@ -179,6 +218,8 @@ mod tests {
     #[case::counted_on("calc[10]> ", EDITOR, Familiar, "calc[10]> ")]
     #[case::after_output("42calc[2]> ", EDITOR, Familiar, "calc[2]> ")]
     #[case::without_its_editor("calc[2]> ", PLAIN, Impostor, "calc[2]> ")]
+    #[case::without_its_mark("marked> ", EDITOR, Impostor, "marked> ")]
+    #[case::anothers_without_its_mark("box:~$ ", PLAIN, Impostor, "box:~$ ")]
     #[case::new("Name: ", PLAIN, Plausible, "Name: ")]
     #[case::progress("[####  ] 45% ", PLAIN, Text, "[####  ] 45% ")]
     #[case::nothing("", PLAIN, Blank, "")]
@@ -191,7 +232,9 @@ mod tests {
         #[case] prompt: &str,
     ) {
         let mut history = PromptHistory::default();
-        history.learn(7, "calc[1]> ", EDITOR, false);
+        history.learn(7, "calc[1]> ", EDITOR, Herald::Nothing);
+        history.learn(7, "marked> ", EDITOR, Herald::Mark);
+        history.learn(8, "box:~$ ", EDITOR, Herald::Mark);
         let cursor = Cursor { text: text.to_owned(), ..Cursor::default() };
         let reading = history.read(7, &cursor, mode, &Unknown);
         assert_eq!((reading.likeness, &text[reading.start..]), (likeness, prompt));
@@ -200,7 +243,7 @@ mod tests {
     #[test]
     fn each_job_has_its_own_prompts() {
         let mut history = PromptHistory::default();
-        history.learn(7, "calc> ", EDITOR, false);
+        history.learn(7, "calc> ", EDITOR, Herald::Nothing);
         let cursor = Cursor { text: "calc> ".to_owned(), ..Cursor::default() };
         assert_eq!(history.read(8, &cursor, EDITOR, &Unknown).likeness, Plausible);
     }

@@ -141,8 +141,16 @@ pub fn unquoted(keys: &str) -> String {
     keys.replace(PASTE_START, "").replace(PASTE_END, "").replace(QUOTE, "").replace(ENTER, "\n")
 }
 
+/// Whether anything follows the first Enter in these keys. One inside a paste is only text.
+pub fn goes_on_after_enter(keys: &str) -> bool {
+    let after_pastes = keys.rsplit(PASTE_END).next().unwrap_or(keys);
+    let before_pastes = keys.split_once(PASTE_START).map_or("", |(before, _)| before);
+    before_pastes.contains(['\r', '\n'])
+        || after_pastes.split_once(['\r', '\n']).is_some_and(|(_, rest)| !rest.is_empty())
+}
+
 /// Whether `line` has no text at all, but only keys such as the arrows that move through a menu.
-fn is_only_keys(mut line: &str) -> bool {
+pub fn is_only_keys(mut line: &str) -> bool {
     loop {
         line = match line.strip_prefix("\x1b[").or_else(|| line.strip_prefix("\x1bO")) {
             Some(sequence) => {

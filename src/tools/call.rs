@@ -9,10 +9,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::error::{Error, Result};
 use crate::limits::{
     COLUMNS, COMMAND_BYTES, INPUT_BYTES, KEYS, MAX_CHARS, PATTERN_BYTES, ROWS, TIMEOUT_MS,
 };
-use crate::protocol::{Budget, Name};
+use crate::protocol::{Budget, Name, Terms};
 
 pub enum Call {
     ShellExec(ShellExec),
@@ -33,8 +34,8 @@ impl Call {
             Self::ShellExec(exec) => exec.session_id.as_ref(),
             Self::ShellSend(ShellSend { session, .. })
             | Self::ShellSendRaw(ShellSendRaw { session, .. })
-            | Self::SessionRead(SessionRead { session, .. })
             | Self::SessionControl(SessionControl { session, .. }) => session.session_id.as_ref(),
+            Self::SessionRead(read) => read.session_id.as_ref().and_then(Names::only),
             Self::KernelExec(KernelExec { kernel, .. })
             | Self::KernelState(KernelState { kernel, .. }) => kernel.session_id.as_ref(),
             Self::SessionList(_) | Self::Playbook(_) => None,
@@ -80,6 +81,11 @@ pub struct ShellExec {
     /// Return at once. Default false
     #[serde(default)]
     pub run_in_background: bool,
+    /// Submitted once it is ready
+    #[schemars(length(max = INPUT_BYTES))]
+    pub input: Option<String>,
+    #[serde(flatten)]
+    pub until: Until,
     #[serde(flatten)]
     pub wait: CallLimits,
 }
@@ -95,6 +101,8 @@ pub struct ShellSend {
     pub input: String,
     #[serde(flatten)]
     pub session: SessionChoice,
+    #[serde(flatten)]
+    pub until: Until,
     #[serde(flatten)]
     pub wait: CallLimits,
 }
@@ -121,8 +129,9 @@ pub struct ShellSendRaw {
 /// or from_line, instead look up its whole transcript at once, also after it has ended.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionRead {
-    #[serde(flatten)]
-    pub session: SessionChoice,
+    /// a,b waits for the first of several
+    #[schemars(with = "Option<String>")]
+    pub session_id: Option<Names>,
     /// Regex: also return when new output matches
     #[schemars(length(max = PATTERN_BYTES))]
     pub wait_for: Option<String>,
@@ -292,6 +301,47 @@ pub struct SessionChoice {
     /// Default: the only live one you started
     #[schemars(with = "Option<String>")]
     pub session_id: Option<Name>,
+}
+
+/// One id, or several with commas between them.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Names(pub Vec<Name>);
+
+impl Names {
+    pub fn only(&self) -> Option<&Name> {
+        self.0.first().filter(|_| self.0.len() == 1)
+    }
+}
+
+impl TryFrom<String> for Names {
+    type Error = Error;
+
+    fn try_from(list: String) -> Result<Self> {
+        let mut names = Vec::new();
+        for id in list.split(',').map(str::trim) {
+            let name = Name::try_from(id.to_owned())?;
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        Ok(Self(names))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Until {
+    /// Regex: also return when output matches
+    #[schemars(length(max = PATTERN_BYTES))]
+    wait_for: Option<String>,
+    #[serde(default)]
+    stop_on_error: bool,
+}
+
+impl From<Until> for Terms {
+    fn from(Until { wait_for, stop_on_error }: Until) -> Self {
+        Self { wait_for, stop_on_error, returns_once_typed: false }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

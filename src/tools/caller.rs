@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::endings::Endings;
 use super::playbook::{PlaybookEditor, ReviewInterval};
 use crate::agents::Actor;
 use crate::agents::roster::Roster;
@@ -27,6 +28,7 @@ pub struct Caller {
     pub roster: Roster,
     pub kind: CallerKind,
     pub(super) review_interval: ReviewInterval,
+    pub(super) endings: Endings,
     is_introduction_owed: AtomicBool,
 }
 
@@ -42,6 +44,7 @@ impl Caller {
             client,
             kind,
             review_interval: ReviewInterval::default(),
+            endings: Endings::default(),
             is_introduction_owed: AtomicBool::new(kind == CallerKind::Model),
         }
     }

@@ -41,6 +41,7 @@ fn coerce_value(name: &str, schema: &Value, value: Value) -> Result<Value> {
         return choice(name, choices, &value);
     }
     match schema["type"].as_str() {
+        Some("string") if name == "session_id" => text(name, schema, joined(value)),
         Some("string") => text(name, schema, value),
         Some("boolean") => flag(name, &value),
         Some("integer") => integer(name, schema, &value),
@@ -65,6 +66,12 @@ fn text(name: &str, schema: &Value, value: Value) -> Result<Value> {
         );
     }
     Ok(text.into())
+}
+
+/// A list of ids, as `a,b`.
+fn joined(value: Value) -> Value {
+    let ids: Option<Vec<String>> = unquoted(&value).as_array().and_then(|ids| ids.iter().map(scalar).collect());
+    ids.map_or(value, |ids| ids.join(",").into())
 }
 
 fn flag(name: &str, value: &Value) -> Result<Value> {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::call::ControlAction::{Close, Interrupt};
-use super::call::{Call, ControlAction, KernelChoice, KernelState, SessionControl, StateAction};
+use super::call::{Call, ControlAction, KernelChoice, KernelState, Names, SessionControl, SessionRead, StateAction};
 use super::caller::{Caller, CallerKind};
 use super::kernel::{self, Target};
 use super::outcome::Outcome;
@@ -29,6 +29,7 @@ pub async fn run(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome
     let mut outcome = run_tool(caller, call, ticket).await?;
     ticket.release();
 
+    notices::add_endings(caller, &mut outcome);
     if caller.kind != CallerKind::Library {
         if is_cell {
             notices::add_review(caller, &mut outcome).await;
@@ -86,6 +87,9 @@ async fn go_after(ticket: &Ticket, stage: Stage, at_most: Duration) -> bool {
 fn claim(caller: &Caller, call: &Call) -> Result<SessionClaim> {
     let named = call.session_id().cloned().map(SessionClaim::session);
     Ok(match call {
+        Call::SessionRead(SessionRead { session_id: Some(Names(ids)), .. }) => {
+            SessionClaim::Sessions(ids.clone())
+        }
         Call::ShellExec(_) => named.unwrap_or(SessionClaim::NewSession),
         Call::ShellSend(_)
         | Call::ShellSendRaw(_)
@@ -120,7 +124,7 @@ async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcom
         Call::ShellExec(exec) => Box::pin(terminal::exec(client, ticket, exec)).await,
         Call::ShellSend(send) => terminal::send(client, ticket, send).await,
         Call::ShellSendRaw(raw) => terminal::send_raw(client, ticket, raw).await,
-        Call::SessionRead(read) => Box::pin(terminal::read(client, ticket, read)).await,
+        Call::SessionRead(read) => Box::pin(terminal::read(client, &caller.endings, ticket, read)).await,
         Call::SessionControl(call) => Box::pin(control(caller, ticket, call)).await,
         Call::SessionList(_) => {
             let rows = Box::pin(family::session_tree(client, &caller.roster, false)).await?;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde_json::{Map, Value};
 
-use crate::protocol::{Exit, Report};
+use crate::protocol::{Doing, Exit, Report};
 
 struct Field {
     key: &'static str,
@@ -23,11 +23,19 @@ impl Fields {
         if !report.prompt.is_empty() {
             fields = fields.quoted("prompt", &report.prompt);
         }
+        let highlighted = report.highlighted.join(" | ");
         fields
             .maybe("prompt_type", report.prompt_type.map(|kind| kind.as_str()))
+            .maybe("doing", report.doing.map(Doing::as_str))
+            .maybe("last_exit", report.last_exit)
+            .maybe("cwd", report.cwd.as_deref())
+            .flag("failed", report.failed)
             .maybe("transaction", report.transaction.map(|state| state.as_str()))
             .maybe("sure", report.unsure.then_some(false))
+            .maybe("guess", report.is_weak_guess.then_some("weak"))
             .flag("screen", report.screen)
+            .maybe("highlighted", Some(highlighted).filter(|text| !text.is_empty()))
+            .maybe("cursor", report.cursor.map(|(row, column)| format!("{row},{column}")))
     }
 
     pub fn of_status(id: &str, report: &Report) -> Self {

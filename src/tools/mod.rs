@@ -12,6 +12,7 @@ mod caller;
 mod catalog;
 mod coercion;
 mod dispatch;
+mod endings;
 mod family;
 mod fields;
 mod kernel;

@@ -1,5 +1,5 @@
-//! What a reply says beyond its own call: a review that is due, what a newcomer should know, and
-//! unread mail.
+//! What a reply says beyond its own call: sessions that have ended, a review that is due, what a
+//! newcomer should know, and unread mail.
 
 use super::caller::Caller;
 use super::outcome::Outcome;
@@ -8,6 +8,16 @@ use super::text::name_some;
 use crate::agents::mail;
 use crate::playbook::Playbook;
 use crate::protocol::Name;
+
+pub fn add_endings(caller: &Caller, outcome: &mut Outcome) {
+    if let Some(state) = &outcome.state {
+        caller.endings.note(&state.run, state.status.is_live());
+    }
+    let ended = caller.endings.take(outcome.state.as_ref().map(|state| state.run.id()));
+    if !ended.is_empty() {
+        outcome.fields.add("ended", ended.join(","));
+    }
+}
 
 /// For the outcome of a cell.
 pub async fn add_review(caller: &Caller, outcome: &mut Outcome) {

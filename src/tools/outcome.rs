@@ -2,7 +2,8 @@
 
 use super::fields::Fields;
 use crate::client::{Answer, Receipt};
-use crate::protocol::{Cut, Excerpt, Exit, Image, KernelReport, Lines, PromptType, Report, Status};
+use crate::protocol::{Cut, Excerpt, Exit, Image, KernelReport, Label, Lines, PromptType, Report, Status};
+use crate::store::Run;
 use crate::wording::Wording;
 
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub struct Outcome {
 
 /// What a caller may act on, of all that the fields say.
 pub struct SessionState {
+    pub run: Run,
     pub status: Status,
     pub exit: Option<Exit>,
     pub cell: Option<u64>,
@@ -33,6 +35,8 @@ pub struct SessionState {
 pub struct Body {
     /// All of it, unless there is a gap.
     pub head: String,
+    /// For a reader of text, where a block's commands begin in the head.
+    pub labels: Vec<Label>,
     pub gap: Option<Gap>,
     pub trim: Trim,
     /// A kernel's answer to a request that is not a cell. It follows what the terminal showed.
@@ -54,7 +58,7 @@ pub enum Trim {
     FinalNewline,
     /// At both ends. The last line keeps its spaces, since it may go on after them.
     Newlines,
-    /// Empty lines at the start, and all white space at the end.
+    /// Empty lines at the start, and all white space at the end but tabs, which may be empty fields.
     Blanks,
 }
 
@@ -84,7 +88,7 @@ impl Outcome {
 impl From<Answer> for Outcome {
     fn from(Answer { run, mut report, receipt }: Answer) -> Self {
         let id = run.id();
-        let state = SessionState::of(&report);
+        let state = SessionState::of(&run, &report);
         let KernelReport { cell, error, images, text, interpreter, loss, .. } =
             report.kernel.take().unwrap_or_default();
 
@@ -112,15 +116,16 @@ impl From<Answer> for Outcome {
         } else {
             Trim::Blanks
         };
-        let output = Body { kernel_text: text, ..Body::of_excerpt(id, report.body, trim) };
+        let output = Body { kernel_text: text, labels: report.labels, ..Body::of_excerpt(id, report.body, trim) };
         Self { fields, output, rows: None, notes, images, state: Some(state), receipt }
     }
 }
 
 impl SessionState {
-    pub fn of(report: &Report) -> Self {
+    pub fn of(run: &Run, report: &Report) -> Self {
         let kernel = report.kernel.as_ref();
         Self {
+            run: run.clone(),
             status: report.status,
             exit: report.exit.clone(),
             cell: kernel.and_then(|kernel| kernel.cell),
@@ -133,7 +138,7 @@ impl Body {
     /// `excerpt` is from the transcript of session `id`.
     pub fn of_excerpt(id: &str, excerpt: Excerpt, trim: Trim) -> Self {
         let gap = excerpt.cut.map(|cut| Gap { marker: cut_marker(id, &cut), tail: cut.tail });
-        Self { head: excerpt.head, gap, trim, kernel_text: String::new() }
+        Self { head: excerpt.head, gap, trim, ..Self::default() }
     }
 }
 

@@ -4,8 +4,12 @@ use serde_json::{Value, json};
 
 use super::fields::Fields;
 use super::outcome::{Body, Outcome, Trim};
+use super::text::shorten;
 use crate::error::Error;
+use crate::protocol::Label;
 use crate::wording::Audience;
+
+const LABEL_CHARS: usize = 30;
 
 impl Outcome {
     /// A line of fields, the body, and then our notes.
@@ -48,7 +52,7 @@ pub fn refusal_as_json(error: &Error, audience: Audience) -> Value {
 impl Body {
     /// With a marker at the gap, if there is one.
     pub fn to_text(&self, audience: Audience) -> String {
-        let mut whole = self.head.clone();
+        let mut whole = self.labelled_head();
         if let Some(gap) = &self.gap {
             end_line(&mut whole);
             whole += &format!("[… {} …]\n{}", gap.marker.to(audience), gap.tail);
@@ -57,10 +61,23 @@ impl Body {
             Trim::Nothing => &whole,
             Trim::FinalNewline => whole.strip_suffix('\n').unwrap_or(&whole),
             Trim::Newlines => whole.trim_matches('\n'),
-            Trim::Blanks => whole.trim_start_matches('\n').trim_end(),
+            Trim::Blanks => whole.trim_start_matches('\n').trim_end_matches([' ', '\n']),
         };
         let separator = if trimmed.is_empty() || self.kernel_text.is_empty() { "" } else { "\n" };
         [trimmed, separator, &self.kernel_text].concat()
+    }
+
+    fn labelled_head(&self) -> String {
+        let mut text = String::new();
+        let mut from = 0;
+        for Label { at, line, input } in &self.labels {
+            let Some(before) = self.head.get(from..*at) else { break };
+            text.push_str(before);
+            end_line(&mut text);
+            text += &format!("[line {line}: {}]\n", shorten(input.trim(), LABEL_CHARS));
+            from = *at;
+        }
+        text + &self.head[from..]
     }
 
     /// All that fitted, less one final newline.

@@ -26,7 +26,7 @@ pub fn find(client: &Client, id: &str) -> Result<Run> {
     named(client, &Name::parse("The id", id)?)
 }
 
-fn named(client: &Client, id: &Name) -> Result<Run> {
+pub fn named(client: &Client, id: &Name) -> Result<Run> {
     if let Some(run) = client.workspace.run(id) {
         return Ok(run);
     }

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::holder::observer::{Candidate, Job};
+use crate::holder::observer::{Candidate, Job, Member};
 use crate::programs::{Programs, program_name};
-use crate::protocol::Notice;
+use crate::protocol::{Doing, Notice};
 use crate::sys::probe::{Activity, Probe};
 use crate::sys::process::{self, Pid, Process, State, Tree};
 use crate::sys::pty::Modes;
@@ -22,7 +22,7 @@ pub struct Foreground {
 fn busiest<'a>(activities: impl IntoIterator<Item = &'a Activity>) -> Busiest {
     let rank = |activity: &Activity| match activity {
         Activity::Running => Busiest::Running,
-        Activity::Sleeping => Busiest::Sleeping,
+        Activity::Sleeping | Activity::Awaiting => Busiest::Sleeping,
         _ => Busiest::Blocked,
     };
     activities.into_iter().map(rank).max().unwrap_or(Busiest::Nobody)
@@ -37,6 +37,16 @@ fn activities(probe: &mut Option<Probe>, programs: &Programs, process: &Process)
         return vec![Activity::Sleeping];
     }
     threads
+}
+
+/// `threads` has the main one first.
+fn doing(threads: &[Activity]) -> Option<Doing> {
+    match threads.first()? {
+        _ if threads.contains(&Activity::Running) => Some(Doing::Computing),
+        Activity::Sleeping | Activity::Listening { timeout: Some(_), .. } => Some(Doing::Sleeping),
+        Activity::Blocked | Activity::Awaiting => Some(Doing::Blocked),
+        _ => None,
+    }
 }
 
 fn candidate(programs: &Programs, process: &Process) -> Candidate {
@@ -88,17 +98,26 @@ impl Foreground {
             .map(|process| (process, activities(&mut self.probe, &self.programs, process)))
             .collect();
         let in_group = || seen.iter().filter(|(process, _)| process.group == group);
+        let session = in_group().next().map(|(process, _)| process.session);
+        let member = |(process, threads): &(&Process, Vec<Activity>)| Member {
+            pid: process.pid,
+            is_running: process.state == State::Running || threads.first() == Some(&Activity::Running),
+            is_on_our_terminal: Some(process.session) == session,
+        };
         let mut job = Job {
             group,
             listening: Listening::No,
             threads: Busiest::Nobody,
             processes: busiest(seen.iter().flat_map(|(_, threads)| threads)),
             candidates: Vec::new(),
+            members: seen.iter().map(member).collect(),
             cpu: seen.iter().map(|(process, _)| process.cpu).sum(),
             is_stalled: false,
         };
 
-        let listener = in_group().find_map(|(process, threads)| {
+        // A process in a session of its own, as under `setsid`, may still read our terminal.
+        let detached = seen.iter().filter(|(process, _)| process.group != group);
+        let listener = in_group().chain(detached).find_map(|(process, threads)| {
             threads.iter().enumerate().find_map(|(index, activity)| match *activity {
                 Activity::Listening { terminal_only, timeout } => {
                     Some((process, threads, index, terminal_only, timeout))
@@ -130,6 +149,7 @@ impl Foreground {
             job.processes = seen.iter().filter_map(other).max().unwrap_or(Busiest::Nobody);
             job.candidates.push(candidate(&self.programs, listener));
         } else if has_lent_terminal
+            || (seen.is_empty() && process::is_hidden_group(group))
             || in_group().any(|(_, threads)| threads.contains(&Activity::Unknown))
         {
             job.listening = Listening::Unknown;
@@ -139,6 +159,22 @@ impl Foreground {
             job.is_stalled = self.stalled(group).is_some();
         }
         job
+    }
+
+    /// What the job is at. A process that has children is mostly waiting for them.
+    pub fn doing(&mut self, group: Pid) -> Option<Doing> {
+        self.tree.refresh();
+        let Self { tree, probe, programs, .. } = self;
+        let members: Vec<&Process> = tree.members().filter(|it| it.group == group).collect();
+        let of_process = |process: &&Process| {
+            let is_parent = members.iter().any(|other| other.parent == process.pid);
+            let doing = match process.state {
+                State::Running => Some(Doing::Computing),
+                _ => doing(&activities(probe, programs, process)),
+            };
+            doing.filter(|doing| !is_parent || *doing == Doing::Computing)
+        };
+        members.iter().filter_map(of_process).max()
     }
 
     /// Tells of a process that the terminal stopped for using it from outside the foreground.

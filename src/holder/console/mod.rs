@@ -6,6 +6,7 @@
 //!                          └── foreground ──▶ observer ─▶ verdict ─▶ sight
 //! ```
 
+mod aftermath;
 mod database;
 mod foreground;
 mod prompt_reader;
@@ -22,13 +23,14 @@ use super::events::{Extent, Keystrokes, Sight};
 use super::observer::{InputKind, Observer, Sample, Verdict};
 use crate::programs::Programs;
 use crate::protocol::Notice;
-use crate::protocol::{Moment, PromptType, Report};
+use crate::protocol::{Doing, Moment, PromptType, Report};
 use crate::store::transcript::{Position, Writer};
 use crate::sys::pty::Pty;
 use crate::sys::{Interest, clock};
-use crate::terminal::prompts::InputMode;
+use crate::terminal::prompts::{InputMode, PromptStyle};
 use crate::terminal::screen::{Expected, Screen, Size};
 use crate::terminal::typing::{After, ENTER};
+use aftermath::AftermathReader;
 use database::Database;
 use prompt_reader::PromptReader;
 use secrecy::Secrecy;
@@ -57,6 +59,7 @@ pub struct Console {
     database: Database,
     secrecy: Secrecy,
     prompts: PromptReader,
+    aftermath: AftermathReader,
     /// When the output came to end like a pager's question.
     pager_asked: Option<Moment>,
 }
@@ -82,6 +85,7 @@ impl Console {
             database: Database::default(),
             secrecy: Secrecy::default(),
             prompts: PromptReader::default(),
+            aftermath: AftermathReader::default(),
             pager_asked: None,
         }
     }
@@ -140,6 +144,7 @@ impl Console {
         if !secret {
             self.database.note_input(&keys);
         }
+        self.aftermath.note_input(&keys, self.observer.watch().earlier(), &self.transcript);
 
         let screen = self.observer.screen_mut();
         self.prompts.note_input((!secret).then_some(&keys), screen);
@@ -332,6 +337,16 @@ impl Console {
         self.foreground.stalled(self.pty.foreground_group().unwrap_or_default())
     }
 
+    /// Whether the latest wait could be at a menu that is drawn among the lines of output.
+    pub fn may_show_menu(&self) -> bool {
+        let is_at_keys = |it: &Verdict| !it.mode.canonical && !it.is_declared() && it.profile.find_prompt(it.prompt()).is_none() && !it.is_shell_prompt();
+        self.observer.watch().earlier().is_some_and(is_at_keys)
+    }
+
+    pub fn doing(&mut self) -> Option<Doing> {
+        self.foreground.doing(self.pty.foreground_group()?)
+    }
+
     /// Looks at whether the program waits. `watched` is how long a call has wanted to know.
     pub fn look(&mut self, watched: Duration, next_step: Option<After>) -> Sight {
         // The order matters. Input that is gone before the probe was read before the wait that the
@@ -344,8 +359,13 @@ impl Console {
         let modes = self.pty.modes();
         let group = self.pty.foreground_group().unwrap_or_default();
         let job = self.foreground.look(group, modes, self.observer.screen().is_full_screen());
-        let writes = self.observer.watch().writes();
+        let (writes, declared) = (self.observer.watch().writes(), self.observer.watch().declared());
         self.drain();
+        // What the system said may be from before this prompt.
+        if self.observer.watch().declared() != declared {
+            self.look_soon();
+            return Sight::Busy;
+        }
         let has_typed = !self.typist.is_idle() || self.observer.watch().writes() != writes;
         let sample = Sample {
             job,
@@ -363,6 +383,7 @@ impl Console {
         self.settle_at(&verdict, next_step);
         let screen = self.observer.screen();
         let mut prompt = self.prompts.read(&verdict, screen, &self.foreground, &self.programs);
+        prompt.aftermath = self.aftermath.read(&verdict, self.observer.watch(), &self.transcript);
         prompt.connection_was_reset = self.database.was_reset();
         Sight::Ready { prompt: prompt.into(), end: self.transcript.end() }
     }
@@ -392,7 +413,7 @@ impl Console {
         if !next_step.is_some_and(|after| after.is_needed(continuing)) {
             screen.stop_hiding();
         }
-        let is_marked = profile.marks_prompt && cursor.marked_start.is_some();
+        let is_marked = (profile.marks_prompt || verdict.is_declared()) && cursor.marked_start.is_some();
         screen.settle_at_prompt(cursor, reading.start, is_marked);
         if !verdict.editing {
             self.secrecy.note_new_prompt(verdict.is_password());

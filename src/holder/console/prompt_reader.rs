@@ -1,20 +1,22 @@
 //! Makes a verdict into the prompt that the machine decides on.
 
+use std::rc::Rc;
+
 use super::foreground::Foreground;
 use super::repl::ReplCheck;
-use crate::holder::events::{Prompt, Spot};
+use crate::holder::events::{Aftermath, Prompt, Spot};
 use crate::holder::observer::Verdict;
 use crate::limits;
-use crate::programs::Programs;
-use crate::programs::blocks::{Blocks, Situation};
+use crate::programs::{Profile, Programs};
+use crate::programs::blocks::{Situation, Standing};
 use crate::terminal::prompts::Likeness;
 use crate::terminal::questions::{asks_for_confirmation, find_question_above};
 use crate::terminal::screen::Screen;
-use crate::terminal::typing::{Editor, InputLine};
+use crate::terminal::typing::{self, Editor, InputLine};
 
 /// More than any command line that starts a REPL.
 const LAST_LINE_BYTES: usize = 1000;
-/// How far above the cursor a question or an error is looked for.
+/// How far above the cursor a question is looked for.
 const LINES_ABOVE: u64 = 10;
 
 #[derive(Default)]
@@ -31,8 +33,8 @@ pub struct PromptReader {
 impl PromptReader {
     /// `text` is `None` for a secret.
     pub fn note_input(&mut self, text: Option<&str>, screen: &Screen) {
-        let line = text.map(str::trim).filter(|line| line.len() < LAST_LINE_BYTES);
-        line.unwrap_or_default().clone_into(&mut self.last_line);
+        let line = text.filter(|line| line.len() < LAST_LINE_BYTES).map(typing::unquoted);
+        line.unwrap_or_default().trim().clone_into(&mut self.last_line);
         self.linefeeds_at_input = screen.counts().linefeeds;
         self.ends_a_line = text.is_some() || !screen.is_at_line_start();
     }
@@ -49,8 +51,9 @@ impl PromptReader {
         let is_repl = self.repl.is_repl(verdict, screen, &self.last_line, foreground, programs);
         let line = input_line(verdict, screen);
         let (question, spot) = self.question_and_spot(verdict, screen);
-        let may_go_on_after_error =
-            profile.blocks == Blocks::PythonExec && !is_repl && profile.prompt.find(text).is_some();
+        let standing = Standing { is_repl, is_declared: verdict.is_declared() };
+        let program = verdict.waiter.as_ref().map(|it| it.program.clone()).unwrap_or_default();
+        let ends_page = |it: &Rc<Profile>| it.page_end.find(&verdict.cursor.text).is_some();
         Prompt {
             text: text.to_owned(),
             prompt_type: reading.kind,
@@ -60,10 +63,11 @@ impl PromptReader {
             is_full_screen: screen.is_full_screen(),
             editing: *editing,
             is_familiar: reading.likeness == Likeness::Familiar,
-            situation: Situation::at(profile, text, reading.kind, *editing, is_repl, line),
+            situation: Situation::at(profile, text, reading.kind, *editing, standing, line),
             connection_was_reset: false,
-            follows_error: may_go_on_after_error
-                && self.new_lines(screen).iter().any(|line| profile.error.find(line).is_some()),
+            is_pager: programs.named(&program).relay && !editing && programs.all().any(ends_page),
+            program,
+            aftermath: Aftermath::default(),
         }
     }
 
@@ -84,6 +88,9 @@ impl PromptReader {
             is_above_cursor: false,
             mode: verdict.mode,
         };
+        if verdict.is_declared() {
+            return (None, spot);
+        }
         if text.trim().is_empty() && !screen.is_full_screen() {
             let mut above = self.new_lines(screen);
             if let Some(index) = find_question_above(&above, &self.last_line, verdict.is_password())

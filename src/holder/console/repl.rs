@@ -1,12 +1,13 @@
 //! Whether a prompt is the interpreter's own, or a script's that looks like it.
 //!
-//! Only the interpreter may be sent a wrapper in place of the caller's text. It takes a sign: how
-//! it was started, or its banner. With none, a block goes line by line, which is right for both.
+//! Only the interpreter may be sent a wrapper in place of the caller's text. It takes a sign: its
+//! own word or, where our hooks do not reach, how it was started or its banner. With none, a block
+//! goes line by line, which is right for both.
 
 use super::foreground::Foreground;
 use crate::holder::observer::Verdict;
 use crate::programs::blocks::Blocks;
-use crate::programs::command_line::{asks_for_prompt, ends_in_prompt};
+use crate::programs::command_line::{asks_for_prompt, ends_in_prompt, starts_at_prompt};
 use crate::programs::{Programs, program_name};
 use crate::sys::process::{self, Pid};
 use crate::terminal::prompts::PromptStyle;
@@ -25,6 +26,8 @@ struct Subject {
 pub struct ReplCheck {
     /// Those of one process, which may show a debugger's prompt in between.
     judgements: Vec<(Subject, bool)>,
+    /// The latest process to declare a prompt. What it shows without a mark is some code's.
+    declarer: Option<Pid>,
 }
 
 impl ReplCheck {
@@ -38,6 +41,14 @@ impl ReplCheck {
         programs: &Programs,
     ) -> bool {
         let Verdict { waiter: Some(waiter), profile, .. } = verdict else { return false };
+        if let Some(mark) = verdict.mark.as_ref().filter(|_| verdict.is_declared()) {
+            self.declarer = Some(waiter.pid);
+            return mark.facts.takes_wrapper;
+        }
+        // A shell loses our hook to any assignment, and is a shell all the same.
+        if self.declarer == Some(waiter.pid) && !profile.is_shell() {
+            return false;
+        }
         let is_relay = programs.named(&waiter.program).relay;
         let is_own_prompt = profile.is_shell() || profile.find_prompt(verdict.prompt()).is_some();
         // Behind a relay, a shell's prompt is the only sign that the program has gone.
@@ -65,7 +76,7 @@ impl ReplCheck {
                 }
             }
         } else {
-            asks_for_prompt(profile, &arguments)
+            starts_at_prompt(profile, &arguments)
         };
         let is_repl = was_started_so
             || screen.lines_above(1).iter().any(|line| profile.banner.find(line).is_some());

@@ -1,8 +1,9 @@
 //! What is being typed at the terminal for callers, and what they must be told if that is cut short.
 
 use super::turn::Turn;
-use crate::holder::events::{Effect, Keystrokes, Origin, Prompt, RawInput, Sender};
+use crate::holder::events::{Effect, Keystrokes, Origin, Prompt, RawInput, Sender, Statement};
 use crate::protocol::{Because, Notice};
+use crate::store::transcript::Position;
 use crate::terminal::screen::Expected;
 use crate::terminal::typing::After;
 
@@ -12,6 +13,8 @@ pub struct TerminalDriver {
     /// Bytes that the terminal has not taken yet.
     untyped: usize,
     notes: Vec<(Notice, Sender)>,
+    /// Those of the latest turn that has ended.
+    statements: Vec<Statement>,
 }
 
 impl TerminalDriver {
@@ -23,6 +26,20 @@ impl TerminalDriver {
     /// What the next step of the plan that is being typed waits for.
     pub fn next_step(&self) -> Option<After> {
         self.turn.as_ref()?.next_step_after()
+    }
+
+    /// Whether a turn only waits for the answer to its last line.
+    pub fn has_typed_all(&self) -> bool {
+        self.untyped == 0 && self.turn.as_ref().is_some_and(Turn::has_typed_all)
+    }
+
+    pub fn has_started_background_job(&self) -> bool {
+        self.turn.as_ref().is_some_and(Turn::starts_background_job)
+    }
+
+    /// Those of the latest turn whose outputs a reader needs help to tell apart.
+    pub fn statements(&self) -> Vec<Statement> {
+        self.turn.as_ref().map_or(&self.statements[..], Turn::statements).to_vec()
     }
 
     pub fn set_untyped(&mut self, bytes: usize) {
@@ -38,22 +55,23 @@ impl TerminalDriver {
         std::mem::take(&mut self.notes)
     }
 
-    /// The error says why nothing may be typed.
+    /// `end` is that of the transcript. The error says why nothing may be typed.
     pub fn begin_turn(
         &mut self,
         origin: &Origin,
         input: &str,
+        stop_on_error: bool,
         prompt: &Prompt,
+        end: Position,
     ) -> Result<Option<Effect>, Notice> {
-        let (turn, keystrokes) =
-            Turn::begin(origin.caller.clone(), origin.sender.clone(), input, prompt)?;
+        let (turn, keystrokes) = Turn::begin(origin, input, stop_on_error, prompt, end)?;
         self.turn = Some(turn);
         Ok(keystrokes.map(Effect::Submit))
     }
 
     /// What the turn types now that the program is ready again, if it has more.
-    pub fn on_ready(&mut self, prompt: &Prompt) -> Option<Effect> {
-        self.turn.as_mut()?.on_ready(prompt).map(Effect::Submit)
+    pub fn on_ready(&mut self, prompt: &Prompt, end: Position) -> Option<Effect> {
+        self.turn.as_mut()?.on_ready(prompt, end).map(Effect::Submit)
     }
 
     pub fn on_input_read(&mut self) -> Option<Effect> {
@@ -61,7 +79,9 @@ impl TerminalDriver {
     }
 
     pub fn end_turn(&mut self) -> Option<Effect> {
+        self.turn.as_mut()?.conclude();
         self.notes = self.take_notes();
+        self.statements = self.statements();
         self.turn.take()?.finish()
     }
 

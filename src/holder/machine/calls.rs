@@ -54,6 +54,11 @@ impl Calls {
         self.waiting.iter_mut().find(|call| call.origin.client == client)
     }
 
+    /// The call whose turn it is at the terminal, unless it has been answered.
+    pub fn at_terminal(&mut self) -> Option<&mut PendingCall> {
+        self.waiting.iter_mut().find(|call| matches!(call.goal, Goal::EndOfTurn))
+    }
+
     pub fn next_input(&self) -> Option<&PendingCall> {
         self.waiting.iter().find(|call| matches!(call.goal, Goal::Input(_)))
     }

@@ -15,6 +15,7 @@
 //! so a reply never holds the output of the next one.
 
 mod calls;
+mod news;
 mod pending;
 mod phase;
 #[cfg(test)]
@@ -23,6 +24,8 @@ mod waits;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+use regex::Regex;
 
 use super::driver::{Concluded, KernelDriver, TerminalDriver};
 use super::events::{
@@ -36,6 +39,7 @@ use crate::store::events::Logged;
 use crate::store::transcript::Position;
 use crate::terminal::typing::After;
 use calls::Calls;
+use news::News;
 use pending::{Goal, PendingCall};
 pub use phase::Phase;
 use phase::Wait;
@@ -60,13 +64,15 @@ pub struct Machine {
     terminal: TerminalDriver,
     kernel: Option<KernelDriver>,
     outbox: Outbox,
+    news: News,
     connected: BTreeMap<ClientId, Sender>,
     stalled_since: Option<Moment>,
     effects: Vec<Effect>,
 }
 
 impl Machine {
-    pub fn new(now: Moment, kernel: Option<KernelDriver>) -> Self {
+    /// `cwd` is the folder that the program starts in.
+    pub fn new(now: Moment, kernel: Option<KernelDriver>, cwd: String) -> Self {
         Self {
             now,
             phase: Phase::Busy,
@@ -75,6 +81,7 @@ impl Machine {
             terminal: TerminalDriver::default(),
             kernel,
             outbox: Outbox::default(),
+            news: News::new(cwd),
             connected: BTreeMap::new(),
             stalled_since: None,
             effects: Vec::new(),
@@ -130,6 +137,11 @@ impl Machine {
             Phase::Paused | Phase::Ended(_) => self.answer(|_| true),
             Phase::Busy | Phase::Waiting { .. } | Phase::Closing => {}
         }
+        if self.terminal.has_typed_all()
+            && let Some(call) = self.calls.at_terminal().filter(|it| it.conditions.returns_once_typed)
+        {
+            call.answer_by(now + AFTER_MATCH);
+        }
         if is_up_to_date {
             self.keep_time();
         }
@@ -166,12 +178,17 @@ impl Machine {
             Event::Looked(sight) if self.watching_since().is_some() => self.on_looked(sight),
             Event::PersonTyped(_) | Event::Looked(_) | Event::Tick => {}
             Event::Untyped(bytes) => self.terminal.set_untyped(bytes),
-            Event::Matched(client) => {
-                if let Some(call) = self.calls.of(client) {
+            Event::Matched(client) => match self.calls.of(client) {
+                Some(call) if call.has_turn() => {
+                    call.conditions.wait_for = None;
+                    call.conditions.returns_once_typed = true;
+                }
+                Some(call) => {
                     call.goal = Goal::Ready;
                     call.answer_by(self.now + AFTER_MATCH);
                 }
-            }
+                None => {}
+            },
             Event::Recorded { end, is_full_screen } => self.on_recorded(end, is_full_screen),
             Event::KernelAnswered { answer, end } => self.on_kernel_answered(answer, end),
             Event::KernelGone => {
@@ -213,8 +230,19 @@ impl Machine {
 
     fn start(&mut self, call: &mut PendingCall, ask: Ask) -> Result<(), Notice> {
         match ask {
-            Ask::Start => self.note_input(Some(call.origin.sender.clone())),
-            Ask::Send(input) => call.goal = Goal::Input(input),
+            Ask::Start(input, conditions) => {
+                self.note_input(Some(call.origin.sender.clone()));
+                call.is_start = true;
+                if let Some(input) = input {
+                    (call.goal, call.conditions) = (Goal::Input(input), conditions);
+                } else if let Some(pattern) = conditions.wait_for {
+                    self.search(call.origin.client, &pattern, call.since);
+                    call.goal = Goal::Read { wait_for: Some(pattern), was_known_to_wait: false };
+                }
+            }
+            Ask::Send(input, conditions) => {
+                (call.goal, call.conditions) = (Goal::Input(input), conditions);
+            }
             Ask::Kernel(op) if self.kernel.is_none() || op == KernelOp::Unknown => {
                 return Err(Notice::Unsupported);
             }
@@ -280,6 +308,12 @@ impl Machine {
         Ok(())
     }
 
+    /// Watches the output from `since` on.
+    fn search(&mut self, client: ClientId, pattern: &Regex, since: Position) {
+        let spans = vec![(since, self.outbox.end())];
+        self.effects.push(Effect::Search { client, pattern: pattern.clone(), spans });
+    }
+
     fn require_live(&self) -> Result<(), Notice> {
         if self.phase.is_live() { Ok(()) } else { Err(self.phase.refusal(Duration::ZERO)) }
     }
@@ -329,6 +363,7 @@ impl Machine {
 
     fn note_input(&mut self, sender: Option<Sender>) {
         self.waits.note_input(self.now, sender);
+        self.news.note_input();
         self.forget_wait();
     }
 
@@ -384,8 +419,18 @@ impl Machine {
     }
 
     fn on_ready(&mut self, prompt: Box<Prompt>, end: Position) {
-        if let Some(submit) = self.terminal.on_ready(&prompt) {
+        self.news.post(&prompt, self.waits.last_sender(), &mut self.outbox);
+        if let Some(submit) = self.terminal.on_ready(&prompt, end) {
             return self.continue_turn(submit);
+        }
+        // What it waits for may still come: from the background, or if the wait is misjudged.
+        let is_in_background = self.terminal.has_started_background_job();
+        if let Some(call) = self.calls.at_terminal()
+            && (is_in_background || prompt.is_weak_guess())
+            && let Some(pattern) = call.conditions.wait_for.take()
+        {
+            call.goal = Goal::Read { wait_for: Some(pattern), was_known_to_wait: is_in_background };
+            call.began = self.now;
         }
         self.effects.extend(self.terminal.end_turn());
         let number = self.waits.number(&prompt);
@@ -403,10 +448,10 @@ impl Machine {
             && prompt.editing
             && !prompt.is_full_screen
             && !prompt.is_familiar;
-        while let Some(PendingCall { origin, goal: Goal::Input(input), .. }) =
+        while let Some(PendingCall { origin, goal: Goal::Input(input), conditions, is_start, .. }) =
             self.calls.next_input()
         {
-            let origin = origin.clone();
+            let (origin, conditions, is_start) = (origin.clone(), conditions.clone(), *is_start);
             let refusal = match self.waits.clear(&origin, number, prompt.question.is_some()) {
                 _ if is_persons_line => Notice::PersonIsTyping,
                 Clearance::Undecided => return,
@@ -418,15 +463,23 @@ impl Machine {
                     self.note_shown(&origin.sender, None);
                     Notice::QuestionHasGone { prompt: prompt.text.clone() }
                 }
-                Clearance::Clear => match self.terminal.begin_turn(&origin, input, prompt) {
+                Clearance::Clear => match self.terminal.begin_turn(&origin, input, conditions.stop_on_error, prompt, end) {
                     Ok(submit) => {
                         self.effects.extend(submit);
                         self.add_output(end);
+                        if let Some(pattern) = &conditions.wait_for {
+                            self.search(origin.client, pattern, end);
+                        }
                         return self.give_turn(&origin, Goal::EndOfTurn);
                     }
                     Err(refusal) => refusal,
                 },
             };
+            if is_start {
+                self.outbox.add_note(refusal, Some(origin.sender));
+                let calls = self.calls.take(origin.client);
+                return calls.into_iter().for_each(|call| self.calls.begin_answering(call));
+            }
             self.refuse(origin.client, refusal);
         }
     }
@@ -517,6 +570,11 @@ impl Machine {
                     };
                     self.effects.push(Effect::Refuse(client, refusal));
                 }
+                Goal::Input(_) if call.is_start => {
+                    let note = Notice::InputNotSent { because: self.phase.reason_to_stop() };
+                    self.outbox.add_note(note, Some(call.origin.sender.clone()));
+                    self.calls.begin_answering(call);
+                }
                 Goal::Input(_) | Goal::Kernel(_) => {
                     self.effects.push(Effect::Refuse(client, self.phase.refusal(waited)));
                 }
@@ -580,12 +638,15 @@ impl Machine {
         };
         let running_cell = self.kernel.as_ref().and_then(KernelDriver::running_cell);
         let mut loan = self.outbox.lend(&claim, running_cell);
+        (state.failed, state.cwd) = (loan.failed, loan.cwd);
         state.kernel = self.kernel.is_some().then_some(loan.results);
         if matches!((&call.goal, &self.phase), (Goal::Interrupted, Phase::Busy)) {
             loan.notes.push(Notice::InterruptIgnored);
         }
         self.note_shown(&sender, Some(client));
         let prompt = self.phase.prompt();
+        loan.notes.extend(prompt.is_some_and(|prompt| prompt.is_pager).then_some(Notice::AtPager));
+        let has_block = matches!(call.goal, Goal::EndOfTurn);
         self.effects.push(Effect::Deliver(Box::new(Delivery {
             client,
             caller,
@@ -594,6 +655,7 @@ impl Machine {
             pid: prompt.and_then(|prompt| prompt.spot.pid),
             max_chars: budget.max_chars,
             spans: loan.spans,
+            statements: if has_block { self.terminal.statements() } else { Vec::new() },
             notes: loan.notes,
         })));
     }

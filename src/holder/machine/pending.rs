@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use crate::holder::events::{Origin, Prompt, RawInput};
+use crate::holder::events::{Conditions, Origin, Prompt, RawInput};
 use crate::protocol::{KernelOp, Moment};
 use crate::store::transcript::Position;
 use crate::terminal::readiness::{Evidence, SILENCE};
@@ -44,6 +44,10 @@ pub struct PendingCall {
     pub since: Position,
     /// Its reply is to be the screen.
     pub screen: bool,
+    /// For a call that submits input. Its `wait_for` gives way to `returns_once_typed` on a match.
+    pub conditions: Conditions,
+    /// It started the program, so it gets a reply even if its input cannot be typed.
+    pub is_start: bool,
 }
 
 impl PendingCall {
@@ -55,6 +59,8 @@ impl PendingCall {
             acknowledge_at: None,
             since,
             screen: false,
+            conditions: Conditions::default(),
+            is_start: false,
             origin,
         }
     }
@@ -94,7 +100,7 @@ impl PendingCall {
             Goal::Read { wait_for: Some(pattern), was_known_to_wait } => {
                 let is_news = !was_known_to_wait || (last_input > self.began && !prompt.editing);
                 let names_prompt = !prompt.text.is_empty() && pattern.is_match(&prompt.text);
-                let is_weak = matches!(prompt.evidence, Evidence::Silence | Evidence::Settled);
+                let is_weak = prompt.is_weak_guess();
                 // At a password prompt it is waiting for a person to answer it.
                 (names_prompt && (is_news || !prompt.is_password())) || (is_news && !is_weak)
             }

@@ -60,6 +60,9 @@ impl Phase {
                 prompt: if prompt.is_full_screen { String::new() } else { prompt.text.clone() },
                 prompt_type: prompt.prompt_type,
                 unsure: !prompt.evidence.is_sure(),
+                // A screen that has gone still, or has shown a key, has given more of a sign.
+                is_weak_guess: prompt.is_weak_guess() && !prompt.is_full_screen && !prompt.editing,
+                last_exit: prompt.aftermath.last_exit,
                 ..with(Status::AwaitingInput)
             },
             Self::Paused => with(Status::Paused),

@@ -32,6 +32,8 @@ pub struct Declarations {
     entered_at: Option<u64>,
     /// The program may have been given more than it has answered.
     is_typed_ahead: bool,
+    /// A prompt since the last input has told of an error.
+    has_failed: bool,
     count: u64,
 }
 
@@ -41,9 +43,13 @@ impl Declarations {
         self.count
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
     /// `is_awaited` if the program was known to wait for it.
     pub fn note_input(&mut self, kind: InputKind, is_awaited: bool, linefeeds: u64) {
-        self.is_drawing = false;
+        (self.is_drawing, self.has_failed) = (false, false);
         self.entered_at = kind.has_enter().then_some(linefeeds);
         match kind {
             InputKind::Edit => {
@@ -74,7 +80,9 @@ impl Declarations {
         if matches!(mark.step, Step::Ready | Step::Continuation) {
             // A mark that came before the echo of Enter may have been on its way already.
             let follows_input = self.entered_at.is_none_or(|then| linefeeds > then);
-            let is_proof = mark.is_fresh && follows_input && !self.is_typed_ahead;
+            let is_answer = follows_input || mark.step == Step::Continuation;
+            let is_proof = mark.is_fresh && is_answer && !self.is_typed_ahead;
+            self.has_failed |= mark.facts.failed == Some(true);
             self.standing = Some(Standing { mark, at: now, linefeeds, is_proof, is_edited: false });
             self.count += 1;
         }

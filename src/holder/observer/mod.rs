@@ -2,6 +2,7 @@
 //!
 //! All that it is told can be logged, so a wrong verdict can be replayed without the program.
 
+mod declarations;
 #[cfg(test)]
 mod replay;
 mod sample;
@@ -10,7 +11,7 @@ mod watch;
 
 use std::rc::Rc;
 
-pub use sample::{Candidate, Job, Sample};
+pub use sample::{Candidate, Job, Member, Sample};
 pub use watch::{InputKind, Verdict, Watch};
 
 use crate::programs::Programs;
@@ -28,11 +29,11 @@ pub struct Observer {
 }
 
 impl Observer {
-    /// `kernel` is the session's own process, if that is a kernel.
-    pub fn new(now: Moment, size: Size, kernel: Option<Pid>, programs: Rc<Programs>) -> Self {
-        trace::log(now, || Traced::Start { size, kernel });
+    /// `kernel` is the session's own process, if that is a kernel. `token` is that of its marks.
+    pub fn new(now: Moment, size: Size, kernel: Option<Pid>, token: &str, programs: Rc<Programs>) -> Self {
+        trace::log(now, || Traced::Start { size, kernel, token: token.to_owned() });
         let watch = Watch::new(now, kernel, programs);
-        Self { screen: Screen::new(size), watch, is_secret_line: false }
+        Self { screen: Screen::new(size, token), watch, is_secret_line: false }
     }
 
     pub fn screen(&self) -> &Screen {
@@ -60,7 +61,9 @@ impl Observer {
     pub fn on_output(&mut self, now: Moment, bytes: &[u8]) {
         trace::log(now, || Traced::Output { bytes: Bytes::of(bytes, self.is_secret_line) });
         self.is_secret_line = self.is_secret_line && !bytes.contains(&b'\n');
-        self.screen.feed(bytes);
+        for mark in self.screen.feed(bytes) {
+            self.watch.note_mark(now, mark);
+        }
         self.watch.note_output(now, &self.screen);
     }
 
@@ -77,7 +80,7 @@ impl Observer {
     pub fn on_input(&mut self, now: Moment, kind: InputKind, may_draw_secret: bool) {
         trace::log(now, || Traced::Input { kind });
         self.is_secret_line |= may_draw_secret;
-        self.screen.leave_prompt(kind == InputKind::Enter);
+        self.screen.leave_prompt(kind.has_enter());
         self.watch.note_input(now, kind, self.screen.counts());
     }
 

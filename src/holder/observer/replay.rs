@@ -17,10 +17,10 @@ const TRACES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/traces");
 /// Checks each verdict against the one that was logged. Returns them, each with its screen.
 fn replay(path: &Path) -> Vec<(TracedVerdict, String)> {
     let mut lines = JsonLines::read::<TraceLine>(path).into_iter();
-    let Some(TraceLine { at, what: Traced::Start { size, kernel } }) = lines.next() else {
+    let Some(TraceLine { at, what: Traced::Start { size, kernel, token } }) = lines.next() else {
         panic!("{} does not begin at the start", path.display());
     };
-    let mut observer = Observer::new(at, size, kernel, Programs::built_in().into());
+    let mut observer = Observer::new(at, size, kernel, &token, Programs::built_in().into());
     let raw = |Bytes(text)| text.chars().map(|c| c as u8).collect::<Vec<u8>>();
     let mut verdicts = Vec::new();
     for TraceLine { at, what } in lines {

@@ -28,6 +28,9 @@ pub struct Job {
     pub processes: Busiest,
     /// The listener; or else every process that could be it, the innermost first.
     pub candidates: Vec<Candidate>,
+    /// Every process of the job, also those that a relay runs.
+    #[serde(default)]
+    pub members: Vec<Member>,
     pub cpu: Duration,
     /// The job is only waiting for a process that the terminal has stopped.
     pub is_stalled: bool,
@@ -38,4 +41,12 @@ pub struct Candidate {
     pub pid: Pid,
     /// The name by which its profile is found.
     pub program: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub pid: Pid,
+    pub is_running: bool,
+    /// Otherwise a relay has given it a terminal of its own.
+    pub is_on_our_terminal: bool,
 }

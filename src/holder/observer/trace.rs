@@ -26,7 +26,13 @@ pub struct TraceLine {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Traced {
-    Start { size: Size, kernel: Option<Pid> },
+    Start {
+        size: Size,
+        kernel: Option<Pid>,
+        /// That of the session's marks.
+        #[serde(default)]
+        token: String,
+    },
     Output { bytes: Bytes },
     Echo { bytes: Bytes },
     Input { kind: InputKind },

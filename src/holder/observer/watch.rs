@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::declarations::Declarations;
 use super::sample::{Candidate, Job, Sample};
 use crate::programs::{Profile, Programs, Trust};
 use crate::protocol::{Moment, PromptType};
 use crate::sys::process::Pid;
-use crate::terminal::prompts::{InputMode, Likeness, PromptHistory, Reading};
+use crate::terminal::marks::{Mark, Step};
+use crate::terminal::prompts::{Herald, InputMode, Likeness, PromptHistory, Reading};
 use crate::terminal::readiness::{self, Busiest, Evidence, Listening, Observation};
-use crate::terminal::screen::{Counts, Cursor, Screen};
+use crate::terminal::screen::{Counts, Cursor, PlacedMark, Screen};
+use crate::terminal::typing;
 
 const FIRST_BACKOFF: Duration = Duration::from_micros(5);
 /// A program rarely stops without a prompt, so until one shows the next look can wait. A timer
@@ -34,9 +37,16 @@ pub struct Verdict {
     pub waiter: Option<Candidate>,
     /// Part of a line has been typed at the prompt.
     pub editing: bool,
+    /// With which the program has declared this wait.
+    pub mark: Option<Mark>,
 }
 
 impl Verdict {
+    /// Whether a program has said that this is its own prompt, and not just some code's question.
+    pub fn is_declared(&self) -> bool {
+        self.mark.as_ref().is_some_and(|mark| mark.facts.program.is_some())
+    }
+
     pub fn prompt(&self) -> &str {
         &self.cursor.text[self.reading.start..]
     }
@@ -59,6 +69,8 @@ impl Verdict {
 #[serde(rename_all = "snake_case")]
 pub enum InputKind {
     Enter,
+    /// Enter, and more after it.
+    TypedAhead,
     /// Ctrl-C and the like, which end a wait without a new line.
     Signal,
     Edit,
@@ -66,13 +78,19 @@ pub enum InputKind {
 
 impl InputKind {
     pub fn of(keys: &str) -> Self {
-        if keys.contains(['\r', '\n']) {
+        if typing::goes_on_after_enter(keys) {
+            Self::TypedAhead
+        } else if keys.contains(['\r', '\n']) {
             Self::Enter
         } else if keys.contains(['\x03', '\x04', '\x1a', '\x1c']) {
             Self::Signal
         } else {
             Self::Edit
         }
+    }
+
+    pub fn has_enter(self) -> bool {
+        matches!(self, Self::Enter | Self::TypedAhead)
     }
 }
 
@@ -86,6 +104,7 @@ struct Identified {
 pub struct Watch {
     programs: Rc<Programs>,
     prompts: PromptHistory,
+    declarations: Declarations,
     /// A kernel's main thread reads the terminal only for `input()` and the like.
     kernel: Option<Pid>,
     /// The profile whose prompt a process last showed.
@@ -113,6 +132,7 @@ impl Watch {
         Self {
             programs,
             prompts: PromptHistory::default(),
+            declarations: Declarations::default(),
             kernel,
             prompted: None,
             searched: Default::default(),
@@ -145,6 +165,16 @@ impl Watch {
         self.writes
     }
 
+    /// How many prompts have been declared.
+    pub fn declared(&self) -> u64 {
+        self.declarations.count()
+    }
+
+    /// Whether a program has said since the last input that it failed.
+    pub fn has_failed(&self) -> bool {
+        self.declarations.has_failed()
+    }
+
     /// The last verdict, if nothing has been typed since.
     pub fn earlier(&self) -> Option<&Verdict> {
         self.earlier.as_ref().map(|(verdict, _)| verdict)
@@ -162,12 +192,18 @@ impl Watch {
     }
 
     pub(super) fn note_input(&mut self, now: Moment, kind: InputKind, drawn: Counts) {
-        self.entered = kind == InputKind::Enter;
+        let is_awaited = self.earlier.is_some() || self.editing;
+        self.declarations.note_input(kind, is_awaited, drawn.linefeeds);
+        self.entered = kind.has_enter();
         self.editing = kind == InputKind::Edit && (self.editing || self.earlier.is_some());
         self.earlier = None;
         self.at_input = drawn;
         self.last_input = now;
         self.note_write(now);
+    }
+
+    pub(super) fn note_mark(&mut self, now: Moment, mark: PlacedMark) {
+        self.declarations.note_mark(now, mark);
     }
 
     pub(super) fn note_write(&mut self, now: Moment) {
@@ -186,7 +222,9 @@ impl Watch {
         self.last_io = now;
         self.listening_since = None;
         self.backoff = FIRST_BACKOFF;
-        let could_be_prompt = !screen.is_at_line_start() && self.has_responded(screen.counts());
+        let drawn = screen.counts();
+        let could_be_prompt = self.declarations.is_on_its_line(drawn.linefeeds)
+            || (!screen.is_at_line_start() && self.has_responded(drawn));
         let soonest = self.last_look + (now.since(self.last_input) / 64).min(FLOOD_GAP);
         let pause = if could_be_prompt { Duration::ZERO } else { self.line_start_backoff() };
         self.next_look = soonest.max(now + pause);
@@ -219,17 +257,26 @@ impl Watch {
 
         let mut cursor = screen.cursor();
         let drawn = screen.counts();
-        let Identified { waiter, profile, trusted } = self.identify(&job.candidates, &cursor.text);
+        let (word, mark) = self.declarations.judge(now, sample, drawn.linefeeds);
+        let mark = mark.cloned();
+        let declared = mark.as_ref().and_then(|mark| self.identify_declarer(mark, job));
+        let is_declared = declared.is_some();
+        let Identified { waiter, profile, trusted } =
+            declared.unwrap_or_else(|| self.identify(&job.candidates, &cursor.text));
         if profile.first_prompt_tags.is_none() {
             cursor.ignore_tag();
         }
-        let reading = self.prompts.read(job.group, &cursor, *mode, &*profile);
+        let reading = match mark.as_ref().filter(|_| is_declared) {
+            Some(mark) => self.read_declared(mark, job.group, &cursor, &profile, drawn),
+            None => self.prompts.read(job.group, &cursor, *mode, &*profile),
+        };
         // A script that has shown an interpreter's prompt may only be passing it on.
         let could_relay = profile.trust == Trust::OnceItPrompts
             && matches!(job.listening, Listening::Yes { terminal_only: false, .. });
         let editing = self.editing && drawn.linefeeds == self.at_input.linefeeds;
         let announced = drawn.announcements > self.at_input.announcements;
         let (rule, evidence) = readiness::judge(&Observation {
+            word,
             listening: job.listening,
             threads: job.threads,
             processes: job.processes,
@@ -254,10 +301,20 @@ impl Watch {
         });
         let verdict = evidence.map(|evidence| {
             let mode = *mode;
-            let verdict = Verdict { evidence, cursor, reading, mode, profile, waiter, editing };
+            let verdict = Verdict { evidence, cursor, reading, mode, profile, waiter, editing, mark };
             self.remember(verdict, job.group, screen, announced)
         });
         (rule, verdict)
+    }
+
+    fn read_declared(&self, mark: &Mark, job: Pid, cursor: &Cursor, profile: &Profile, drawn: Counts) -> Reading {
+        let kind = (mark.step == Step::Continuation).then_some(PromptType::Continuation);
+        if self.declarations.is_on_its_line(drawn.linefeeds) {
+            return self.prompts.read_declared(job, cursor, profile, kind);
+        }
+        // An editor has gone on to a further line, or else background output has buried the prompt.
+        let start = if kind.is_some() { 0 } else { cursor.text.len() };
+        Reading { start, likeness: Likeness::Blank, kind }
     }
 
     /// A shell has `read`, and of an unknown program that we cannot see into we know nothing.
@@ -294,12 +351,27 @@ impl Watch {
             && !verdict.is_password()
             && !is_silence
         {
-            let announced = announced && screen.accepts_paste();
-            self.prompts.learn(job, verdict.prompt(), verdict.mode, announced);
+            let herald = match announced && screen.accepts_paste() {
+                _ if verdict.is_declared() => Herald::Mark,
+                true => Herald::Announcement,
+                false => Herald::Nothing,
+            };
+            self.prompts.learn(job, verdict.prompt(), verdict.mode, herald);
         }
         self.editing = verdict.editing;
         self.earlier = Some((verdict.clone(), screen.counts()));
         verdict
+    }
+
+    /// `None` for a mark that names no program.
+    fn identify_declarer(&mut self, mark: &Mark, job: &Job) -> Option<Identified> {
+        let program = mark.facts.program.as_ref()?;
+        let profile = self.programs.named(program).clone();
+        let pid = mark.pid.or(job.candidates.first().map(|innermost| innermost.pid))?;
+        let known = job.candidates.iter().find(|candidate| candidate.pid == pid).cloned();
+        let waiter = known.unwrap_or_else(|| Candidate { pid, program: program.clone() });
+        self.prompted = Some((pid, profile.clone()));
+        Some(Identified { waiter: Some(waiter), trusted: profile.trust != Trust::Never, profile })
     }
 
     fn identify(&mut self, candidates: &[Candidate], text: &str) -> Identified {

@@ -2,18 +2,20 @@
 
 mod python;
 mod python_syntax;
+pub mod shell;
 #[cfg(test)]
 mod tests;
 
 use serde::Deserialize;
 
 pub use python::string_literal as python_literal;
+pub use shell::quote as shell_quote;
 
 use super::Profile;
 use crate::protocol::PromptType;
 use crate::terminal::prompts::PromptStyle;
 use crate::terminal::screen::Expected;
-use crate::terminal::typing::{After, ENTER, Editor, InputLine, TypingStep};
+use crate::terminal::typing::{After, ENTER, Editor, InputLine, TypingStep, is_only_keys};
 
 /// Makes IPython run its input even if more lines could follow.
 const ALT_ENTER: &str = "\x1b\r";
@@ -26,6 +28,8 @@ pub enum Blocks {
     LineByLine,
     /// The same, less blank lines, which would repeat the last command.
     Debugger,
+    /// The same, but a Python statement of several lines goes as one.
+    Pdb,
     PythonExec,
     IpythonPaste,
     NodeEditor,
@@ -45,7 +49,18 @@ pub struct Situation {
     /// It is the interpreter itself that prompts. A script may show any prompt, and must get its
     /// input as it was written.
     pub is_repl: bool,
+    /// The program itself has said that this is its prompt.
+    pub is_declared: bool,
+    /// Its answers do not say which command they are to.
+    pub labels_output: bool,
     pub line: InputLine,
+}
+
+/// How far a prompt is known to be the program's own.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Standing {
+    pub is_repl: bool,
+    pub is_declared: bool,
 }
 
 impl Situation {
@@ -55,12 +70,14 @@ impl Situation {
         prompt: &str,
         prompt_type: Option<PromptType>,
         editing: bool,
-        is_repl: bool,
+        Standing { is_repl, is_declared }: Standing,
         mut line: InputLine,
     ) -> Self {
         let blocks = profile.blocks;
         let continuing = prompt_type == Some(PromptType::Continuation);
-        let is_own_prompt = if profile.is_shell() {
+        let is_own_prompt = if is_declared {
+            true
+        } else if profile.is_shell() {
             let is_usual = ["$ ", "# ", "% "].iter().any(|end| prompt.ends_with(end));
             line.accepts_paste || (is_usual && is_repl)
         } else {
@@ -69,7 +86,18 @@ impl Situation {
         let indents = matches!(blocks, Blocks::PythonExec | Blocks::IpythonPaste);
         line.is_indented = indents && continuing && !editing && prompt.ends_with("  ");
         let is_fresh = prompt_type.is_none() && !editing && line.editor != Editor::FullScreen;
-        Self { blocks, at_first_prompt: is_fresh && is_own_prompt, continuing, is_repl, line }
+        let at_first_prompt = is_fresh && is_own_prompt;
+        let labels_output = profile.labels_output || matches!(blocks, Blocks::Debugger | Blocks::Pdb);
+        Self { blocks, at_first_prompt, continuing, is_repl, is_declared, labels_output, line }
+    }
+
+    pub fn is_at_shell(self) -> bool {
+        matches!(self.blocks, Blocks::Shell | Blocks::ZshEval) && (self.at_first_prompt || self.continuing)
+    }
+
+    /// Python stops a block at an error, also where it has to be given it line by line.
+    pub fn stops_at_error(self) -> bool {
+        self.blocks == Blocks::PythonExec
     }
 }
 
@@ -111,6 +139,10 @@ pub fn plan(lines: &[String], begun: &[String], at: Situation) -> Result<Plan, U
     let can_paste = at.line.accepts_paste && (at.at_first_prompt || at.continuing);
     let is_awkward = at.line.needs_quoting(first) || first.len() >= at.line.room;
     let may_wrap = at.at_first_prompt && at.is_repl;
+    // A paste gets past the user's key bindings, such as those that close brackets.
+    let has_bindings = at.is_at_shell() && at.is_declared && !is_only_keys(first);
+    // Our start-up file has made zsh read these as a script does.
+    let is_special_to_zsh = first.contains(['!', '#']) && !at.is_declared;
 
     match at.blocks {
         Blocks::PythonExec if may_wrap && is_block => {
@@ -134,18 +166,22 @@ pub fn plan(lines: &[String], begun: &[String], at: Situation) -> Result<Plan, U
             Ok(Plan::of_all(lines, vec![at.line.paste(&lines.join("\n"), ALT_ENTER)]))
         }
         Blocks::NodeEditor if may_wrap && is_block => node_editor(lines, at.line),
-        Blocks::ZshEval if at.at_first_prompt && (is_block || first.contains(['!', '#'])) => {
-            all_at_once(lines, &shell_eval(lines), at.line)
+        Blocks::ZshEval if at.at_first_prompt && (is_block || is_special_to_zsh) => {
+            all_at_once(lines, &shell::eval(lines), at.line)
         }
         Blocks::Shell if !can_paste && at.at_first_prompt && is_block => {
-            all_at_once(lines, &shell_eval(lines), at.line)
+            all_at_once(lines, &shell::eval(lines), at.line)
         }
         Blocks::Shell | Blocks::ZshEval | Blocks::IpythonPaste
-            if can_paste && (is_block || is_awkward) =>
+            if can_paste && (is_block || is_awkward || has_bindings) =>
         {
             all_at_once(lines, lines, at.line)
         }
-        Blocks::Debugger if is_block && !at.continuing && first.trim().is_empty() => {
+        Blocks::Pdb if at.at_first_prompt && let Some(count) = python::long_statement(lines) => {
+            let typed = python::pdb_command(&lines[..count].join("\n"));
+            Ok(Plan { steps: vec![at.line.submit(&typed)], lines: count, disguised: true })
+        }
+        Blocks::Debugger | Blocks::Pdb if is_block && !at.continuing && first.trim().is_empty() => {
             Ok(Plan::of_one_line(Vec::new()))
         }
         _ => one_line(first, at.line),
@@ -189,13 +225,4 @@ fn node_editor(lines: &[String], at: InputLine) -> Result<Plan, Unquotable> {
     }
     steps.push(TypingStep { after: After::Read, keys: END_OF_INPUT.into(), echo: vec![shown("")] });
     Ok(Plan::of_all(lines, steps))
-}
-
-/// The shell reads all of it before any command can read the terminal.
-fn shell_eval(lines: &[String]) -> Vec<String> {
-    format!("eval {}", shell_quote(&lines.join("\n"))).split('\n').map(str::to_owned).collect()
-}
-
-pub fn shell_quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

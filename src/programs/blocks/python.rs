@@ -22,6 +22,36 @@ pub fn statement_running(source: &str) -> Vec<String> {
     lines
 }
 
+/// How many of `lines` make up the first statement, if that is more than one. Before 3.13 pdb
+/// takes no such statement, and later it ends one at a blank line.
+pub fn long_statement(lines: &[String]) -> Option<usize> {
+    let goes_on = |count: &usize| {
+        let next = lines[*count..].iter().find(|line| !is_blank_or_comment(line));
+        let is_open = ending_of(&lines[..*count].join("\n")) != SourceEnd::Complete;
+        next.is_some_and(|next| is_open || (is_compound(&lines[0]) && continues_statement(next)))
+    };
+    let count = (1..lines.len()).find(|count| !goes_on(count)).unwrap_or(lines.len());
+    let is_whole = ending_of(&lines[..count].join("\n")) == SourceEnd::Complete;
+    // A debugger's command, such as `b main.py:` or `p "it's`, is no statement.
+    let is_python = is_compound(&lines[0]) || ending_of(&lines[0]) != SourceEnd::Complete;
+    (count > 1 && is_whole && is_python && !starts_with_command(&lines[0])).then_some(count)
+}
+
+/// Two words in a row, as in `p value`, of which the first is no keyword that starts a statement.
+fn starts_with_command(line: &str) -> bool {
+    let Some((first, rest)) = line.split_once(' ') else { return false };
+    let is_keyword = is_compound(line) || matches!(first, "from" | "import" | "assert" | "del");
+    let is_operand = |c: char| c.is_alphanumeric() || "_'\"[{".contains(c);
+    !is_keyword && first.chars().all(char::is_alphabetic) && rest.trim_start().starts_with(is_operand)
+}
+
+/// One line that makes pdb run `source` in the frame that it has stopped in.
+pub fn pdb_command(source: &str) -> String {
+    // Two semicolons would end the command, even inside a string.
+    let literal = string_literal(&(source.trim_start_matches('!').to_owned() + "\n")).replace(';', "\\x3b");
+    format!("!exec(compile({literal}, '<stdin>', 'single'))")
+}
+
 /// Code is often quoted from inside a function, with all its lines indented.
 fn dedent(source: &str) -> String {
     let first = source.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();

@@ -13,6 +13,10 @@ use crate::sys::types::{Activity, Identity, Pid, Process, State};
 /// A wait on more descriptors than this belongs to a server, not to a prompt.
 const DESCRIPTORS: u64 = 1024;
 const REMEMBERED_THREADS: usize = 4096;
+/// Calls from this number on are newer than this code, or another ABI's, and may wait for anything.
+const FIRST_UNKNOWN_CALL: c_long = 451;
+/// Event loops that wait on each other, as GLib's inside Qt's.
+const NESTED_EPOLLS: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Syscall {
@@ -60,7 +64,9 @@ impl Probe {
         let mut words = text.split_whitespace();
         let Some(number) = words.next().and_then(|word| word.parse().ok()).filter(|&n| n >= 0)
         else {
-            return Ok(Activity::Running);
+            // A thread that has left has no stack.
+            let has_left = text.trim_end().ends_with(" 0x0 0x0");
+            return Ok(if has_left { Activity::Blocked } else { Activity::Running });
         };
         let values: Vec<u64> =
             words.filter_map(|word| u64::from_str_radix(word.get(2..)?, 16).ok()).collect();
@@ -79,8 +85,22 @@ impl Probe {
             }
         }
         self.earlier.insert(tid, call);
-        Inspector { pid, terminal: &self.terminal }.activity(call)
+        // A thread's own folder has the process's files, also once the main thread has left.
+        let inspector = Inspector { pid: tid, terminal: &self.terminal };
+        Ok(match inspector.activity(call)? {
+            listening @ Activity::Listening { .. } => listening,
+            _ if tid == pid && inspector.has_signalling_stdin() => Activity::Unknown,
+            other => other,
+        })
     }
+}
+
+fn is_epoll(call: c_long) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if call == libc::SYS_epoll_wait {
+        return true;
+    }
+    matches!(call, libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2)
 }
 
 fn is_there(pid: Pid, tid: Pid) -> bool {
@@ -118,17 +138,48 @@ impl Inspector<'_> {
             }
             libc::SYS_nanosleep | libc::SYS_clock_nanosleep => return Ok(Activity::Sleeping),
             libc::SYS_futex if d != 0 => return Ok(Activity::Sleeping),
-            libc::SYS_io_uring_enter => return Ok(Activity::Unknown),
+            libc::SYS_io_uring_enter | FIRST_UNKNOWN_CALL.. => return Ok(Activity::Unknown),
             _ => return Ok(Activity::Blocked),
         };
+        let descriptors = self.unnested(descriptors, number);
         let terminals = descriptors.iter().filter(|&&fd| self.is_terminal(fd)).count();
         Ok(match timeout {
             _ if terminals > 0 => {
                 Activity::Listening { terminal_only: terminals == descriptors.len(), timeout }
             }
-            Some(_) => Activity::Sleeping,
+            // An event loop always watches some descriptors of its own, so its timer says more.
+            Some(_) if descriptors.is_empty() || is_epoll(number) => Activity::Sleeping,
+            Some(_) => Activity::Awaiting,
             None => Activity::Blocked,
         })
+    }
+
+    /// Adds what any epoll instances among `descriptors` watch, unless the terminal is there already.
+    fn unnested(&self, mut descriptors: Vec<i32>, call: c_long) -> Vec<i32> {
+        let mut searched = if call == libc::SYS_read { descriptors.len() } else { 0 };
+        for _ in 0..NESTED_EPOLLS {
+            if descriptors[searched..].iter().any(|&fd| self.is_terminal(fd)) {
+                break;
+            }
+            let epolls = descriptors[searched..].iter().filter(|&&fd| self.is_epoll_instance(fd));
+            let inner: Vec<i32> = epolls.flat_map(|&fd| self.registered(fd as u64).unwrap_or_default()).collect();
+            searched = descriptors.len();
+            descriptors.extend(inner);
+        }
+        descriptors
+    }
+
+    fn is_epoll_instance(&self, fd: i32) -> bool {
+        let target = std::fs::read_link(format!("/proc/{}/fd/{fd}", self.pid));
+        target.is_ok_and(|target| target.as_os_str() == "anon_inode:[eventpoll]")
+    }
+
+    /// Whether input at the terminal sends it SIGIO, which ends any wait.
+    fn has_signalling_stdin(&self) -> bool {
+        let info = read_short(&format!("/proc/{}/fdinfo/0", self.pid)).unwrap_or_default();
+        let flags = info.lines().find_map(|line| line.strip_prefix("flags:"));
+        let flags = flags.and_then(|octal| i32::from_str_radix(octal.trim(), 8).ok());
+        flags.is_some_and(|flags| flags & libc::O_ASYNC != 0) && self.is_terminal(0)
     }
 
     fn is_terminal(&self, fd: i32) -> bool {

@@ -7,7 +7,7 @@ mod tests;
 
 use std::time::Duration;
 
-pub use observation::{Busiest, Evidence, Listening, Observation};
+pub use observation::{Busiest, Evidence, Listening, Observation, Word};
 
 use super::prompts::Likeness;
 
@@ -35,7 +35,7 @@ pub fn judge(seen: &Observation) -> (&'static str, Option<Evidence>) {
     (rule.name, (rule.verdict)(seen))
 }
 
-/// These rest on the operating system's word.
+/// These rest on the program's word, or the operating system's.
 const SYSTEM_RULES: &[Rule] = &[
     Rule { name: "unread_input", applies: |seen| seen.unread_input, verdict: |_| None },
     Rule {
@@ -43,6 +43,16 @@ const SYSTEM_RULES: &[Rule] = &[
         applies: |seen| {
             seen.listening == Listening::No || seen.brief_timeout() == Some(Duration::ZERO)
         },
+        verdict: |_| None,
+    },
+    Rule {
+        name: "declared",
+        applies: |seen| seen.word == Word::Given,
+        verdict: |_| Some(Evidence::Declared),
+    },
+    Rule {
+        name: "prompt_begun",
+        applies: |seen| seen.word == Word::Coming && seen.idle < ms(200),
         verdict: |_| None,
     },
     Rule {
@@ -75,6 +85,11 @@ const SYSTEM_RULES: &[Rule] = &[
 
 /// For programs that always listen, and for those that we cannot see into. The best sign is first.
 const GUESSES: &[Rule] = &[
+    Rule {
+        name: "word_unconfirmed",
+        applies: |seen| seen.word == Word::Unconfirmed && !seen.editing && seen.quiet < ms(100),
+        verdict: |_| None,
+    },
     Rule {
         name: "early_prompt",
         applies: |seen| shows_prompt_again(seen) && seen.prompts_early && seen.earlier.is_none(),
@@ -111,7 +126,7 @@ const GUESSES: &[Rule] = &[
     Rule {
         name: "buried_prompt",
         applies: |seen| {
-            matches!(seen.earlier, Some(Evidence::BlockedOnTerminal | Evidence::FamiliarPrompt))
+            seen.earlier.is_some_and(|it| it.is_sure() || it == Evidence::FamiliarPrompt)
                 && seen.watched >= ms(500)
         },
         verdict: |_| Some(Evidence::FamiliarPrompt),

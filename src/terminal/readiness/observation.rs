@@ -31,8 +31,20 @@ pub enum Busiest {
     Running,
 }
 
+/// What a program itself has said of this wait, through our hooks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Word {
+    Absent,
+    /// It has begun a prompt.
+    Coming,
+    /// It has shown a prompt, but may still be drawing it, or reading what was typed.
+    Unconfirmed,
+    Given,
+}
+
 #[derive(Debug, Clone)]
 pub struct Observation {
+    pub word: Word,
     pub listening: Listening,
     /// The listener's other threads.
     pub threads: Busiest,
@@ -119,6 +131,8 @@ impl Observation {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
+    /// It said so itself.
+    Declared,
     /// A foreground thread is blocked on this terminal, and nothing else can be at our input.
     BlockedOnTerminal,
     /// It waits for the terminal a moment at a time, and has done so again without output.
@@ -134,11 +148,12 @@ pub enum Evidence {
 
 impl Evidence {
     pub fn is_sure(self) -> bool {
-        self == Self::BlockedOnTerminal
+        matches!(self, Self::Declared | Self::BlockedOnTerminal)
     }
 
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Declared => "declared",
             Self::BlockedOnTerminal => "blocked_on_terminal",
             Self::RepeatedWait => "repeated_wait",
             Self::FamiliarPrompt => "familiar_prompt",

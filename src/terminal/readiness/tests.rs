@@ -10,6 +10,7 @@ const POLLS: Listening =
 
 /// A program that we cannot see into, and that has just ended a line of output.
 const UNSEEN: Observation = Observation {
+    word: Word::Absent,
     listening: Listening::Unknown,
     threads: Busiest::Nobody,
     processes: Busiest::Nobody,
@@ -41,6 +42,8 @@ type Case = (&'static str, Observation, Option<(u64, Evidence)>);
 const ROWS: &[Case] = &[
     ("unread_input", Observation { listening: READS, unread_input: true, ..AT_PROMPT }, None),
     ("not_listening", Observation { listening: Listening::No, ..AT_PROMPT }, None),
+    ("not_listening", Observation { word: Word::Given, listening: Listening::No, ..AT_PROMPT }, None),
+    ("declared", Observation { word: Word::Given, processes: Busiest::Running, ..UNSEEN }, Some((0, Declared))),
     ("polling", Observation { listening: POLLS, ..UNSEEN }, Some((121, RepeatedWait))),
     ("polling", Observation { listening: POLLS, ..AT_PROMPT }, Some((0, FamiliarPrompt))),
     ("listening_alone", Observation { listening: READS, ..UNSEEN }, Some((0, BlockedOnTerminal))),

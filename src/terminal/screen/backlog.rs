@@ -30,14 +30,28 @@ fn hash(line: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(line.trim_end())
 }
 
+/// Who says where a prompt starts, from the least to the most credible.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Marker {
+    /// Any program could have printed it.
+    Tag,
+    LineEditor,
+    Hook,
+}
+
+#[derive(Clone)]
+struct PromptStart {
+    row: usize,
+    /// The text before it on its line.
+    before: String,
+    marker: Marker,
+}
+
 #[derive(Clone)]
 pub struct Backlog {
     pub recorder: Recorder,
     rows: VecDeque<Row>,
-    /// Where a line editor said that its prompt starts: the row, and the text before it.
-    mark: Option<(usize, String)>,
-    /// Only a tag said so, which any program could have printed.
-    pub is_marked_by_tag: bool,
+    mark: Option<PromptStart>,
     scratch: String,
 }
 
@@ -48,7 +62,6 @@ impl Backlog {
             recorder: Recorder::default(),
             rows,
             mark: None,
-            is_marked_by_tag: false,
             scratch: String::new(),
         }
     }
@@ -70,16 +83,30 @@ impl Backlog {
             }
         }
         self.rows.insert(region.end - 1, Row::NEW);
-        self.mark = self.mark.take().and_then(|(row, text)| Some((row.checked_sub(1)?, text)));
+        self.mark = self.mark.take().and_then(|it| Some(PromptStart { row: it.row.checked_sub(1)?, ..it }));
     }
 
     /// The first mark counts, since some shells also turn bracketed paste on after their prompt.
-    /// One made by a tag gives way to any other.
-    pub fn set_mark(&mut self, rows: Rows, is_tag: bool) {
-        if self.mark.is_none() || self.is_marked_by_tag {
-            self.mark = Some((rows.line_at(rows.cursor_row()).start, rows.before_cursor()));
-            self.is_marked_by_tag = is_tag;
+    /// It gives way to a more credible one, and a tag to the next tag.
+    pub fn set_mark(&mut self, rows: Rows, marker: Marker) {
+        if self.marker().is_none_or(|earlier| earlier < marker || earlier == Marker::Tag) {
+            let row = rows.line_at(rows.cursor_row()).start;
+            self.mark = Some(PromptStart { row, before: rows.before_cursor(), marker });
         }
+    }
+
+    /// A prompt began this many rows above the cursor's line, at the left edge.
+    pub fn set_mark_above(&mut self, rows: Rows, count: usize) {
+        let row = rows.line_at(rows.cursor_row()).start.saturating_sub(count);
+        self.mark = Some(PromptStart { row, before: String::new(), marker: Marker::Hook });
+    }
+
+    pub fn marker(&self) -> Option<Marker> {
+        Some(self.mark.as_ref()?.marker)
+    }
+
+    pub fn rows_since_mark(&self, rows: Rows) -> Option<usize> {
+        rows.line_at(rows.cursor_row()).start.checked_sub(self.mark.as_ref()?.row)
     }
 
     pub fn forget_mark(&mut self) {
@@ -88,10 +115,10 @@ impl Backlog {
 
     /// Where in `before_cursor` the marked prompt starts, if it has been drawn since the mark.
     pub fn marked_start(&self, rows: Rows, before_cursor: &str) -> Option<usize> {
-        let (row, before) = self.mark.as_ref()?;
-        match rows.line_at(rows.cursor_row()).start.checked_sub(*row)? {
+        let PromptStart { before, marker, .. } = self.mark.as_ref()?;
+        match self.rows_since_mark(rows)? {
             0 => (!before_cursor.strip_prefix(before)?.is_empty()).then_some(before.len()),
-            above => (above <= PROMPT_ROWS).then_some(0),
+            above => (above <= PROMPT_ROWS || *marker == Marker::Hook).then_some(0),
         }
     }
 
@@ -146,7 +173,7 @@ impl Backlog {
         self.rows.range(line).any(|row| row.is_unrecorded)
     }
 
-    fn record_lines(&mut self, rows: Rows, range: Range<usize>, mark: Option<(usize, String)>) {
+    fn record_lines(&mut self, rows: Rows, range: Range<usize>, mark: Option<PromptStart>) {
         let mut from = range.start;
         while let Some(row) = (from..range.end).find(|&row| self.rows[row].is_unrecorded) {
             let line = rows.line_at(row);
@@ -154,7 +181,7 @@ impl Backlog {
             let hash = Some(hash(&text));
             match &mark {
                 _ if self.rows[line.start].hash == hash => {}
-                Some((marked, before)) if line.start >= *marked => {
+                Some(PromptStart { row: marked, before, .. }) if line.start >= *marked => {
                     let is_first = line.start == *marked && text.starts_with(before);
                     let start = if is_first { before.len() } else { 0 };
                     self.recorder.record_prompt(&text, start, Then::LineEnds);

@@ -11,6 +11,8 @@ pub enum Piece<'a> {
     Text(&'a str),
     /// The payload of an operating system command, and the terminator that it came with.
     Command(&'a str, &'static str),
+    /// The text that follows was not all UTF-8.
+    StrayBytes,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -43,7 +45,10 @@ impl Filter {
         self.partial_character.extend_from_slice(partial);
         match std::str::from_utf8(whole) {
             Ok(text) => self.feed_text(text, emit),
-            Err(_) => self.feed_text(&String::from_utf8_lossy(whole), emit),
+            Err(_) => {
+                emit(Piece::StrayBytes);
+                self.feed_text(&String::from_utf8_lossy(whole), emit);
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! The screen of a session: bytes go in; transcript markup and answers to queries come out.
+//! The screen of a session: bytes go in; transcript markup, marks and answers to queries come out.
 //!
 //! ```text
 //! bytes ─▶ filter ─▶ parser ─▶ tap ─▶ emulator
@@ -8,6 +8,7 @@
 mod backlog;
 mod echo;
 mod filter;
+mod highlights;
 mod paint;
 mod recorder;
 mod rows;
@@ -21,7 +22,8 @@ use std::time::Duration;
 use alacritty_terminal::term::TermMode;
 use alacritty_terminal::vte::ansi::{Handler, NamedPrivateMode, Processor, Timeout};
 
-use backlog::Backlog;
+use super::marks::{self, Mark, MarkReader};
+use backlog::{Backlog, Marker};
 pub use echo::Expected;
 use filter::{Filter, Piece};
 use recorder::Then;
@@ -58,6 +60,13 @@ pub struct Cursor {
     pub is_marked_by_tag: bool,
 }
 
+#[derive(Debug, Clone, PartialEq)]
+pub struct PlacedMark {
+    pub mark: Mark,
+    /// How many lines had been ended when it came.
+    pub linefeeds: u64,
+}
+
 impl Cursor {
     /// For a program whose prompts we do not tag: a tag is then output, or another's leftover.
     pub fn ignore_tag(&mut self) {
@@ -80,22 +89,40 @@ pub struct Screen {
     filter: Filter,
     parser: Processor<NeverHoldBack>,
     tap: Tap,
+    marks: MarkReader,
     answers: Answers,
     size: Size,
     bytes: u64,
 }
 
 impl Screen {
-    pub fn new(size: Size) -> Self {
+    /// Only marks that carry `token` count.
+    pub fn new(size: Size, token: &str) -> Self {
         let answers = Answers::default();
         let tap = Tap::new(size, answers.clone());
-        Self { filter: Filter::default(), parser: Processor::new(), tap, answers, size, bytes: 0 }
+        let (filter, marks) = (Filter::default(), MarkReader::new(token.to_owned()));
+        Self { filter, parser: Processor::new(), tap, marks, answers, size, bytes: 0 }
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) {
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<PlacedMark> {
         self.bytes += bytes.len() as u64;
-        let Self { filter, parser, tap, .. } = self;
-        filter.feed(bytes, &mut |piece| apply(piece, parser, tap));
+        let Self { filter, parser, tap, marks, .. } = self;
+        let mut placed = Vec::new();
+        filter.feed(bytes, &mut |piece| match piece {
+            Piece::Command(payload, _) if let Some(mark) = payload.strip_prefix(marks::COMMAND) => {
+                if let Some(mark) = marks.read(mark) {
+                    placed.push(PlacedMark { mark: mark.clone(), linefeeds: tap.linefeeds });
+                    tap.follow(&mark);
+                }
+            }
+            piece => apply(piece, parser, tap),
+        });
+        placed
+    }
+
+    /// Whether any output so far was not UTF-8.
+    pub fn has_had_stray_bytes(&self) -> bool {
+        self.tap.has_had_stray_bytes
     }
 
     /// Shows what the kernel echoed of our input.
@@ -235,7 +262,7 @@ impl Screen {
             text = rows.cursor_line();
         }
         let marked_start = self.tap.backlog.marked_start(rows, &text).filter(|_| !text.is_empty());
-        let is_marked_by_tag = self.tap.backlog.is_marked_by_tag;
+        let is_marked_by_tag = self.tap.backlog.marker() == Some(Marker::Tag);
         Cursor { text, marked_start, tag: self.tap.tag.clone(), is_marked_by_tag }
     }
 
@@ -251,6 +278,7 @@ impl Screen {
     pub fn leave_prompt(&mut self, is_answered: bool) {
         self.tap.backlog.forget_mark();
         if is_answered {
+            self.tap.stop_line_drawing();
             self.tap.tag = None;
         }
     }
@@ -265,6 +293,20 @@ impl Screen {
 
     pub fn picture(&self) -> String {
         self.tap.rows().picture(0..self.size.rows.into())
+    }
+
+    /// The texts that stand out as selected, on the whole screen or in a menu at its end.
+    pub fn highlights(&self, is_whole_screen: bool) -> Vec<String> {
+        match is_whole_screen {
+            true => highlights::on_screen(self.tap.rows()),
+            false => highlights::in_last_menu(self.tap.rows()),
+        }
+    }
+
+    /// Row and column, from 1.
+    pub fn cursor_position(&self) -> (usize, usize) {
+        let rows = self.tap.rows();
+        (rows.cursor_row() + 1, (rows.cursor_column() + 1).min(self.size.columns.into()))
     }
 
     pub fn paint(&self) -> crate::protocol::Picture {
@@ -305,6 +347,7 @@ fn apply(piece: Piece, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {
             parser.advance(tap, text.as_bytes());
             tap.allowance = usize::MAX;
         }
+        Piece::StrayBytes => tap.note_stray_bytes(),
         Piece::Command(payload, _) if payload.starts_with("133;A") => tap.announce_prompt(),
         Piece::Command(payload, _) if let Some(tag) = payload.strip_prefix(TAG_COMMAND) => {
             tap.tag_prompt(tag);

@@ -36,7 +36,7 @@ impl Recorder {
             self.head_is_gone = true;
             return;
         }
-        let text = if then == Then::LineEnds { text.trim_end() } else { text };
+        let text = if then == Then::LineEnds { text.trim_end_matches(' ') } else { text };
         let new = self.unwritten(text);
         let is_hidden = self.emit(new, then == Then::LineEnds);
         match then {

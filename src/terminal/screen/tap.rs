@@ -18,8 +18,9 @@ use alacritty_terminal::vte::ansi::{
 use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthChar;
 
-use super::backlog::Backlog;
+use super::backlog::{Backlog, Marker};
 use super::rows::Rows;
+use crate::terminal::marks::{Mark, Step};
 
 /// A program that asks without ever reading must not make us keep every answer.
 const ANSWER_BYTES: usize = 4096;
@@ -89,8 +90,19 @@ pub struct Tap {
     region: Range<usize>,
     /// The cursor went to the top left while hidden, as when `top` repaints the main screen.
     paints: bool,
+    /// It has set a scrolling region since it last ended a line, as curses does when it starts.
+    has_set_region: bool,
+    /// Curses has the main screen, as under `dialog`, until it gives the cursor keys back.
+    is_under_curses: bool,
     is_at_home: bool,
     marks_on_cell: u8,
+    pub has_had_stray_bytes: bool,
+    /// The bytes that are being drawn are binary, so a switch to line drawing is chance.
+    is_in_binary: bool,
+    /// How many rows the user's own hooks printed before the last prompt.
+    hook_rows: Option<usize>,
+    /// The prompt that is being drawn came after such hooks, so it has its line to itself.
+    is_after_hooks: bool,
 }
 
 impl Tap {
@@ -104,8 +116,14 @@ impl Tap {
             allowance: usize::MAX,
             region: 0..size.rows.into(),
             paints: false,
+            has_set_region: false,
+            is_under_curses: false,
             is_at_home: false,
             marks_on_cell: 0,
+            has_had_stray_bytes: false,
+            is_in_binary: false,
+            hook_rows: None,
+            is_after_hooks: false,
         }
     }
 
@@ -118,7 +136,7 @@ impl Tap {
     }
 
     pub fn is_full_screen(&self) -> bool {
-        self.has(TermMode::ALT_SCREEN) || self.paints
+        self.has(TermMode::ALT_SCREEN) || self.paints || self.is_under_curses
     }
 
     /// Runs `update` unless the alternate screen is up, which has no place in the transcript.
@@ -130,13 +148,64 @@ impl Tap {
 
     pub fn announce_prompt(&mut self) {
         self.announcements += 1;
-        self.with_backlog(|backlog, rows| backlog.set_mark(rows, false));
+        self.with_backlog(|backlog, rows| backlog.set_mark(rows, Marker::LineEditor));
     }
 
     pub fn tag_prompt(&mut self, tag: &str) {
         self.announcements += 1;
         self.tag = Some(tag.chars().take(TAG_CHARS).collect());
-        self.with_backlog(|backlog, rows| backlog.set_mark(rows, true));
+        self.with_backlog(|backlog, rows| backlog.set_mark(rows, Marker::Tag));
+    }
+
+    /// Sorts what is drawn around a program's mark into output and prompt.
+    pub fn follow(&mut self, mark: &Mark) {
+        match mark.step {
+            Step::BeforeHooks => {
+                self.leave_full_screen();
+                self.stop_line_drawing();
+                // A shell takes its prompt to start at the left edge, and would draw over output.
+                if self.rows().cursor_column() > 0 || !self.rows().cursor_line().is_empty() {
+                    self.next_line();
+                }
+                self.with_backlog(|backlog, rows| backlog.set_mark_above(rows, 0));
+            }
+            Step::AfterHooks => {
+                // What they print every time is part of the prompt. The rest is news, as direnv's.
+                let printed = self.backlog.rows_since_mark(self.rows()).unwrap_or(0);
+                let usual = self.hook_rows.replace(printed).unwrap_or(printed).min(printed);
+                self.is_after_hooks = true;
+                self.with_backlog(|backlog, rows| {
+                    if usual > 0 {
+                        backlog.set_mark_above(rows, usual);
+                        backlog.record_finished(rows, true);
+                    }
+                    backlog.forget_mark();
+                });
+            }
+            Step::Start if std::mem::take(&mut self.is_after_hooks) => {
+                self.with_backlog(|backlog, rows| backlog.set_mark_above(rows, 0));
+            }
+            Step::Start => self.with_backlog(|backlog, rows| {
+                backlog.forget_mark();
+                backlog.set_mark(rows, Marker::Hook);
+            }),
+            Step::Ready | Step::Continuation | Step::Left => {}
+        }
+    }
+
+    pub fn note_stray_bytes(&mut self) {
+        self.has_had_stray_bytes = true;
+        self.stop_line_drawing();
+        self.is_in_binary = true;
+    }
+
+    /// Left on by chance or by a program that was cut short, it would garble all later text.
+    pub fn stop_line_drawing(&mut self) {
+        self.is_in_binary = false;
+        if !self.is_full_screen() {
+            self.term.configure_charset(CharsetIndex::G0, StandardCharset::Ascii);
+            self.term.set_active_charset(CharsetIndex::G0);
+        }
     }
 
     pub fn resize(&mut self, size: Size) {
@@ -183,7 +252,7 @@ impl Tap {
                 }
             }
         }
-        self.paints = false;
+        (self.paints, self.is_under_curses) = (false, false);
     }
 
     fn next_line(&mut self) {
@@ -248,7 +317,7 @@ impl Handler for Tap {
     fn linefeed(&mut self) {
         self.before_next_row();
         self.linefeeds += 1;
-        self.is_at_home = false;
+        (self.is_at_home, self.has_set_region) = (false, false);
         self.term.linefeed();
     }
 
@@ -275,8 +344,12 @@ impl Handler for Tap {
     }
 
     fn clear_screen(&mut self, mode: ClearMode) {
+        let starts_curses = matches!(mode, ClearMode::All)
+            && self.has_set_region
+            && self.has(TermMode::APP_CURSOR)
+            && !self.has(TermMode::ALT_SCREEN);
         match mode {
-            ClearMode::All | ClearMode::Below if self.paints => {}
+            ClearMode::All | ClearMode::Below if self.paints || self.is_under_curses => {}
             ClearMode::All => self.with_backlog(Backlog::clear),
             ClearMode::Below if self.is_at_home => self.with_backlog(Backlog::clear),
             ClearMode::Below => self.with_backlog(|backlog, rows| {
@@ -284,6 +357,7 @@ impl Handler for Tap {
             }),
             ClearMode::Above | ClearMode::Saved => {}
         }
+        self.is_under_curses |= starts_curses;
         self.term.clear_screen(mode);
     }
 
@@ -291,7 +365,8 @@ impl Handler for Tap {
         self.with_backlog(Backlog::clear);
         self.term.reset_state();
         self.backlog.rearranged(Rows(self.term.grid()));
-        (self.region, self.paints) = (0..self.term.screen_lines(), false);
+        self.region = 0..self.term.screen_lines();
+        (self.paints, self.is_under_curses) = (false, false);
     }
 
     fn set_scrolling_region(&mut self, top: usize, bottom: Option<usize>) {
@@ -299,6 +374,7 @@ impl Handler for Tap {
         let bottom = bottom.unwrap_or(rows).min(rows);
         if (1..bottom).contains(&top) {
             self.region = top - 1..bottom;
+            self.has_set_region = true;
             self.term.set_scrolling_region(top, Some(bottom));
         }
     }
@@ -319,6 +395,7 @@ impl Handler for Tap {
     fn unset_private_mode(&mut self, mode: PrivateMode) {
         match understood(mode) {
             Some(NamedPrivateMode::SwapScreenAndSetRestoreCursor) => self.paints = false,
+            Some(NamedPrivateMode::CursorKeys) => self.is_under_curses = false,
             Some(NamedPrivateMode::BracketedPaste) => {
                 if self.backlog.recorder.echo.awaits_acceptance() {
                     self.with_backlog(Backlog::record_so_far);
@@ -332,8 +409,7 @@ impl Handler for Tap {
     }
 
     fn configure_charset(&mut self, index: CharsetIndex, charset: StandardCharset) {
-        // On the main screen the line-drawing set is stray binary output, and would garble the rest.
-        if self.has(TermMode::ALT_SCREEN) {
+        if self.is_full_screen() || !self.is_in_binary {
             self.term.configure_charset(index, charset);
         }
     }

@@ -19,7 +19,7 @@ fn transcript(mut screen: Screen) -> String {
 fn resize_keeps_the_start_of_a_wrapped_unfinished_line() {
     let line = "0123456789abcdefghijK";
     for smaller in [Size { columns: 20, rows: 2 }, Size { columns: 10, rows: 3 }] {
-        let mut screen = Screen::new(Size { columns: 20, rows: 3 });
+        let mut screen = Screen::new(Size { columns: 20, rows: 3 }, "");
         screen.feed(line.repeat(2).as_bytes());
         screen.resize(smaller);
         assert_eq!(transcript(screen), line.repeat(2), "{smaller:?}");
@@ -31,7 +31,7 @@ fn resize_keeps_the_start_of_a_wrapped_unfinished_line() {
 fn line_goes_on_where_it_stopped_after_each_resize() {
     let pieces =
         [("jjjjjjjjjjjjjjiiiiiiiiiikkkkkkke", 15, 6), ("nnnnnnnnnn語", 11, 3), ("f", 10, 3)];
-    let mut screen = Screen::new(Size { columns: 10, rows: 3 });
+    let mut screen = Screen::new(Size { columns: 10, rows: 3 }, "");
     for (text, columns, rows) in pieces {
         screen.feed(text.as_bytes());
         screen.resize(Size { columns, rows });
@@ -56,7 +56,7 @@ fn output() -> impl Strategy<Value = Vec<u8>> {
 
 /// The markup, the answers to queries and the last picture.
 fn render<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> (String, Vec<u8>, String) {
-    let mut screen = Screen::new(Size { columns: 20, rows: 5 });
+    let mut screen = Screen::new(Size { columns: 20, rows: 5 }, "");
     pieces.for_each(|piece| screen.feed(piece));
     let picture = screen.picture();
     screen.finish();
@@ -76,7 +76,7 @@ proptest! {
         lines in proptest::collection::vec("([a-z日 ]{0,150}[a-z])?", 0..20),
         size in 1..60usize,
     ) {
-        let mut screen = Screen::new(Size { columns: 20, rows: 5 });
+        let mut screen = Screen::new(Size { columns: 20, rows: 5 }, "");
         for piece in lines.iter().map(|line| format!("{line}\r\n")).collect::<String>().as_bytes().chunks(size) {
             screen.feed(piece);
             screen.settle();

@@ -8,7 +8,7 @@ use crate::advise;
 use crate::client::{Answer, Client, Ticket};
 use crate::error::Result;
 use crate::kernel::interpreter;
-use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Status};
+use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Status, Terms};
 use crate::store::Run;
 use crate::tools::outcome::{Body, Trim};
 use crate::tools::{paths, sessions};
@@ -200,6 +200,8 @@ impl Target<'_> {
             cwd: paths::starting_folder(self.client, None)?,
             interactive: true,
             kernel: Some(KernelLaunch { python, binary, loss }),
+input: None,
+terms: Terms::default(),
         })
     }
 

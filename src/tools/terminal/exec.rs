@@ -2,7 +2,7 @@
 
 use crate::client::{Client, Ticket};
 use crate::error::Result;
-use crate::protocol::{Launch, Name};
+use crate::protocol::{Launch, Name, Terms};
 use crate::refuse;
 use crate::tools::call::ShellExec;
 use crate::tools::outcome::Outcome;
@@ -15,6 +15,22 @@ pub async fn exec(client: &Client, ticket: &Ticket, call: ShellExec) -> Result<O
             "command is empty or holds a NUL. Give a command line, such as \"python3\" or \"bash\"."
         );
     }
+    let is_interactive = call.interactive.unwrap_or(true);
+    if let Some(input) = &call.input {
+        super::require_text(input)?;
+        if !is_interactive {
+            refuse!("Nothing was started: with interactive=false it could not read input. Leave one out.");
+        }
+    }
+    let mut terms = Terms::from(call.until);
+    let mut budget = call.wait.budget();
+    // In the background it still has to be given its input, or to show what is waited for.
+    if call.run_in_background && terms.wait_for.is_none() {
+        terms.returns_once_typed = true;
+        if call.input.is_none() {
+            budget.timeout_ms = 0;
+        }
+    }
     let launch = Launch {
         workspace: client.workspace.root.clone(),
         id_is_made_up: call.session_id.is_none(),
@@ -24,14 +40,12 @@ pub async fn exec(client: &Client, ticket: &Ticket, call: ShellExec) -> Result<O
         },
         cwd: paths::starting_folder(client, call.cwd.as_deref())?,
         env: call.env,
-        interactive: call.interactive.unwrap_or(true),
+        interactive: is_interactive,
         command,
         kernel: None,
+        input: call.input,
+        terms,
     };
-    let mut budget = call.wait.budget();
-    if call.run_in_background {
-        budget.timeout_ms = 0;
-    }
     Ok(client.start_with(launch, budget, Some(ticket)).await?.into())
 }
 

@@ -87,7 +87,7 @@ impl Query {
             fields: fields.flag("cut", output.gap.is_some()),
             output,
             notes: Vec::from_iter(dropped.map(dropped_note)),
-            state: Some(SessionState::of(report)),
+            state: Some(SessionState::of(run, report)),
             ..Outcome::default()
         })
     }

@@ -3,20 +3,25 @@
 mod exec;
 pub mod listing;
 mod lookup;
+mod race;
 
 pub use exec::exec;
 
-use super::call::{SessionRead, ShellSend, ShellSendRaw};
+use super::call::{Names, SessionChoice, SessionRead, ShellSend, ShellSendRaw};
+use super::endings::Endings;
 use super::outcome::Outcome;
 use super::sessions;
 use crate::advise;
 use crate::client::{Answer, Client, Ticket};
 use crate::error::Result;
-use crate::protocol::{Budget, Op};
+use crate::protocol::{Budget, Op, Terms};
 use crate::store::Run;
 use crate::terminal::keys;
 use crate::wording::Wording;
 use lookup::Query;
+
+/// The first version of the protocol that has [`Terms`].
+const KEEPS_TERMS: u32 = 3;
 
 /// Makes a call's one request.
 pub async fn ask(
@@ -30,8 +35,22 @@ pub async fn ask(
 }
 
 pub async fn send(client: &Client, ticket: &Ticket, call: ShellSend) -> Result<Outcome> {
-    let input = call.input;
-    // The terminal would act on these in the middle of the line, and run what follows.
+    require_text(&call.input)?;
+    let run = sessions::resolve(client, ticket, &call.session)?;
+    let terms = Terms::from(call.until);
+    if terms != Terms::default() && run.is_live() && run.meta()?.protocol < KEEPS_TERMS {
+        advise!(
+            |to| "Nothing was sent: this session was started by an older replhold, which would \
+                  ignore {} and {}. Leave them out, or start it again.",
+            to.argument("wait_for"),
+            to.argument("stop_on_error")
+        );
+    }
+    ask(client, ticket, run, Op::Send { input: call.input, terms }, call.wait.budget()).await
+}
+
+/// The terminal would act on these keys in the middle of the line, and run what follows.
+fn require_text(input: &str) -> Result<()> {
     if input.trim().len() > 1 && input.contains(['\x03', '\x04', '\x1a', '\x1c']) {
         advise!(
             |to| "Nothing was sent: input holds a Ctrl-C, Ctrl-D, Ctrl-Z or Ctrl-\\ character. \
@@ -39,8 +58,7 @@ pub async fn send(client: &Client, ticket: &Ticket, call: ShellSend) -> Result<O
             to.call("shell_send_raw keys", "send --keys")
         );
     }
-    let run = sessions::resolve(client, ticket, &call.session)?;
-    ask(client, ticket, run, Op::Send { input }, call.wait.budget()).await
+    Ok(())
 }
 
 pub async fn send_raw(client: &Client, ticket: &Ticket, call: ShellSendRaw) -> Result<Outcome> {
@@ -61,7 +79,7 @@ pub async fn send_raw(client: &Client, ticket: &Ticket, call: ShellSendRaw) -> R
     Ok(answer.into())
 }
 
-pub async fn read(client: &Client, ticket: &Ticket, call: SessionRead) -> Result<Outcome> {
+pub async fn read(client: &Client, endings: &Endings, ticket: &Ticket, call: SessionRead) -> Result<Outcome> {
     let query = Query::of(&call)?;
     if query.is_some() && (call.wait_for.is_some() || call.screen) {
         advise!(
@@ -74,7 +92,19 @@ pub async fn read(client: &Client, ticket: &Ticket, call: SessionRead) -> Result
             to.argument("screen")
         );
     }
-    let run = sessions::resolve(client, ticket, &call.session)?;
+    let Names(mut ids) = call.session_id.unwrap_or(Names(Vec::new()));
+    if ids.len() > 1 {
+        if query.is_some() || call.screen {
+            advise!(
+                |to| "Several sessions can only be waited for. Name one for {}, {} or {}.",
+                to.argument("grep"),
+                to.argument("from_line"),
+                to.argument("screen")
+            );
+        }
+        return race::first_of(client, endings, ticket, &ids, call.wait_for, call.wait.budget()).await;
+    }
+    let run = sessions::resolve(client, ticket, &SessionChoice { session_id: ids.pop() })?;
     match query {
         Some(query) => query.run(client, ticket, run).await,
         None => {

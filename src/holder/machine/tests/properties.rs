@@ -86,7 +86,7 @@ fn action() -> impl Strategy<Value = Action> {
 fn ask_for(call: usize, kind: CallKind) -> Ask {
     match kind {
         CallKind::Lines(count) => {
-            Ask::Send((0..count).map(|line| format!("{call}.{line}\n")).collect())
+            Ask::Send((0..count).map(|line| format!("{call}.{line}\n")).collect(), Default::default())
         }
         CallKind::Cell => Ask::Kernel(KernelOp::Execute { code: format!("{call}.0"), cell: None }),
         CallKind::Read => Ask::Read { wait_for: None, screen: false },

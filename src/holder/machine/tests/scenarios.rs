@@ -40,7 +40,7 @@ fn input_written_before_the_question_was_shown_is_refused_however_late_it_arrive
     world.program_waits(Asks::Confirmation);
     world.pass(1);
     world.confirm(first);
-    world.arrive(early, Ask::Send("yes | head".to_owned()));
+    world.arrive(early, Ask::Send("yes | head".to_owned(), Default::default()));
     world.pass(1);
     assert!(is_unseen(world.refusal(early)));
     world.send("a", "n");
@@ -78,7 +78,7 @@ fn an_answer_may_be_written_together_with_the_next_command() {
     let mut world = shown("a", Asks::Password);
     let calls = [(world.write("a"), "secret"), (world.write_together("a"), "next")];
     for (call, input) in calls {
-        world.arrive(call, Ask::Send(input.to_owned()));
+        world.arrive(call, Ask::Send(input.to_owned(), Default::default()));
     }
     world.pass(1);
     world.program_waits(Asks::Command);
@@ -91,7 +91,7 @@ fn an_interrupt_written_after_a_late_password_does_not_clear_it() {
     let mut world = shown("a", Asks::Password);
     world.wait = None;
     let (late, interrupt) = (world.write("a"), world.write_together("a"));
-    world.arrive(late, Ask::Send("secret".to_owned()));
+    world.arrive(late, Ask::Send("secret".to_owned(), Default::default()));
     world.arrive(interrupt, Ask::Interrupt);
     world.program_waits(Asks::Command);
     world.pass(1);

@@ -88,7 +88,7 @@ impl World {
     fn with(kernel: Option<KernelDriver>) -> Self {
         let now = Moment::default();
         Self {
-            machine: Machine::new(now, kernel),
+            machine: Machine::new(now, kernel, String::new()),
             now,
             wait: None,
             waits: 0,
@@ -147,7 +147,7 @@ impl World {
     }
 
     pub fn send(&mut self, sender: &str, input: &str) -> usize {
-        self.ask(sender, Ask::Send(input.to_owned()))
+        self.ask(sender, Ask::Send(input.to_owned(), Default::default()))
     }
 
     pub fn cell(&mut self, sender: &str, code: &str) -> usize {
@@ -240,6 +240,8 @@ impl World {
             editing: false,
             is_familiar: true,
             situation: Situation {
+is_declared: false,
+labels_output: false,
                 blocks: Blocks::LineByLine,
                 at_first_prompt: false,
                 continuing: false,
@@ -247,7 +249,9 @@ impl World {
                 line,
             },
             connection_was_reset: false,
-            follows_error: false,
+            program: String::new(),
+is_pager: false,
+aftermath: Default::default(),
         };
         Event::Looked(Sight::Ready { prompt: prompt.into(), end: self.end() })
     }
