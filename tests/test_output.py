@@ -71,8 +71,10 @@ def test_marker_names_exactly_the_lines_left_out(host):
     assert f"{head}\n{middle}\n{tail}" == "\n".join(map(str, range(5000)))
 
 
-def test_lookups_neither_wait_nor_consume(host):
-    host.start("seq 300000; printf unfinished; sleep 600", run_in_background=True)
+def test_lookups_neither_wait_nor_consume(host, place):
+    command = "until [ -e go ]; do sleep 0.01; done; seq 300000; printf unfinished; sleep 600"
+    host.start(command, run_in_background=True)
+    (place.work / "go").touch()
     until(lambda: host.read(grep="unfinished").body, "the last line is found")
     host.read(grep="^12345[67]$").expect("123456: 123456\n123457: 123457", status="running")
     host.read(from_line=250_000, max_lines=2).expect("250000\n250001", lines=300_001)

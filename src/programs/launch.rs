@@ -50,6 +50,11 @@ impl Programs {
         given: &BTreeMap<String, String>,
         placeholders: &Placeholders,
     ) {
+        for (name, setting) in self.all().rev().flat_map(|profile| &profile.defaults) {
+            if std::env::var(name).ok().is_none_or(|own| is_shim(&own)) {
+                command.env(name, placeholders.fill(setting));
+            }
+        }
         command.envs(given);
         // The user's profiles go last, to have the last word.
         for (name, setting) in self.all().rev().flat_map(|profile| &profile.environment) {

@@ -46,6 +46,8 @@ pub struct Profile {
     pub pager: Option<Pager>,
     /// Set in every session, since the program may be started later from a shell.
     pub environment: BTreeMap<String, String>,
+    /// The same, but only where the variable is not set.
+    pub defaults: BTreeMap<String, String>,
     /// Folders put first in variables such as `PYTHONPATH`.
     pub paths: BTreeMap<String, SearchPath>,
     /// Put after its name when it is the session's command.
@@ -161,7 +163,7 @@ impl Profile {
         }
         // No process could be started with these, so they would stop every session.
         let paths = self.paths.iter().map(|(name, path)| (name, &path.first));
-        for (name, value) in self.environment.iter().chain(paths) {
+        for (name, value) in self.environment.iter().chain(&self.defaults).chain(paths) {
             if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
                 return Some(format!("[environment] cannot set {name:?}: it holds = or a NUL"));
             }

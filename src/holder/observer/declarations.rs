@@ -71,6 +71,9 @@ impl Declarations {
             let is_redraw = self.standing.as_ref().is_some_and(|it| it.mark.step == mark.step && it.mark.pid == mark.pid && it.mark.is_fresh);
             // After Enter, a program that counts its prompts would have counted this one.
             let is_stale = mark.step == Step::Ready && mark.pid.is_some() && self.entered_at.is_some();
+            if let Some(standing) = self.standing.as_mut().filter(|_| is_redraw) {
+                standing.linefeeds = linefeeds;
+            }
             if is_redraw || is_stale {
                 return;
             }

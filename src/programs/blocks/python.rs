@@ -16,9 +16,10 @@ const LINE_BYTES: usize = 900;
 pub fn statement_running(source: &str) -> Vec<String> {
     let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
     let runner = RUNNER.lines().filter(is_code).collect::<Vec<_>>().join("\n").replace("    ", " ");
-    let mut lines = vec![String::from("__import__('builtins').exec(")];
-    push_literal(&mut lines, &runner, ", {'source': ");
-    push_literal(&mut lines, &dedent(source), "})");
+    // The user may have variables called `eval` and `compile`, and Python 2 has no `builtins`.
+    let mut lines = vec![String::from("(lambda b: b.eval(b.compile(")];
+    push_literal(&mut lines, &runner, ", '<string>', 'exec'), {'source': ");
+    push_literal(&mut lines, &dedent(source), "}))(__import__(().__class__.__module__))");
     lines
 }
 
@@ -61,10 +62,10 @@ fn dedent(source: &str) -> String {
 }
 
 fn push_literal(lines: &mut Vec<String>, text: &str, after: &str) {
-    let mut line = lines.pop().unwrap_or_default() + "\"";
+    let mut line = lines.pop().unwrap_or_default() + "u\"";
     for c in text.chars() {
         if line.len() >= LINE_BYTES {
-            lines.push(std::mem::replace(&mut line, "\"".to_owned()) + "\"");
+            lines.push(std::mem::replace(&mut line, "u\"".to_owned()) + "\"");
         }
         push_escaped(&mut line, c);
     }

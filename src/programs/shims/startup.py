@@ -1,37 +1,18 @@
-# Keeps an interactive Python away from the user's history, then runs their own start-up file.
-# It runs in the user's namespace, so it leaves no name behind and has no docstring.
-
-
-def _replhold_startup() -> None:
-    import os
-    import sys
-
-    # Before 3.13 this hook always uses ~/.python_history. Completion is all we want of it.
-    def enable_completion() -> None:
-        try:
-            import readline
-            import rlcompleter  # noqa: F401
-        except ImportError:
-            return
-        is_libedit = "libedit" in (readline.__doc__ or "")
-        readline.parse_and_bind("bind ^I rl_complete" if is_libedit else "tab: complete")
-
-    if sys.hexversion < 0x030D0000:
-        sys.__interactivehook__ = enable_completion  # type: ignore[attr-defined,unused-ignore]
-
-    if "IPython" in sys.modules:
-        history = getattr(sys.modules["IPython"].get_ipython(), "history_manager", None)
-        if history is not None:
-            history.db_cache_size = sys.maxsize
-            history.writeout_cache = lambda *_, **__: None
-
-    own = os.environ.get("REPLHOLD_USER_PYTHONSTARTUP", "")
-    if os.path.isfile(own):
-        with open(own, "rb") as file:
-            exec(compile(file.read(), own, "exec"), globals())
-
+# Runs the user's own start-up file, and makes the REPL declare its prompts even where PYTHONPATH
+# has been replaced. It runs in the user's namespace, so it leaves no name behind and has no
+# docstring. Python 2 must be able to run it.
+import os as _replhold_os
+import sys as _replhold_sys
 
 try:
-    _replhold_startup()
+    _replhold_own = _replhold_os.environ.get("REPLHOLD_USER_PYTHONSTARTUP", "")
+    if _replhold_os.path.isfile(_replhold_own):
+        with open(_replhold_own, "rb") as _replhold_file:
+            exec(compile(_replhold_file.read(), _replhold_own, "exec"))
 finally:
-    del _replhold_startup
+    if _replhold_sys.hexversion >= 0x03060000 and "REPLHOLD_SHIMS" in _replhold_os.environ:
+        _replhold_sys.path.append(_replhold_os.environ["REPLHOLD_SHIMS"] + "/python")
+        __import__("_replhold_prompts").install()
+        _replhold_sys.path.pop()
+    globals().pop("_replhold_file", None)
+    del _replhold_os, _replhold_sys, _replhold_own

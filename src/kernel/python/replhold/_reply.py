@@ -22,6 +22,8 @@ class Reply:
     # For a reply from the checkpoint of a release that did not have these.
     cut: bool = False
     cut_at: int | None = None
+    last_exit: int | None = None
+    failed: bool = False
 
     def __init__(self, text: str | Mapping[str, Any]) -> None:
         """Takes the server's data, or else a reply as a model is shown it."""
@@ -45,6 +47,10 @@ class Reply:
         self.prompt_type: str | None = fields.get("prompt_type")
         self.sure: bool = fields.get("sure") != "false"
         self.exit_code: int | None = int(fields["exit_code"]) if "exit_code" in fields else None
+        self.last_exit = int(fields["last_exit"]) if "last_exit" in fields else None
+        """The status of a shell's last command."""
+        self.failed = fields.get("failed") == "true"
+        """Whether a REPL, debugger or database client answered with an error."""
         self.signal: str | None = fields.get("signal")
         self.screen: bool = fields.get("screen") == "true"
         self.transaction: str | None = fields.get("transaction")

@@ -22,10 +22,23 @@ class Session:
         """The latest reply through this handle; after `shell`, what the program first showed."""
 
     def send(
-        self, input: str, *, timeout_ms: int = _TIMEOUT_MS, max_chars: int = _MAX_CHARS
+        self,
+        input: str,
+        *,
+        wait_for: str | None = None,
+        stop_on_error: bool = False,
+        timeout_ms: int = _TIMEOUT_MS,
+        max_chars: int = _MAX_CHARS,
     ) -> Reply:
         """Submits a line or a block, and waits until the program wants more or ends."""
-        return self._call("shell_send", input=input, timeout_ms=timeout_ms, max_chars=max_chars)
+        return self._call(
+            "shell_send",
+            input=input,
+            wait_for=wait_for,
+            stop_on_error=stop_on_error or None,
+            timeout_ms=timeout_ms,
+            max_chars=max_chars,
+        )
 
     def send_raw(
         self,
@@ -102,11 +115,15 @@ def shell(
     env: Mapping[str, str] | None = None,
     timeout_ms: int = _TIMEOUT_MS,
     *,
+    input: str | None = None,
+    wait_for: str | None = None,
+    stop_on_error: bool = False,
     max_chars: int = _MAX_CHARS,
 ) -> Session:
     """Runs a command line on a new terminal, and waits until it wants input or ends.
 
-    `cwd` defaults to the kernel's working directory; `env` adds to the environment.
+    `cwd` defaults to the kernel's working directory; `env` adds to the environment. `input` is
+    submitted once the program is ready.
     """
     data = _call(
         "shell_exec",
@@ -114,6 +131,9 @@ def shell(
         session_id=session_id,
         cwd=os.path.abspath(cwd or "."),
         env=dict(env) if env else None,
+        input=input,
+        wait_for=wait_for,
+        stop_on_error=stop_on_error or None,
         timeout_ms=timeout_ms,
         max_chars=max_chars,
     )

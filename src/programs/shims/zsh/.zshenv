@@ -1,18 +1,24 @@
-# From here on zsh reads the user's own files.
-if [[ -n $REPLHOLD_USER_ZDOTDIR ]]; then ZDOTDIR=$REPLHOLD_USER_ZDOTDIR; else unset ZDOTDIR; fi
-[[ -f ${ZDOTDIR:-$HOME}/.zshenv ]] && . "${ZDOTDIR:-$HOME}/.zshenv"
+# zsh reads our files, and each of those the user's file of the same name.
+_replhold_own_zdotdir=${REPLHOLD_USER_ZDOTDIR-}
+_replhold_use_own() {
+  if [[ -n $_replhold_own_zdotdir ]]; then ZDOTDIR=$_replhold_own_zdotdir; else unset ZDOTDIR; fi
+}
+_replhold_use_ours() {
+  _replhold_own_zdotdir=${ZDOTDIR-}
+  ZDOTDIR=$REPLHOLD_SHIMS/zsh
+}
 
-if [[ -o interactive ]]; then
-  _replhold_once() {
-    precmd_functions=(${precmd_functions:#_replhold_once} _replhold_mark)
-    . "$REPLHOLD_SHIMS/shell.sh"
-    unset HISTFILE
-    # The last two would draw over output that lacks a final newline.
-    unsetopt bang_hist prompt_sp prompt_cr
-    _replhold_mark
-  }
-  _replhold_mark() { print -n '\e]133;A\a' }
-  precmd_functions+=(_replhold_once)
-  unsetopt prompt_sp
-  zsh() { ZDOTDIR=$REPLHOLD_SHIMS/zsh command zsh "$@" }
+_replhold_use_own
+[[ -o interactive ]] && . "$REPLHOLD_SHIMS/before.sh"
+if [[ -n ${REPLHOLD_BARE-} ]]; then
+  unset REPLHOLD_BARE
+  unsetopt rcs
+elif [[ -f ${ZDOTDIR:-$HOME}/.zshenv ]]; then
+  . "${ZDOTDIR:-$HOME}/.zshenv"
+fi
+
+if [[ -o interactive && -o rcs ]]; then
+  _replhold_use_ours
+elif [[ -o interactive ]]; then
+  . "$REPLHOLD_SHIMS/zsh/prompts.zsh"
 fi

@@ -47,6 +47,10 @@ sys.path_importer_cache.pop(here, None)
 # Compiling the runner at every start would double its cost, and its folder is ours to write in.
 no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, False
 
+# Every Python in a session loads these hooks. The kernel's `input` uses them to say that it waits.
+if "_replhold_prompts" in sys.modules:
+    __import__("_replhold_prompts.marks").marks.replace_input()
+
 from replhold._kernel import loop  # noqa: E402
 
 sys.dont_write_bytecode = no_bytecode

@@ -11,6 +11,7 @@ from .errors import describe
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MACHINERY = (PACKAGE_FOLDER, "<frozen importlib", "<decorator-gen-")
 _IPYTHON = f"{os.sep}IPython{os.sep}"
+_HOOKS = f"{os.sep}_replhold_prompts{os.sep}"
 
 
 def render(error: BaseException) -> str:
@@ -52,7 +53,7 @@ def _visible(stack: list[traceback.FrameSummary]) -> list[traceback.FrameSummary
     for frame in stack:
         file = frame.filename
         standard = file.startswith(shelter.STANDARD_FOLDER) and "-packages" not in file
-        ours = file.startswith(_MACHINERY) or _IPYTHON in file or (ours and standard)
+        ours = file.startswith(_MACHINERY) or _IPYTHON in file or _HOOKS in file or (ours and standard)
         if not ours:
             kept.append(frame)
     return kept

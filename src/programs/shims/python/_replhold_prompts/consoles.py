@@ -1,0 +1,45 @@
+"""The standard library's prompts: pdb, `code.interact` and programs built on `cmd`."""
+
+import sys
+
+from . import marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_ALLOWS_TOP_LEVEL_AWAIT = 0x2000
+
+
+def adapt(module: "Any") -> None:
+    """Gives the module an `input` of its own. A project's module of the same name is left alone."""
+    for known, reader in ("Pdb", _pdb_input), ("Cmd", _cmd_input), ("InteractiveConsole", _code_input):
+        if getattr(getattr(module, known, None), "__module__", "") == module.__name__:
+            module.input = reader
+
+
+def _cmd_input(prompt: object = "") -> str:
+    asker = sys._getframe(1).f_locals.get("self")
+    # Under `python -m pdb` the class is in `__main__`.
+    if not any(kind.__name__ == "Pdb" for kind in type(asker).__mro__):
+        return marks.ask(prompt)
+    return marks.ask(prompt, "more" if prompt == "(com) " else "ready", "program=pdb")
+
+
+def _pdb_input(prompt: object = "") -> str:
+    if str(prompt).startswith("..."):
+        return marks.ask(prompt, "more", "program=pdb")
+    return marks.ask(prompt)
+
+
+def _code_input(prompt: object = "") -> str:
+    console: Any = sys._getframe(1).f_locals.get("self")
+    standard = sys.modules["code"].InteractiveConsole
+    # A subclass may be for another language, as sqlite3's is.
+    kind = type(console)
+    if any(getattr(kind, name, None) is not getattr(standard, name) for name in ("push", "runsource")):
+        return marks.ask(prompt)
+    # Our wrapper could not await.
+    wraps = not console.compile.compiler.flags & _ALLOWS_TOP_LEVEL_AWAIT
+    step = "more" if console.buffer else "ready"
+    return marks.ask(prompt, step, f"program=python;wraps={wraps:d};{marks.failure()}")

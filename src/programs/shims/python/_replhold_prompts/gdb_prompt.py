@@ -1,0 +1,40 @@
+"""gdb, through the Python inside it."""
+
+import sys
+
+from . import marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MARK_START = "\x01\x1b]7788;"
+
+
+def _unmarked(prompt: str) -> str:
+    first, *marked = prompt.split(_MARK_START)
+    return first + "".join(part.partition("\x02")[2] for part in marked)
+
+
+class _Hook:
+    def __init__(self, own: "Any") -> None:
+        self.own = own
+
+    def __call__(self, current: str) -> str:
+        prompt = _unmarked(current)
+        if self.own is not None:
+            prompt = self.own(prompt) or prompt
+        marks.next_prompt()
+        return marks.in_prompt(prompt, "ready", "program=gdb")
+
+
+def adapt(gdb: "Any") -> None:
+    if "_gdb" not in sys.builtin_module_names:
+        return
+
+    # The user's own files may set a hook at any time.
+    def wrap_hook(*_: object) -> None:
+        if not isinstance(gdb.prompt_hook, _Hook):
+            gdb.prompt_hook = _Hook(gdb.prompt_hook)
+
+    gdb.events.before_prompt.connect(wrap_hook)

@@ -1,0 +1,88 @@
+"""IPython and ipdb, which draw their prompts with prompt_toolkit."""
+
+import functools
+import sys
+
+from . import marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class _Declarer:
+    """Follows the application that reads one shell's or debugger's input."""
+
+    def __init__(self, owner: "Any", program: str) -> None:
+        self.owner = owner
+        self.program = program
+        self.step = "ready"
+        self.facts = ""
+        self.lines = 0
+        self.last_result = None
+
+    def on_reset(self, application: "Any") -> None:
+        marks.next_prompt()
+        self.step, self.lines, self.facts = "ready", 0, self.failure()
+        self.send(application, "start")
+
+    def after_render(self, application: "Any") -> None:
+        text = application.current_buffer.text
+        earlier, self.lines = self.lines, text.count("\n")
+        if self.lines > earlier and text.rstrip(" ").endswith("\n"):
+            marks.next_prompt()
+            self.step, self.facts = "more", ""
+        # Every drawing repeats the mark, since it may have ended lines to make room below.
+        self.send(application, "left" if application.is_done else self.step, self.facts)
+
+    def failure(self) -> str:
+        if self.program != "ipython":
+            return ""
+        earlier, self.last_result = self.last_result, self.owner.last_execution_result
+        result: Any = self.last_result
+        error = result is not earlier and (result.error_before_exec or result.error_in_exec)
+        return f"failed={isinstance(error, Exception):d}"
+
+    def send(self, application: "Any", step: str, facts: str = "") -> None:
+        application.output.write_raw(marks.mark(step, f"program={self.program};{facts}"))
+        application.output.flush()
+
+
+def _follow(owner: "Any", program: str) -> None:
+    application = getattr(getattr(owner, "pt_app", None), "app", None)
+    if application is not None and not hasattr(application, "_replhold_declarer"):
+        declarer = application._replhold_declarer = _Declarer(owner, program)
+        if program == "ipython":
+            marks.replace_input()
+        application.on_reset += declarer.on_reset
+        application.after_render += declarer.after_render
+
+
+def _follow_after(kind: "Any", method: str, program: str) -> None:
+    own = getattr(kind, method, None)
+    if own is None:
+        return
+
+    @functools.wraps(own)
+    def following(self: object, *arguments: object, **options: object) -> object:
+        result = own(self, *arguments, **options)
+        _follow(self, program)
+        return result
+
+    setattr(kind, method, following)
+
+
+def adapt(module: "Any") -> None:
+    if module.__name__.endswith("debugger"):
+        _follow_after(module.TerminalPdb, "pt_init", "pdb")
+    else:
+        _follow_after(module.TerminalInteractiveShell, "init_prompt_toolkit_cli", "ipython")
+
+
+def adopt(shell: "Any") -> None:
+    """For a shell that is running our start-up file. It is kept from the user's history too."""
+    _follow(shell, "ipython")
+    history = getattr(shell, "history_manager", None)
+    if history is not None:
+        history.db_cache_size = sys.maxsize
+        history.writeout_cache = lambda *_, **__: None
