@@ -84,7 +84,8 @@ def test_pdb_breakpoint_step_inspection_and_confirmation(pdb):
 
 def test_unfinished_statement_in_pdb_is_flagged(any_host):
     any_host.repl(f"{python('3.13')} -m pdb sums.py")
-    any_host.send("for n in [42]:\n    print(n)").expect(prompt_type="continuation")
+    any_host.send("for n in [42]:").expect(prompt_type="continuation")
+    any_host.send("    print(n)").expect(prompt_type="continuation")
     any_host.send("").expect("42", prompt="(Pdb) ")
 
 

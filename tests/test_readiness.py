@@ -32,8 +32,8 @@ def test_the_story_needs_no_session_id(any_host):
     any_host.call("shell_send_raw", input="exit()\n").expect("", status="completed", exit_code=0)
 
 
-def test_only_the_operating_systems_word_is_sure(any_host, probe):
-    any_host.repl().expect(sure=None if probe else "false")
+def test_without_the_programs_word_only_the_operating_systems_is_sure(any_host, probe):
+    any_host.repl("python3 -Iq").expect(sure=None if probe else "false")
 
 
 @pytest.mark.parametrize("version", ["3.9", "3.13"])
@@ -109,8 +109,8 @@ def test_busy_background_thread_does_not_hide_the_prompt(any_host):
 @pytest.mark.parametrize(
     ("command", "line", "output"),
     [
-        ("node", "await new Promise(done => setTimeout(done, 800, 42))", "42"),
-        ("script -qc 'python3 -q' /dev/null", "__import__('time').sleep(0.8) or 42", "42"),
+        ("env -u REPLHOLD_MARK node", "await new Promise(f => setTimeout(f, 800, 42))", "42"),
+        ("script -qc 'python3 -Iq' /dev/null", "__import__('time').sleep(0.8) or 42", "42"),
         ("python3 worker.py", "this", "did this"),
     ],
 )

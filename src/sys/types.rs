@@ -44,6 +44,8 @@ pub enum Activity {
     Awaiting,
     /// Will wake by itself.
     Sleeping,
+    /// The same, and soon enough to be looking for input in between.
+    Napping,
     Running,
     /// Blocked on something that we may not see.
     Unknown,

@@ -57,13 +57,20 @@ struct Known {
     herald: Herald,
 }
 
+impl Known {
+    fn is_marked(&self) -> bool {
+        matches!(self.herald, Herald::Mark(_))
+    }
+}
+
 /// What came with a prompt, and so will come with it again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Herald {
     Nothing,
     /// Its line editor turned bracketed paste on.
     Announcement,
-    Mark,
+    /// From this process.
+    Mark(Pid),
 }
 
 /// The prompts that each foreground job has waited at.
@@ -95,6 +102,15 @@ impl PromptHistory {
         self.known.push(Known { job, shape, canonical: mode.canonical, herald });
     }
 
+    /// Others may show the prompts of the job's processes that are gone.
+    pub fn forget_marks(&mut self, job: Pid, is_gone: impl Fn(Pid) -> bool) {
+        for known in self.known.iter_mut().filter(|known| known.job == job) {
+            if matches!(known.herald, Herald::Mark(pid) if is_gone(pid)) {
+                known.herald = Herald::Nothing;
+            }
+        }
+    }
+
     /// The same as [`Self::read`], on the line where a program has declared its prompt.
     pub fn read_declared(
         &self,
@@ -102,12 +118,14 @@ impl PromptHistory {
         cursor: &Cursor,
         style: &impl PromptStyle,
         kind: Option<PromptType>,
+        editing: bool,
     ) -> Reading {
         let text = &cursor.text;
         let familiar = || self.of(job).filter_map(|known| suffix_start(text, &known.shape)).min();
         let profiled = || Some(style.find_prompt(text)?.0);
         let start = cursor.marked_start.or_else(familiar).or_else(profiled).unwrap_or(0);
-        Reading { start: start.max(earliest_start(text)), likeness: Likeness::Familiar, kind }
+        let likeness = if editing && familiar().is_none() { Likeness::Text } else { Likeness::Familiar };
+        Reading { start: start.max(earliest_start(text)), likeness, kind }
     }
 
     pub fn read(
@@ -153,7 +171,7 @@ impl PromptHistory {
 
         let known = match (familiar, profiled) {
             (Some((start, known)), _) if profiled.is_none_or(|(other, _)| start <= other) => {
-                Some((start, known.canonical == mode.canonical && known.herald != Herald::Mark))
+                Some((start, known.canonical == mode.canonical && !known.is_marked()))
             }
             (_, Some((start, _))) => Some((start, !mode.canonical || was_canonical)),
             _ => None,
@@ -174,7 +192,7 @@ impl PromptHistory {
     /// Whether `text` is a prompt that another job marks and edits, as a replayed transcript shows.
     fn is_declared_elsewhere(&self, text: &str, mode: InputMode) -> bool {
         let is_it = |known: &Known| {
-            known.herald == Herald::Mark
+            known.is_marked()
                 && known.canonical != mode.canonical
                 && known.shape.trim().chars().count() > 1
                 && suffix_start(text, &known.shape) == Some(0)
@@ -233,8 +251,8 @@ mod tests {
     ) {
         let mut history = PromptHistory::default();
         history.learn(7, "calc[1]> ", EDITOR, Herald::Nothing);
-        history.learn(7, "marked> ", EDITOR, Herald::Mark);
-        history.learn(8, "box:~$ ", EDITOR, Herald::Mark);
+        history.learn(7, "marked> ", EDITOR, Herald::Mark(7));
+        history.learn(8, "box:~$ ", EDITOR, Herald::Mark(8));
         let cursor = Cursor { text: text.to_owned(), ..Cursor::default() };
         let reading = history.read(7, &cursor, mode, &Unknown);
         assert_eq!((reading.likeness, &text[reading.start..]), (likeness, prompt));

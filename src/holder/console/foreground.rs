@@ -22,7 +22,7 @@ pub struct Foreground {
 fn busiest<'a>(activities: impl IntoIterator<Item = &'a Activity>) -> Busiest {
     let rank = |activity: &Activity| match activity {
         Activity::Running => Busiest::Running,
-        Activity::Sleeping | Activity::Awaiting => Busiest::Sleeping,
+        Activity::Sleeping | Activity::Napping | Activity::Awaiting => Busiest::Sleeping,
         _ => Busiest::Blocked,
     };
     activities.into_iter().map(rank).max().unwrap_or(Busiest::Nobody)
@@ -43,7 +43,7 @@ fn activities(probe: &mut Option<Probe>, programs: &Programs, process: &Process)
 fn doing(threads: &[Activity]) -> Option<Doing> {
     match threads.first()? {
         _ if threads.contains(&Activity::Running) => Some(Doing::Computing),
-        Activity::Sleeping | Activity::Listening { timeout: Some(_), .. } => Some(Doing::Sleeping),
+        Activity::Sleeping | Activity::Napping | Activity::Listening { timeout: Some(_), .. } => Some(Doing::Sleeping),
         Activity::Blocked | Activity::Awaiting => Some(Doing::Blocked),
         _ => None,
     }
@@ -113,6 +113,7 @@ impl Foreground {
             members: seen.iter().map(member).collect(),
             cpu: seen.iter().map(|(process, _)| process.cpu).sum(),
             is_stalled: false,
+is_napping: false,
         };
 
         // A process in a session of its own, as under `setsid`, may still read our terminal.
@@ -157,6 +158,10 @@ impl Foreground {
                 in_group().map(|(process, _)| candidate(&self.programs, process)).collect();
         } else if in_group().all(|(_, threads)| threads == &[Activity::WaitingForChild]) {
             job.is_stalled = self.stalled(group).is_some();
+        } else if let Some((napper, _)) = in_group().find(|(_, threads)| threads.first() == Some(&Activity::Napping)) {
+            let napper = candidate(&self.programs, napper);
+            job.is_napping = job.processes < Busiest::Running && !self.programs.named(&napper.program).never_reads;
+            job.candidates.push(napper);
         }
         job
     }

@@ -190,6 +190,7 @@ mod tests {
             members: vec![Member { pid: 7, is_running: false, is_on_our_terminal: true }],
             cpu: Duration::ZERO,
             is_stalled: false,
+is_napping: false,
         };
         let mode = InputMode::default();
         let mut sample =

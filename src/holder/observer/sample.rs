@@ -34,6 +34,9 @@ pub struct Job {
     pub cpu: Duration,
     /// The job is only waiting for a process that the terminal has stopped.
     pub is_stalled: bool,
+    /// All that it does is sleep for a moment, as a program does between looks for input.
+    #[serde(default)]
+    pub is_napping: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -120,6 +120,8 @@ pub struct Watch {
     last_input: Moment,
     last_io: Moment,
     last_work: Moment,
+    /// When a line was last ended, and how many that made.
+    last_linefeed: (Moment, u64),
     cpu: Duration,
     listening_since: Option<Moment>,
     last_look: Moment,
@@ -144,6 +146,7 @@ impl Watch {
             last_input: now,
             last_io: now,
             last_work: now,
+            last_linefeed: (now, 0),
             cpu: Duration::ZERO,
             listening_since: None,
             last_look: now,
@@ -223,6 +226,9 @@ impl Watch {
         self.listening_since = None;
         self.backoff = FIRST_BACKOFF;
         let drawn = screen.counts();
+        if drawn.linefeeds != self.last_linefeed.1 {
+            self.last_linefeed = (now, drawn.linefeeds);
+        }
         let could_be_prompt = self.declarations.is_on_its_line(drawn.linefeeds)
             || (!screen.is_at_line_start() && self.has_responded(drawn));
         let soonest = self.last_look + (now.since(self.last_input) / 64).min(FLOOD_GAP);
@@ -249,7 +255,7 @@ impl Watch {
             self.last_work = now;
         }
         // The commonest look needs nothing from the screen.
-        if job.listening == Listening::No {
+        if job.listening == Listening::No && !job.is_napping {
             self.listening_since = None;
             return (readiness::NOT_LISTENING, None);
         }
@@ -266,6 +272,10 @@ impl Watch {
         if profile.first_prompt_tags.is_none() {
             cursor.ignore_tag();
         }
+        let editing = self.editing && drawn.linefeeds == self.at_input.linefeeds;
+        // Behind a relay any program may follow the one that declared, with the same prompt.
+        let is_here = |pid| job.members.iter().any(|it| it.pid == pid && it.is_on_our_terminal);
+        self.prompts.forget_marks(job.group, |pid| !is_here(pid));
         let reading = match mark.as_ref().filter(|_| is_declared) {
             Some(mark) => self.read_declared(mark, job.group, &cursor, &profile, drawn),
             None => self.prompts.read(job.group, &cursor, *mode, &*profile),
@@ -273,11 +283,12 @@ impl Watch {
         // A script that has shown an interpreter's prompt may only be passing it on.
         let could_relay = profile.trust == Trust::OnceItPrompts
             && matches!(job.listening, Listening::Yes { terminal_only: false, .. });
-        let editing = self.editing && drawn.linefeeds == self.at_input.linefeeds;
         let announced = drawn.announcements > self.at_input.announcements;
         let (rule, evidence) = readiness::judge(&Observation {
             word,
             listening: job.listening,
+            // Work that polls for something else mostly says what it waits for, and a colon.
+            may_poll: job.is_napping && (!mode.canonical || !cursor.text.trim_end().ends_with(':')),
             threads: job.threads,
             processes: job.processes,
             trusted: trusted && (!could_relay || reading.likeness == Likeness::Familiar),
@@ -296,6 +307,7 @@ impl Watch {
             output_since_earlier: self.earlier.as_ref().is_some_and(|(_, then)| *then != drawn),
             quiet: now.since(self.last_io),
             idle: now.since(self.last_io.max(self.last_work)),
+            on_one_line: now.since(self.last_linefeed.0.max(self.last_input)),
             listened,
             watched: sample.watched,
         });
@@ -310,7 +322,7 @@ impl Watch {
     fn read_declared(&self, mark: &Mark, job: Pid, cursor: &Cursor, profile: &Profile, drawn: Counts) -> Reading {
         let kind = (mark.step == Step::Continuation).then_some(PromptType::Continuation);
         if self.declarations.is_on_its_line(drawn.linefeeds) {
-            return self.prompts.read_declared(job, cursor, profile, kind);
+            return self.prompts.read_declared(job, cursor, profile, kind, self.editing);
         }
         // An editor has gone on to a further line, or else background output has buried the prompt.
         let start = if kind.is_some() { 0 } else { cursor.text.len() };
@@ -351,10 +363,10 @@ impl Watch {
             && !verdict.is_password()
             && !is_silence
         {
-            let herald = match announced && screen.accepts_paste() {
-                _ if verdict.is_declared() => Herald::Mark,
-                true => Herald::Announcement,
-                false => Herald::Nothing,
+            let herald = match verdict.pid() {
+                Some(pid) if verdict.is_declared() => Herald::Mark(pid),
+                _ if announced && screen.accepts_paste() => Herald::Announcement,
+                _ => Herald::Nothing,
             };
             self.prompts.learn(job, verdict.prompt(), verdict.mode, herald);
         }

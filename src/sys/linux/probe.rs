@@ -17,6 +17,7 @@ const REMEMBERED_THREADS: usize = 4096;
 const FIRST_UNKNOWN_CALL: c_long = 451;
 /// Event loops that wait on each other, as GLib's inside Qt's.
 const NESTED_EPOLLS: usize = 3;
+const NAP: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
 struct Syscall {
@@ -95,6 +96,15 @@ impl Probe {
     }
 }
 
+fn sleep_of(length: Option<Duration>) -> Activity {
+    if length.is_some_and(|length| length <= NAP) { Activity::Napping } else { Activity::Sleeping }
+}
+
+fn time_until(deadline: Duration) -> Duration {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    deadline.saturating_sub(Duration::new(now.tv_sec as u64, now.tv_nsec as u32))
+}
+
 fn is_epoll(call: c_long) -> bool {
     #[cfg(target_arch = "x86_64")]
     if call == libc::SYS_epoll_wait {
@@ -136,7 +146,14 @@ impl Inspector<'_> {
             libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => {
                 return Ok(Activity::WaitingForChild);
             }
-            libc::SYS_nanosleep | libc::SYS_clock_nanosleep => return Ok(Activity::Sleeping),
+            libc::SYS_nanosleep => return Ok(sleep_of(self.duration(a, 1).ok().flatten())),
+            libc::SYS_clock_nanosleep => {
+                let mut length = self.duration(c, 1).ok().flatten();
+                if b as i32 & libc::TIMER_ABSTIME != 0 {
+                    length = length.filter(|_| a as i32 == libc::CLOCK_MONOTONIC).map(time_until);
+                }
+                return Ok(sleep_of(length));
+            }
             libc::SYS_futex if d != 0 => return Ok(Activity::Sleeping),
             libc::SYS_io_uring_enter | FIRST_UNKNOWN_CALL.. => return Ok(Activity::Unknown),
             _ => return Ok(Activity::Blocked),
@@ -148,7 +165,8 @@ impl Inspector<'_> {
                 Activity::Listening { terminal_only: terminals == descriptors.len(), timeout }
             }
             // An event loop always watches some descriptors of its own, so its timer says more.
-            Some(_) if descriptors.is_empty() || is_epoll(number) => Activity::Sleeping,
+            Some(_) if is_epoll(number) => Activity::Sleeping,
+            Some(_) if descriptors.is_empty() => sleep_of(timeout),
             Some(_) => Activity::Awaiting,
             None => Activity::Blocked,
         })

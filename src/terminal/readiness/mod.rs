@@ -39,6 +39,15 @@ pub fn judge(seen: &Observation) -> (&'static str, Option<Evidence>) {
 const SYSTEM_RULES: &[Rule] = &[
     Rule { name: "unread_input", applies: |seen| seen.unread_input, verdict: |_| None },
     Rule {
+        name: "naps_at_prompt",
+        applies: |seen| seen.may_poll && seen.responded && seen.prompt >= Likeness::Plausible,
+        verdict: |seen| {
+            // Longer than a nap, since the end of a long sleep passes for one.
+            let still = if seen.prompt == Likeness::Familiar { ms(300) } else { ms(1000) };
+            (seen.listened >= still).then_some(Evidence::Settled)
+        },
+    },
+    Rule {
         name: NOT_LISTENING,
         applies: |seen| {
             seen.listening == Listening::No || seen.brief_timeout() == Some(Duration::ZERO)
@@ -63,7 +72,8 @@ const SYSTEM_RULES: &[Rule] = &[
         },
         // A display that repaints faster than it times out never gets to repeat a wait.
         verdict: |seen| {
-            (seen.full_screen && seen.watched > REPAINTING).then_some(Evidence::Settled)
+            let redraws_prompt = seen.prompt >= Likeness::Plausible && seen.on_one_line > REPAINTING;
+            (redraws_prompt || (seen.full_screen && seen.watched > REPAINTING)).then_some(Evidence::Settled)
         },
     },
     Rule {
@@ -76,6 +86,15 @@ const SYSTEM_RULES: &[Rule] = &[
             false => Some(Evidence::RepeatedWait),
         },
     },
+    // It may be no more than a pause, which a key would cut short.
+    Rule {
+        name: "timed_wait_without_prompt",
+        applies: |seen| {
+            let is_timed = matches!(seen.listening, Listening::Yes { timeout: Some(_), .. });
+            is_timed && seen.listens_alone() && seen.prompt == Likeness::Blank && !seen.full_screen
+        },
+        verdict: |seen| (seen.listened >= ms(150)).then_some(Evidence::Settled),
+    },
     Rule {
         name: "listening_alone",
         applies: Observation::listens_alone,
@@ -87,8 +106,8 @@ const SYSTEM_RULES: &[Rule] = &[
 const GUESSES: &[Rule] = &[
     Rule {
         name: "word_unconfirmed",
-        applies: |seen| seen.word == Word::Unconfirmed && !seen.editing && seen.quiet < ms(100),
-        verdict: |_| None,
+        applies: |seen| seen.word == Word::Unconfirmed && shows_prompt_again(seen) && !seen.editing,
+        verdict: |seen| (seen.quiet >= ms(100)).then_some(Evidence::FamiliarPrompt),
     },
     Rule {
         name: "early_prompt",
@@ -174,7 +193,7 @@ const GUESSES: &[Rule] = &[
     Rule {
         name: "plausible_prompt",
         applies: |seen| {
-            let has_rested = seen.is_known_to_listen() && seen.quiet >= SILENCE;
+            let has_rested = seen.is_known_to_listen() && seen.on_one_line >= SILENCE;
             shows(seen, Likeness::Plausible) && (seen.idle >= ms(300) || has_rested)
         },
         verdict: |_| Some(Evidence::Settled),

@@ -46,6 +46,8 @@ pub enum Word {
 pub struct Observation {
     pub word: Word,
     pub listening: Listening,
+    /// It does not listen, but only ever naps, so it may look for input in between.
+    pub may_poll: bool,
     /// The listener's other threads.
     pub threads: Busiest,
     /// The job's other processes, apart from parents that just wait.
@@ -76,6 +78,8 @@ pub struct Observation {
     pub quiet: Duration,
     /// Time without input, output or use of the CPU.
     pub idle: Duration,
+    /// Time without input or a new line.
+    pub on_one_line: Duration,
     /// Time for which every probe found it listening, with no input or output.
     pub listened: Duration,
     /// Time for which a call has been waiting for this verdict.

@@ -7,10 +7,14 @@ const SELECTS: Listening =
     Listening::Yes { terminal_only: false, main_thread: true, timeout: None };
 const POLLS: Listening =
     Listening::Yes { terminal_only: true, main_thread: true, timeout: Some(ms(100)) };
+const PAUSES: Listening =
+    Listening::Yes { terminal_only: true, main_thread: true, timeout: Some(ms(5000)) };
 
 /// A program that we cannot see into, and that has just ended a line of output.
 const UNSEEN: Observation = Observation {
     word: Word::Absent,
+    may_poll: false,
+    on_one_line: Duration::ZERO,
     listening: Listening::Unknown,
     threads: Busiest::Nobody,
     processes: Busiest::Nobody,
@@ -43,11 +47,14 @@ const ROWS: &[Case] = &[
     ("unread_input", Observation { listening: READS, unread_input: true, ..AT_PROMPT }, None),
     ("not_listening", Observation { listening: Listening::No, ..AT_PROMPT }, None),
     ("not_listening", Observation { word: Word::Given, listening: Listening::No, ..AT_PROMPT }, None),
+    ("naps_at_prompt", Observation { listening: Listening::No, may_poll: true, prompt: Plausible, ..UNSEEN }, Some((1000, Settled))),
+    ("timed_wait_without_prompt", Observation { listening: PAUSES, ..UNSEEN }, Some((150, Settled))),
     ("declared", Observation { word: Word::Given, processes: Busiest::Running, ..UNSEEN }, Some((0, Declared))),
     ("polling", Observation { listening: POLLS, ..UNSEEN }, Some((121, RepeatedWait))),
     ("polling", Observation { listening: POLLS, ..AT_PROMPT }, Some((0, FamiliarPrompt))),
     ("listening_alone", Observation { listening: READS, ..UNSEEN }, Some((0, BlockedOnTerminal))),
     ("listening_alone", Observation { listening: SELECTS, trusted: true, threads: Busiest::Running, ..UNSEEN }, Some((0, BlockedOnTerminal))),
+    ("word_unconfirmed", Observation { word: Word::Unconfirmed, ..AT_PROMPT }, Some((100, FamiliarPrompt))),
     ("early_prompt", Observation { prompts_early: true, ..AT_PROMPT }, Some((100, FamiliarPrompt))),
     ("unannounced_prompt", Observation { announcement_due: true, ..AT_PROMPT }, Some((200, FamiliarPrompt))),
     ("prompt_beside_work", Observation { listening: READS, processes: Busiest::Running, ..AT_PROMPT }, Some((20, FamiliarPrompt))),

@@ -295,11 +295,11 @@ impl Screen {
         self.tap.rows().picture(0..self.size.rows.into())
     }
 
-    /// The texts that stand out as selected, on the whole screen or in a menu at its end.
+    /// The texts that stand out as selected, on the whole screen or in a menu at the cursor.
     pub fn highlights(&self, is_whole_screen: bool) -> Vec<String> {
         match is_whole_screen {
             true => highlights::on_screen(self.tap.rows()),
-            false => highlights::in_last_menu(self.tap.rows()),
+            false => highlights::at_cursor(self.tap.rows(), self.tap.has(TermMode::SHOW_CURSOR)),
         }
     }
 

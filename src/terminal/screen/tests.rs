@@ -57,7 +57,7 @@ fn output() -> impl Strategy<Value = Vec<u8>> {
 /// The markup, the answers to queries and the last picture.
 fn render<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> (String, Vec<u8>, String) {
     let mut screen = Screen::new(Size { columns: 20, rows: 5 }, "");
-    pieces.for_each(|piece| screen.feed(piece));
+    pieces.for_each(|piece| drop(screen.feed(piece)));
     let picture = screen.picture();
     screen.finish();
     (screen.take_markup(), screen.take_answers(), picture)

@@ -1,0 +1,1 @@
+"""Real programs of every kind, each driven through the same six steps."""
