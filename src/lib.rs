@@ -48,5 +48,5 @@ pub mod fuzzing {
     pub use crate::programs::blocks;
     pub use crate::protocol::{Budget, Op, Request, Response, VERSION, frame};
     pub use crate::store::{markup, transcript};
-    pub use crate::terminal::{keys, screen, typing};
+    pub use crate::terminal::{keys, marks, screen, typing};
 }

@@ -10,10 +10,10 @@ fn size(a: u8, b: u8) -> Size {
 
 /// Plays a script in which `0xff` starts each piece, whose first bytes say what else happens.
 fn play(script: &[u8], read_bytes: usize) -> (String, String, Vec<u8>) {
-    let mut screen = Screen::new(size(0, 2));
+    let mut screen = Screen::new(size(0, 2), "k");
     for piece in script.split(|&byte| byte == 0xff) {
         let Some((&[action, a, b], output)) = piece.split_first_chunk() else { continue };
-        output.chunks(read_bytes).for_each(|read| screen.feed(read));
+        output.chunks(read_bytes).for_each(|read| drop(screen.feed(read)));
         match action % 8 {
             0 => screen.resize(size(a, b)),
             1 => screen.settle(),
@@ -28,6 +28,7 @@ fn play(script: &[u8], read_bytes: usize) -> (String, String, Vec<u8>) {
         assert!(cursor.marked_start.is_none_or(|start| cursor.text.is_char_boundary(start)));
         assert!(screen.picture().lines().count() <= usize::from(screen.size().rows));
         screen.below_cursor();
+        screen.highlights(b % 2 == 0);
     }
     let picture = screen.picture();
     screen.finish();

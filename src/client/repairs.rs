@@ -3,10 +3,12 @@
 //! Hosts often start servers with few variables or none, or with the bare `PATH` of a desktop app.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::environment::Environment;
 use crate::kernel::interpreter::workspace_venv;
@@ -90,11 +92,32 @@ async fn login_path(
         Some((_, repaired)) => repaired,
         None => environment.get("SHELL")?,
     };
-    let mut login = tokio::process::Command::new(shell);
-    // Start-up files may print anything; the last line is ours.
-    login.args(["-l", "-c", "echo; /usr/bin/printenv PATH"]).envs(variables.iter().cloned());
-    login.current_dir("/").stdin(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
-    let output = tokio::time::timeout(LOGIN_PATIENCE, login.output()).await.ok()?.ok()?;
-    let last = String::from_utf8(output.stdout).ok()?.lines().next_back()?.to_owned();
-    (output.status.success() && last.contains('/')).then_some(last)
+    // zsh reads .zshrc only when it is interactive, and a login bash need not read .bashrc.
+    let ask = |options| path_of(shell, options, variables);
+    let (both, interactive, login) = tokio::join!(ask("-ilc"), ask("-ic"), ask("-lc"));
+    let paths: Vec<String> = [both, interactive, login].into_iter().flatten().collect();
+    (!paths.is_empty()).then(|| paths.join(":"))
+}
+
+async fn path_of(
+    shell: &OsStr,
+    options: &str,
+    variables: &[(&'static str, OsString)],
+) -> Option<String> {
+    // Start-up files may print anything, and may leave a process that keeps the pipe open.
+    const HERALD: &str = "replhold-path";
+    let mut command = tokio::process::Command::new(shell);
+    command.args([options, &format!("echo; echo {HERALD}; /usr/bin/printenv PATH")]);
+    // With these, files that start a multiplexer take one to be running.
+    command.envs(variables.iter().cloned()).envs([("TMUX", "/dev/null,0,0"), ("STY", "replhold")]);
+    command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    sys::detach::without_terminal(command.as_std_mut());
+    let mut child = command.kill_on_drop(true).spawn().ok()?;
+    let mut lines = BufReader::new(child.stdout.take()?).split(b'\n');
+    let after_herald = async {
+        while lines.next_segment().await.ok()?? != HERALD.as_bytes() {}
+        String::from_utf8(lines.next_segment().await.ok()??).ok()
+    };
+    let path = tokio::time::timeout(LOGIN_PATIENCE, after_herald).await.ok()??;
+    path.contains('/').then_some(path)
 }

@@ -136,7 +136,7 @@ fn start_run(
 
     let probe = (!is_set_to("REPLHOLD_PROBE", "off")).then(|| Probe::new(terminal));
     let heeds_silence = launch.interactive && kernel.is_none();
-    let tree = Tree::new(pid, newcomers);
+    let tree = Tree::new(pid, newcomers).tagged(format!("{}={}", Run::VARIABLE, run.name()));
     let foreground = Foreground::new(tree, probe, programs.clone(), heeds_silence);
     let kernel_pid = kernel.is_some().then_some(pid);
     let observer = Observer::new(clock::now(), SIZE, kernel_pid, &token, programs.clone());
@@ -166,6 +166,10 @@ fn kernel_command(
     let mut command = Command::new(&kernel.python);
     command.arg(package.join(BOOT_SCRIPT)).arg(theirs.as_raw_fd().to_string());
     command.env("REPLHOLD_BIN", &kernel.binary).env("REPLHOLD_WORKSPACE", &launch.workspace);
+    // Otherwise Objective-C may abort the fork that writes the automatic checkpoint.
+    if cfg!(target_os = "macos") {
+        command.env("OBJC_DISABLE_INITIALIZE_FORK_SAFETY", "YES");
+    }
     Ok((command, Channel { ours, theirs }))
 }
 

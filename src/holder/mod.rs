@@ -78,7 +78,9 @@ pub fn run() -> Result<()> {
     };
     let origin = request::origin(client, &request, clock::now());
     holder.session.feed(Event::Asked(origin, Ask::Start(launch.input.clone(), conditions)));
-    holder.check_lifeline();
+    if holder.lifeline.as_mut().is_some_and(Lifeline::is_cut) {
+        holder.lose_lifeline();
+    }
     holder.serve();
     Ok(())
 }
@@ -145,7 +147,7 @@ impl Holder {
             self.session.console.read_available();
         }
         if lifeline.is_some_and(|lifeline| lifeline.read) {
-            self.check_lifeline();
+            self.lose_lifeline();
         }
         if let Some(kernel) = kernel {
             self.session.hear_kernel(kernel);
@@ -205,8 +207,8 @@ impl Holder {
     }
 
     /// The session of an ephemeral server ends with it.
-    fn check_lifeline(&mut self) {
-        if let Some(cut) = self.lifeline.take_if(Lifeline::is_cut) {
+    fn lose_lifeline(&mut self) {
+        if let Some(cut) = self.lifeline.take() {
             cut.remove();
             self.session.feed(Event::Orphaned);
         }

@@ -6,8 +6,28 @@ use super::command_line::asks_for_prompt;
 use super::launch::Placeholders;
 use super::{Profile, Programs, program_name};
 
+/// Whether the shell only takes the quotes off it.
 fn is_plain(word: &str) -> bool {
-    word.chars().all(|c| c.is_alphanumeric() || "/._-+=:,~".contains(c))
+    let mut quote = None;
+    let is_literal = |c: char| match (quote, c) {
+        (None, '\'' | '"') => quote.replace(c).is_none(),
+        (None, _) => c.is_alphanumeric() || "/._-+=:,~@".contains(c),
+        (Some(open), _) if c == open => quote.take().is_some(),
+        (Some(open), _) => open == '\'' || !"$`\\".contains(c),
+    };
+    word.chars().all(is_literal) && quote.is_none()
+}
+
+/// Splits at the spaces outside quotes. Up to the first word that is not plain, so does the shell.
+fn words_of(line: &str) -> Vec<&str> {
+    let mut quote = None;
+    let ends_word = |c: char| {
+        if quote.take_if(|open| *open == c).is_none() && matches!(c, '\'' | '"') {
+            quote.get_or_insert(c);
+        }
+        c == ' ' && quote.is_none()
+    };
+    line.split(ends_word).collect()
 }
 
 fn ends_command(word: &str) -> bool {
@@ -17,7 +37,7 @@ fn ends_command(word: &str) -> bool {
 impl Programs {
     pub(super) fn with_arguments(&self, line: &str, placeholders: &Placeholders) -> String {
         let mut rewritten = Vec::new();
-        let words: Vec<&str> = line.split(' ').collect();
+        let words = words_of(line);
         let mut rest = &words[..];
         while let Some(&word) = rest.first() {
             let is_program = !word.contains('=') && !matches!(word, "" | "env" | "exec");
@@ -85,6 +105,7 @@ mod tests {
     #[case::an_argument("echo bash", "echo bash")]
     #[case::not_plain("echo $x && bash", "echo $x && bash")]
     #[case::quoted("echo 'a && bash  b'", "echo 'a && bash  b'")]
+    #[case::after_quotes("PS1='$ ' A=\"it's\" bash", "PS1='$ ' A=\"it's\" bash --rcfile /shims/bashrc")]
     #[case::leading("mysql --no-defaults db", "mysql --no-defaults --skip-pager db")]
     #[case::at_its_prompt("node", "node --require /shims/node.cjs")]
     #[case::for_a_script("node app.js", "node app.js")]

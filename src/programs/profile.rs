@@ -36,6 +36,11 @@ pub struct Profile {
     pub marks_prompt: bool,
     /// Its line editor takes Ctrl-V to mean that the next key is just text.
     pub quotes_keys: bool,
+    /// Its line editor completes at a tab, and has no way to quote one.
+    pub tabs_complete: bool,
+    /// What interrupts it, where Ctrl-C would do worse. The later ones are typed at its
+    /// continuation prompts.
+    pub interrupt: Vec<String>,
     /// It shows its prompt before it has finished answering.
     pub prompts_early: bool,
     /// In the answer to a block, each command's output gets a label.

@@ -44,7 +44,8 @@ impl Default for Settings {
             idle_expiry: 7 * DAY,
             retention: 30 * DAY,
             max_transcript_mb: const { std::num::NonZeroU32::new(256).unwrap() },
-            max_sessions: 1_000,
+            // macOS has 511 terminals in all, and the user needs some too.
+            max_sessions: if cfg!(target_os = "macos") { 100 } else { 1_000 },
             auto_checkpoint: true,
             max_auto_checkpoint_mb: 256,
             agent: AgentSettings::default(),

@@ -105,6 +105,11 @@ impl Workspace {
 
     /// The latest run with this id.
     pub fn run(&self, id: &Name) -> Option<Run> {
+        self.linked_run(id).filter(|run| run.id() == id.as_str())
+    }
+
+    /// Where file names ignore case, it may be that of an id in other letters.
+    fn linked_run(&self, id: &Name) -> Option<Run> {
         Some(self.run_named(fs::read_link(self.id_link(id)).ok()?.file_name()?))
     }
 
@@ -199,6 +204,12 @@ impl Workspace {
                       it with {}.",
                 if to == Audience::Model { "session_id" } else { "id" },
                 to.call("session_control close", &format!("close {id}"))
+            );
+        }
+        if let Some(other) = self.linked_run(id).filter(|run| run.id() != id.as_str() && run.is_live()) {
+            refuse!(
+                "Session \"{}\" is live, and this disk takes \"{id}\" for the same name. Choose another.",
+                other.id()
             );
         }
         if self.is_full(max_sessions)? {

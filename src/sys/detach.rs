@@ -68,3 +68,11 @@ fn unblock_signals() {
         libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
     }
 }
+
+/// An interactive shell would otherwise take the host's terminal for its own.
+pub fn without_terminal(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: the closure makes only an async-signal-safe call.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}

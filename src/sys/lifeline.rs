@@ -39,6 +39,8 @@ impl Lifeline {
         self.fifo.as_ref().map(|fifo| Interest::new(fifo, false))
     }
 
+    /// For a holder that has just started. Later, being readable says as much: nobody writes, and
+    /// on macOS the first read takes the end of the file away from all other readers.
     pub fn is_cut(&mut self) -> bool {
         self.fifo.as_mut().is_none_or(|fifo| matches!(fifo.read(&mut [0; 64]), Ok(0)))
     }

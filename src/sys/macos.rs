@@ -66,26 +66,57 @@ unsafe fn info<T>(pid: Pid, flavor: i32) -> Option<T> {
     }
 }
 
-fn bsd_info(pid: Pid) -> Option<libc::proc_bsdinfo> {
-    // SAFETY: the structure matches the flavor.
-    unsafe { info(pid, libc::PROC_PIDTBSDINFO) }
+/// The parts of a `kinfo_proc`, which the `libc` crate lacks, by their offsets on both 64-bit
+/// architectures. Unlike `PROC_PIDTBSDINFO`, it is also given for another user's process.
+struct KernelInfo([u8; 648]);
+
+impl KernelInfo {
+    const STARTED_SECONDS: usize = 0;
+    const STARTED_MICROSECONDS: usize = 8;
+    const FLAGS: usize = 32;
+    const STATUS: usize = 36;
+    const PID: usize = 40;
+    const NAME: std::ops::Range<usize> = 243..260;
+    const PARENT: usize = 560;
+    const GROUP: usize = 564;
+
+    fn of(pid: Pid) -> Option<Self> {
+        let mut name = [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_PID, pid];
+        let mut info = Self([0; _]);
+        let mut length = info.0.len();
+        let (buffer, none) = (info.0.as_mut_ptr().cast(), std::ptr::null_mut());
+        // SAFETY: the call is told the size of its buffer.
+        let result = unsafe { libc::sysctl(name.as_mut_ptr(), 4, buffer, &mut length, none, 0) };
+        // A process that does not exist gives no error, and no bytes.
+        (result == 0 && length == info.0.len() && info.number(Self::PID) == pid).then_some(info)
+    }
+
+    fn number(&self, offset: usize) -> i32 {
+        self.0[offset..].first_chunk().map_or(0, |bytes| i32::from_ne_bytes(*bytes))
+    }
+
+    fn is_traced(&self) -> bool {
+        const P_TRACED: i32 = 0x800;
+        self.number(Self::FLAGS) & P_TRACED != 0
+    }
 }
 
 pub fn process(pid: Pid) -> Option<Process> {
-    let bsd = bsd_info(pid)?;
+    let kernel = KernelInfo::of(pid)?;
     // SAFETY: the structure matches the flavor.
     let task: Option<libc::proc_taskinfo> = unsafe { info(pid, libc::PROC_PIDTASKINFO) };
-    let name: Vec<u8> = bsd.pbi_comm.iter().map(|&c| c as u8).take_while(|&c| c != 0).collect();
+    let name = kernel.0[KernelInfo::NAME].split(|&byte| byte == 0).next()?;
+    let seconds = u64::from(kernel.number(KernelInfo::STARTED_SECONDS) as u32);
     Some(Process {
         pid,
-        parent: bsd.pbi_ppid as Pid,
-        group: bsd.pbi_pgid as Pid,
+        parent: kernel.number(KernelInfo::PARENT),
+        group: kernel.number(KernelInfo::GROUP),
         // SAFETY: a plain call.
         session: unsafe { libc::getsid(pid) },
-        name: String::from_utf8_lossy(&name).into_owned(),
-        state: match bsd.pbi_status {
+        name: String::from_utf8_lossy(name).into_owned(),
+        state: match u32::from(kernel.0[KernelInfo::STATUS]) {
             libc::SZOMB => State::Dead,
-            libc::SSTOP if tracer(pid).is_some() => State::Traced,
+            libc::SSTOP if kernel.is_traced() => State::Traced,
             libc::SSTOP => State::Stopped,
             _ if task.is_some_and(|task| task.pti_numrunning > 0) => State::Running,
             _ => State::Sleeping,
@@ -93,7 +124,7 @@ pub fn process(pid: Pid) -> Option<Process> {
         threads: task.map_or(1, |task| task.pti_threadnum as usize),
         cpu: task.map_or(Duration::ZERO, |task| cpu(task.pti_total_user + task.pti_total_system)),
         resident_bytes: task.map_or(0, |task| task.pti_resident_size),
-        started: bsd.pbi_start_tvsec * 1_000_000 + bsd.pbi_start_tvusec,
+        started: seconds * 1_000_000 + kernel.number(KernelInfo::STARTED_MICROSECONDS) as u64,
     })
 }
 
@@ -135,8 +166,7 @@ pub fn carrying_variable(assignment: &str) -> Vec<Pid> {
 
 /// The debugger that is attached to this process, which on macOS becomes its parent.
 pub fn tracer(pid: Pid) -> Option<Pid> {
-    const PROC_FLAG_TRACED: u32 = 2;
-    bsd_info(pid).filter(|bsd| bsd.pbi_flags & PROC_FLAG_TRACED != 0).map(|bsd| bsd.pbi_ppid as Pid)
+    KernelInfo::of(pid).filter(KernelInfo::is_traced).map(|info| info.number(KernelInfo::PARENT))
 }
 
 pub fn own_executable() -> io::Result<PathBuf> {

@@ -14,6 +14,8 @@ pub struct Tree {
     holder: Pid,
     leader: Pid,
     session_has_ended: bool,
+    /// A `NAME=value` that only our descendants have in their environment.
+    tag: Option<String>,
     members: BTreeMap<Pid, Process>,
     newcomers: os::Newcomers,
 }
@@ -26,9 +28,15 @@ impl Tree {
             holder,
             leader,
             session_has_ended: false,
+            tag: None,
             members: BTreeMap::new(),
             newcomers: newcomers.0,
         }
+    }
+
+    /// Where orphans are not our children, a daemon can still be known by this assignment.
+    pub fn tagged(self, tag: String) -> Self {
+        Self { tag: Some(tag).filter(|_| !os::ADOPTS_ORPHANS), ..self }
     }
 
     /// Updates the members, looking only at processes started since the last time.
@@ -39,6 +47,8 @@ impl Tree {
 
     /// Updates the members, looking at every process: for when none may be missed.
     pub fn rescan(&mut self) {
+        let daemons = self.tag.iter().flat_map(|tag| carrying_variable(tag)).filter_map(os::process);
+        self.members.extend(daemons.map(|process| (process.pid, process)));
         self.update(os::all_pids());
     }
 

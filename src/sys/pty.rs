@@ -35,6 +35,8 @@ pub struct Modes {
     pub return_is_newline: bool,
     pub interrupt_key: u8,
     pub end_of_file_key: u8,
+    /// As macOS does: it draws `^D`, and backs over it.
+    pub echoes_end_of_file: bool,
     /// After this many tenths of a second, a `read` with no input returns anyway.
     pub read_timeout: Option<u8>,
 }
@@ -48,6 +50,7 @@ impl Default for Modes {
             return_is_newline: true,
             interrupt_key: 0x03,
             end_of_file_key: 0x04,
+            echoes_end_of_file: false,
             read_timeout: None,
         }
     }
@@ -69,6 +72,12 @@ impl Pty {
         settings.input_modes.insert(InputModes::IUTF8);
         // With flow control on, one stray Ctrl-S would freeze the session.
         settings.input_modes.remove(InputModes::IXON);
+        // These keys would suspend the program later, drop its output, or print a status line.
+        settings.special_codes[SpecialCodeIndex::VDISCARD] = libc::_POSIX_VDISABLE;
+        #[cfg(target_os = "macos")]
+        for key in [SpecialCodeIndex::VDSUSP, SpecialCodeIndex::VSTATUS] {
+            settings.special_codes[key] = libc::_POSIX_VDISABLE;
+        }
         termios::tcsetattr(&slave, termios::OptionalActions::Now, &settings)?;
 
         let pty = Self { master: pair.master, master_fd, slave };
@@ -124,6 +133,8 @@ impl Pty {
             return_is_newline: settings.input_modes.contains(InputModes::ICRNL),
             interrupt_key: key(SpecialCodeIndex::VINTR),
             end_of_file_key: key(SpecialCodeIndex::VEOF),
+            echoes_end_of_file: cfg!(target_os = "macos")
+                && settings.local_modes.contains(LocalModes::ECHOCTL),
             read_timeout: (!canonical && key(SpecialCodeIndex::VMIN) == 0)
                 .then(|| key(SpecialCodeIndex::VTIME)),
         }

@@ -71,7 +71,9 @@ pub fn echo_of(input: &[u8], modes: Modes) -> Vec<u8> {
         match byte {
             b'\n' if modes.canonical => echo.extend(b"\r\n"),
             b'\r' if modes.return_is_newline => echo.extend(b"\r\n"),
-            _ if byte == modes.end_of_file_key && modes.canonical => {}
+            _ if byte == modes.end_of_file_key && modes.canonical => {
+                echo.extend([b'^', byte ^ 0x40, 8, 8].iter().filter(|_| modes.echoes_end_of_file));
+            }
             _ if byte != b'\t' && byte.is_ascii_control() => echo.extend([b'^', byte ^ 0x40]),
             _ => echo.push(byte),
         }
@@ -90,4 +92,16 @@ pub fn find_echo(output: &[u8], echo: &[u8]) -> Option<Range<usize>> {
         (start == 0 || output.len() - start >= CONVINCING) && echo.starts_with(&output[start..])
     };
     (output.len().saturating_sub(echo.len())..output.len()).find(is_start).map(|s| s..output.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_macos_echoes_the_end_of_file_key() {
+        assert_eq!(echo_of(b"a\x04", Modes::default()), b"a");
+        let macos = Modes { echoes_end_of_file: true, ..Modes::default() };
+        assert_eq!(echo_of(b"a\x04", macos), b"a^D\x08\x08");
+    }
 }

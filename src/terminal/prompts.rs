@@ -136,11 +136,12 @@ impl PromptHistory {
         style: &impl PromptStyle,
     ) -> Reading {
         let text = &cursor.text;
-        let earliest = earliest_start(text);
+        // The terminal's echo of an interrupt is no part of the prompt that follows it.
+        let earliest = earliest_start(text).max(text.len() - text.trim_start_matches("^C").len());
         let reading =
             |start: usize, likeness, kind| Reading { start: start.max(earliest), likeness, kind };
         let hides_input = mode.canonical && !mode.echo;
-        if text.trim().is_empty() && style.find_prompt(text).is_none() {
+        if text[earliest..].trim().is_empty() && style.find_prompt(text).is_none() {
             return reading(0, Likeness::Blank, hides_input.then_some(PromptType::Password));
         }
 
@@ -171,7 +172,7 @@ impl PromptHistory {
 
         let known = match (familiar, profiled) {
             (Some((start, known)), _) if profiled.is_none_or(|(other, _)| start <= other) => {
-                Some((start, known.canonical == mode.canonical && !known.is_marked()))
+                Some((start, (known.canonical || !mode.canonical) && !known.is_marked()))
             }
             (_, Some((start, _))) => Some((start, !mode.canonical || was_canonical)),
             _ => None,
@@ -235,6 +236,7 @@ mod tests {
     #[rstest]
     #[case::counted_on("calc[10]> ", EDITOR, Familiar, "calc[10]> ")]
     #[case::after_output("42calc[2]> ", EDITOR, Familiar, "calc[2]> ")]
+    #[case::after_an_interrupt("^CName: ", PLAIN, Plausible, "Name: ")]
     #[case::without_its_editor("calc[2]> ", PLAIN, Impostor, "calc[2]> ")]
     #[case::without_its_mark("marked> ", EDITOR, Impostor, "marked> ")]
     #[case::anothers_without_its_mark("box:~$ ", PLAIN, Impostor, "box:~$ ")]

@@ -8,6 +8,9 @@ const PASTE_END: &str = "\x1b[201~";
 /// Ctrl-V: the next key is just text.
 const QUOTE: char = '\x16';
 const ERASE_TO_LINE_START: &str = "\x15";
+/// Where indentation counts, as in Haskell, a tab is this many columns.
+const TAB_SPACES: usize = 8;
+
 /// In canonical mode the kernel acts on these: Ctrl-R, Ctrl-U, Ctrl-V, Ctrl-W and Backspace.
 pub(super) const EDITING_KEYS: [u8; 5] = [0x12, 0x15, 0x16, 0x17, 0x7f];
 
@@ -18,6 +21,8 @@ pub enum Editor {
     Kernel,
     /// A line editor that understands Ctrl-V.
     Quoting,
+    /// One that has no such key, and completes at a tab.
+    Completing,
     /// A program in raw mode that we know no more about.
     Unknown,
     /// A full-screen program, to which all input is keys.
@@ -67,8 +72,9 @@ impl InputLine {
         let acts = |c: &char| match self.editor {
             Editor::Kernel => c.is_ascii() && EDITING_KEYS.contains(&(*c as u8)),
             // A line editor drops a NUL, or cuts the line short there.
-            Editor::Unknown | Editor::Quoting if *c == '\0' => true,
-            Editor::Unknown => !self.accepts_paste && c.is_ascii_control() && *c != '\t',
+            Editor::Unknown | Editor::Quoting | Editor::Completing if *c == '\0' => true,
+            Editor::Completing if *c == '\t' => !self.accepts_paste && has_tab_in_quotes(line),
+            Editor::Unknown | Editor::Completing => !self.accepts_paste && c.is_ascii_control() && *c != '\t',
             Editor::Quoting | Editor::FullScreen => false,
         };
         line.chars().find(acts).filter(|_| !is_only_keys(line))
@@ -82,6 +88,9 @@ impl InputLine {
 
     /// Types `line`, then Enter.
     pub fn submit(self, line: &str) -> TypingStep {
+        if self.editor == Editor::Completing && line.contains('\t') && !has_tab_in_quotes(line) {
+            return self.submit(&line.replace('\t', &" ".repeat(TAB_SPACES)));
+        }
         let mut text = line.to_owned();
         let mut shown = line.to_owned();
         if self.needs_quoting(line) && self.accepts_paste {
@@ -104,6 +113,11 @@ impl InputLine {
     fn erase(self) -> &'static str {
         if self.is_indented { ERASE_TO_LINE_START } else { "" }
     }
+}
+
+/// Whether a tab may be part of a string, where spaces cannot stand for it.
+fn has_tab_in_quotes(line: &str) -> bool {
+    line.split_once(['"', '\'', '`']).is_some_and(|(_, after)| after.contains('\t'))
 }
 
 fn bracketed(text: &str) -> String {
@@ -175,6 +189,8 @@ mod tests {
     #[rstest]
     #[case::plain(Quoting, false, "1 + 1", Ok("1 + 1\r"))]
     #[case::tab(Quoting, false, "a\tb", Ok("a\x16\tb\r"))]
+    #[case::tab_as_blank(Completing, false, "a\tb", Ok("a        b\r"))]
+    #[case::tab_in_a_string(Completing, false, "'a\tb'", Err('\t'))]
     #[case::kill_line(Quoting, false, "# off\x15ls", Ok("# off\x16\x15ls\r"))]
     #[case::pasted(Unknown, true, "a\x1bb", Ok("\x1b[200~a\x1bb\x1b[201~\r"))]
     #[case::no_way_to_quote(Unknown, false, "a\x1bb", Err('\x1b'))]

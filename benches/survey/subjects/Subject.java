@@ -6,7 +6,11 @@ public class Subject {
         return 6 * 7;
     }
 
-    public static void main(String[] arguments) throws InterruptedException {
+    static void never() throws InterruptedException {
         Thread.sleep(600_000);
+    }
+
+    public static void main(String[] arguments) throws InterruptedException {
+        never();
     }
 }

@@ -14,6 +14,7 @@ mod repl;
 mod secrecy;
 mod typist;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ use crate::protocol::Notice;
 use crate::protocol::{Doing, Moment, PromptType, Report};
 use crate::store::transcript::{Position, Writer};
 use crate::sys::pty::Pty;
-use crate::sys::{Interest, clock};
+use crate::sys::{Interest, clock, process};
 use crate::terminal::prompts::{InputMode, PromptStyle};
 use crate::terminal::screen::{Expected, Screen, Size};
 use crate::terminal::typing::{After, ENTER};
@@ -62,6 +63,8 @@ pub struct Console {
     aftermath: AftermathReader,
     /// When the output came to end like a pager's question.
     pager_asked: Option<Moment>,
+    /// What is still to be typed of an interrupt that takes several steps.
+    interrupt_steps: VecDeque<String>,
 }
 
 impl Console {
@@ -87,6 +90,7 @@ impl Console {
             prompts: PromptReader::default(),
             aftermath: AftermathReader::default(),
             pager_asked: None,
+            interrupt_steps: VecDeque::new(),
         }
     }
 
@@ -181,8 +185,26 @@ impl Console {
         self.pty.discard_unread_input();
         let key = char::from(self.pty.modes().interrupt_key);
         let key = if key.is_ascii_control() && key != '\0' { key } else { '\x03' };
+        self.interrupt_steps = self.own_interrupt().unwrap_or_default();
+        if self.type_interrupt_step() {
+            return;
+        }
         let echo = vec![Expected::Line("^C".to_owned())];
         self.type_keys(Keystrokes { keys: key.to_string(), echo, ..Keystrokes::default() });
+    }
+
+    /// The keys that interrupt the program whose prompt was last seen, if it still has the terminal.
+    fn own_interrupt(&self) -> Option<VecDeque<String>> {
+        let (pid, profile) = self.observer.watch().prompted().filter(|(_, it)| !it.interrupt.is_empty())?;
+        let is_in_front = Some(process::describe(*pid)?.group) == self.pty.foreground_group();
+        (is_in_front && !self.pty.modes().canonical).then(|| profile.interrupt.clone().into())
+    }
+
+    fn type_interrupt_step(&mut self) -> bool {
+        let Some(keys) = self.interrupt_steps.pop_front() else { return false };
+        let echo = vec![Expected::Line(keys.clone())];
+        self.type_keys(Keystrokes { keys, echo, ..Keystrokes::default() });
+        true
     }
 
     /// Ends an input, and returns its text if that may be logged.
@@ -203,11 +225,11 @@ impl Console {
         // Left over from an earlier cell's `input()`, it would answer this one's.
         self.pty.discard_unread_input();
         self.observer.on_request(clock::now(), cell.is_some());
-        self.prompts.note_input(None, self.observer.screen());
         if let Some(cell) = cell {
-            self.observer.screen_mut().record_input(cell);
+            self.observer.screen_mut().show_cell(cell);
             self.append();
         }
+        self.prompts.note_input(None, self.observer.screen());
     }
 
     pub fn resize(&mut self, size: Size) -> std::io::Result<()> {
@@ -381,6 +403,10 @@ impl Console {
             return Sight::Busy;
         }
         self.settle_at(&verdict, next_step);
+        if verdict.reading.kind == Some(PromptType::Continuation) && self.type_interrupt_step() {
+            return Sight::Busy;
+        }
+        self.interrupt_steps.clear();
         let screen = self.observer.screen();
         let mut prompt = self.prompts.read(&verdict, screen, &self.foreground, &self.programs);
         prompt.aftermath = self.aftermath.read(&verdict, self.observer.watch(), &self.transcript);

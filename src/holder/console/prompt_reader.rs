@@ -117,6 +117,8 @@ fn input_line(verdict: &Verdict, screen: &Screen) -> InputLine {
         Editor::Kernel
     } else if verdict.profile.quotes_keys && !verdict.prompt().is_empty() {
         Editor::Quoting
+    } else if verdict.profile.tabs_complete && verdict.reading.likeness == Likeness::Familiar {
+        Editor::Completing
     } else {
         Editor::Unknown
     };

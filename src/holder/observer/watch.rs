@@ -168,6 +168,11 @@ impl Watch {
         self.writes
     }
 
+    /// The process that last showed a profile's prompt.
+    pub fn prompted(&self) -> Option<&(Pid, Rc<Profile>)> {
+        self.prompted.as_ref()
+    }
+
     /// How many prompts have been declared.
     pub fn declared(&self) -> u64 {
         self.declarations.count()

@@ -3,6 +3,7 @@
 mod entries;
 mod pythons;
 mod sandbox;
+mod self_test;
 mod stale;
 mod trial;
 
@@ -60,6 +61,7 @@ pub async fn examine(client: &Client) -> Vec<Finding> {
     let version = format!("{} at {}", env!("CARGO_PKG_VERSION"), program.display());
     let mut findings = vec![
         Grade::Ok.on("replhold", version),
+        Grade::Ok.on("system", self_test::system()),
         Grade::Ok.on("workspace", client.workspace.root.display()),
         settings(home),
         state(home),

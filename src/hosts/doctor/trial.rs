@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Finding, Grade};
+use super::{Finding, Grade, self_test};
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::mcp::host::McpClient;
@@ -21,7 +21,8 @@ pub async fn run(root: &Path) -> Vec<Finding> {
     let findings = async {
         let state = tempfile::tempdir().doing("create a temporary folder")?;
         let server = McpClient::start(state.path(), root).await?;
-        let findings = vec![probe(&server).await, kernel(&server).await];
+        let mut findings = vec![probe(&server).await, kernel(&server).await];
+        findings.extend(self_test::run(&server).await);
         let workspace = Workspace::at(Home::at(state.path().to_owned()), root.to_owned());
         tools::close_all(&Client::new(workspace, root.to_owned(), "cli")).await;
         Result::Ok(findings)
@@ -30,7 +31,7 @@ pub async fn run(root: &Path) -> Vec<Finding> {
 }
 
 /// The reply's header and body, if the session then has this status.
-async fn call(
+pub async fn call(
     server: &McpClient,
     tool: &str,
     given: Value,

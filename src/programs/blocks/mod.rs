@@ -1,5 +1,6 @@
 //! How to submit a line or a block so that the program runs exactly that text.
 
+mod brackets;
 mod python;
 mod python_syntax;
 pub mod shell;
@@ -33,6 +34,9 @@ pub enum Blocks {
     PythonExec,
     IpythonPaste,
     NodeEditor,
+    Paste,
+    /// For a program that shows no prompt while brackets are open: a statement at a time.
+    Balanced,
     /// A paste, or else an `eval`.
     Shell,
     /// For a shell that treats `!` and `#` differently at its prompt, whatever its environment.
@@ -165,6 +169,8 @@ pub fn plan(lines: &[String], begun: &[String], at: Situation) -> Result<Plan, U
             require_quotable(lines, at.line)?;
             Ok(Plan::of_all(lines, vec![at.line.paste(&lines.join("\n"), ALT_ENTER)]))
         }
+        Blocks::Paste if can_paste && is_block => all_at_once(lines, lines, at.line),
+        Blocks::Balanced if at.at_first_prompt && is_block => balanced(lines, at.line),
         Blocks::NodeEditor if may_wrap && is_block => node_editor(lines, at.line),
         Blocks::ZshEval if at.at_first_prompt && (is_block || is_special_to_zsh) => {
             all_at_once(lines, &shell::eval(lines), at.line)
@@ -209,6 +215,17 @@ fn all_at_once(lines: &[String], typed: &[String], at: InputLine) -> Result<Plan
         return Ok(Plan::of_all(lines, vec![at.paste(&typed.join("\n"), ENTER)]));
     }
     Ok(Plan::of_all(lines, typed.iter().map(|line| at.submit(line)).collect()))
+}
+
+fn balanced(lines: &[String], at: InputLine) -> Result<Plan, Unquotable> {
+    let statement = &lines[..brackets::lines_until_closed(lines)];
+    require_quotable(statement, at)?;
+    // It would pass over an empty line, and show no new prompt.
+    if statement.iter().all(|line| line.trim().is_empty()) {
+        return Ok(Plan::of_one_line(Vec::new()));
+    }
+    let steps = statement.iter().map(|line| TypingStep { after: After::Read, ..at.submit(line) });
+    Ok(Plan { steps: steps.collect(), lines: statement.len(), disguised: false })
 }
 
 /// In editor mode node takes no line for a dot command, and runs them all as one script.

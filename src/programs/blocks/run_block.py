@@ -5,6 +5,8 @@ import ast
 import linecache
 import sys
 
+# The screen then shows the block in place of this.
+__import__("os").write(1, b"\033]7789\a")
 frame = sys._getframe(2)
 text = globals()["source"]
 name = "<block-" + str(sum(key.startswith("<block-") for key in linecache.cache) + 1) + ">"

@@ -52,6 +52,8 @@ pub struct Backlog {
     pub recorder: Recorder,
     rows: VecDeque<Row>,
     mark: Option<PromptStart>,
+    /// Where the latest disguised input began.
+    pub input_row: usize,
     scratch: String,
 }
 
@@ -62,6 +64,7 @@ impl Backlog {
             recorder: Recorder::default(),
             rows,
             mark: None,
+            input_row: 0,
             scratch: String::new(),
         }
     }
@@ -83,6 +86,7 @@ impl Backlog {
             }
         }
         self.rows.insert(region.end - 1, Row::NEW);
+        self.input_row = self.input_row.saturating_sub(1);
         self.mark = self.mark.take().and_then(|it| Some(PromptStart { row: it.row.checked_sub(1)?, ..it }));
     }
 
@@ -154,6 +158,11 @@ impl Backlog {
         self.mark = None;
     }
 
+    /// What is on the screen now stays out of the transcript.
+    pub fn pass_over(&mut self) {
+        self.rows.iter_mut().for_each(|row| (row.is_unrecorded, row.hash) = (false, None));
+    }
+
     /// After a resize, with everything up to the cursor recorded before it.
     pub fn rearranged(&mut self, rows: Rows) {
         let first_open = rows.line_at(rows.cursor_row()).start;
@@ -163,9 +172,9 @@ impl Backlog {
         self.mark = None;
     }
 
-    /// What is drawn below the cursor's line, such as the choices of a menu.
-    pub fn below_cursor(&self, rows: Rows) -> String {
-        let below = rows.line_at(rows.cursor_row()).end..rows.count();
+    /// What is drawn below the cursor's line and above row `end`, such as the choices of a menu.
+    pub fn below_cursor(&self, rows: Rows, end: usize) -> String {
+        let below = rows.line_at(rows.cursor_row()).end..end;
         rows.picture(below.filter(|&row| self.rows[row].is_unrecorded && self.rows[row].is_drawn))
     }
 

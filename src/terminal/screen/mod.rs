@@ -19,6 +19,7 @@ mod tests;
 use std::ops::Range;
 use std::time::Duration;
 
+use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::term::TermMode;
 use alacritty_terminal::vte::ansi::{Handler, NamedPrivateMode, Processor, Timeout};
 
@@ -32,6 +33,8 @@ use tap::{Answers, Tap};
 
 /// A private operating system command, which terminals ignore. Our shims put it in prompts.
 const TAG_COMMAND: &str = "7787;";
+/// Another, with which a statement of ours says that it has begun to run.
+const WRAPPER_COMMAND: &str = "7789";
 
 /// Applies synchronized updates as they come: nobody is watching for flicker.
 #[derive(Default)]
@@ -93,6 +96,8 @@ pub struct Screen {
     answers: Answers,
     size: Size,
     bytes: u64,
+    /// The input that what is being typed stands for.
+    stood_for: Option<String>,
 }
 
 impl Screen {
@@ -101,18 +106,25 @@ impl Screen {
         let answers = Answers::default();
         let tap = Tap::new(size, answers.clone());
         let (filter, marks) = (Filter::default(), MarkReader::new(token.to_owned()));
-        Self { filter, parser: Processor::new(), tap, marks, answers, size, bytes: 0 }
+        Self { filter, parser: Processor::new(), tap, marks, answers, size, bytes: 0, stood_for: None }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<PlacedMark> {
         self.bytes += bytes.len() as u64;
-        let Self { filter, parser, tap, marks, .. } = self;
+        let Self { filter, parser, tap, marks, stood_for, .. } = self;
         let mut placed = Vec::new();
         filter.feed(bytes, &mut |piece| match piece {
             Piece::Command(payload, _) if let Some(mark) = payload.strip_prefix(marks::COMMAND) => {
                 if let Some(mark) = marks.read(mark) {
                     placed.push(PlacedMark { mark: mark.clone(), linefeeds: tap.linefeeds });
                     tap.follow(&mark);
+                }
+            }
+            Piece::Command(WRAPPER_COMMAND, _) if !tap.is_full_screen() => {
+                if let Some(input) = stood_for.take() {
+                    tap.erase_input();
+                    let prompt = tap.backlog.recorder.echo.prompt.clone();
+                    draw_unrecorded(&(prompt + &input), parser, tap);
                 }
             }
             piece => apply(piece, parser, tap),
@@ -156,6 +168,17 @@ impl Screen {
     /// Records `input` in place of the hidden echo of what is typed for it.
     pub fn record_input(&mut self, input: &str) {
         self.tap.backlog.recorder.record_input(input);
+        self.tap.backlog.input_row = self.tap.rows().line_at(self.tap.rows().cursor_row()).start;
+        self.stood_for = Some(input.to_owned());
+    }
+
+    /// Records a kernel's cell, and draws it for those who watch.
+    pub fn show_cell(&mut self, cell: &str) {
+        self.tap.backlog.recorder.record_input(cell);
+        if !self.is_full_screen() {
+            draw_unrecorded(cell, &mut self.parser, &mut self.tap);
+            self.bytes += 1;
+        }
     }
 
     /// Whether the line editor showed all the input since this was last asked.
@@ -212,6 +235,7 @@ impl Screen {
             });
         }
         self.tap.backlog.recorder.hides_echo = false;
+        self.stood_for = None;
     }
 
     /// Records the screen and moves to a fresh line, for a program that draws no prompt itself.
@@ -277,6 +301,7 @@ impl Screen {
     /// Something is typed at the prompt. If that includes Enter, the prompt has been answered.
     pub fn leave_prompt(&mut self, is_answered: bool) {
         self.tap.backlog.forget_mark();
+        self.tap.note_input();
         if is_answered {
             self.tap.stop_line_drawing();
             self.tap.tag = None;
@@ -288,7 +313,8 @@ impl Screen {
     }
 
     pub fn below_cursor(&self) -> String {
-        self.tap.backlog.below_cursor(self.tap.rows())
+        // What a program keeps out of the scrolling, as lldb and apt do, is its status line.
+        self.tap.backlog.below_cursor(self.tap.rows(), self.tap.region.end)
     }
 
     pub fn picture(&self) -> String {
@@ -297,9 +323,10 @@ impl Screen {
 
     /// The texts that stand out as selected, on the whole screen or in a menu at the cursor.
     pub fn highlights(&self, is_whole_screen: bool) -> Vec<String> {
+        let is_cursor_shown = self.tap.has(TermMode::SHOW_CURSOR);
         match is_whole_screen {
-            true => highlights::on_screen(self.tap.rows()),
-            false => highlights::at_cursor(self.tap.rows(), self.tap.has(TermMode::SHOW_CURSOR)),
+            true => highlights::on_screen(self.tap.rows(), is_cursor_shown),
+            false => highlights::at_cursor(self.tap.rows(), is_cursor_shown),
         }
     }
 
@@ -338,6 +365,21 @@ impl Screen {
         self.size = size;
         self.tap.resize(size);
     }
+}
+
+/// Draws the end of `text`, which the transcript has already, from the start of a line.
+fn draw_unrecorded(text: &str, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {
+    let recorder = &mut tap.backlog.recorder;
+    let was_hidden = std::mem::replace(&mut recorder.hides_echo, true);
+    recorder.all_echo = true;
+    let mut lines: Vec<&str> = text.lines().rev().take(tap.rows().count()).collect();
+    lines.reverse();
+    for line in lines {
+        let shown = line.chars().filter(|c| !c.is_control() || *c == '\t').take(tap.term.columns());
+        parser.advance(tap, shown.chain(['\r', '\n']).collect::<String>().as_bytes());
+    }
+    tap.with_backlog(|backlog, rows| backlog.record_finished(rows, false));
+    (tap.backlog.recorder.all_echo, tap.backlog.recorder.hides_echo) = (false, was_hidden);
 }
 
 fn apply(piece: Piece, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {

@@ -87,13 +87,15 @@ pub struct Tap {
     /// Characters that the current piece may still draw. A few bytes can ask for 65,535 repeats.
     pub allowance: usize,
     /// The emulator does not reveal its scrolling region.
-    region: Range<usize>,
+    pub region: Range<usize>,
     /// The cursor went to the top left while hidden, as when `top` repaints the main screen.
     paints: bool,
     /// It has set a scrolling region since it last ended a line, as curses does when it starts.
     has_set_region: bool,
     /// Curses has the main screen, as under `dialog`, until it gives the cursor keys back.
     is_under_curses: bool,
+    /// Something has been typed at that screen.
+    was_operated: bool,
     is_at_home: bool,
     marks_on_cell: u8,
     pub has_had_stray_bytes: bool,
@@ -118,6 +120,7 @@ impl Tap {
             paints: false,
             has_set_region: false,
             is_under_curses: false,
+            was_operated: false,
             is_at_home: false,
             marks_on_cell: 0,
             has_had_stray_bytes: false,
@@ -191,6 +194,17 @@ impl Tap {
             }),
             Step::Ready | Step::Continuation | Step::Left => {}
         }
+    }
+
+    pub fn note_input(&mut self) {
+        self.was_operated = self.is_under_curses;
+    }
+
+    /// Takes the hidden echo of the latest input off the screen, and goes back to where it began.
+    pub fn erase_input(&mut self) {
+        self.with_backlog(|backlog, rows| backlog.record_finished(rows, false));
+        self.term.goto(self.backlog.input_row as i32, 0);
+        self.clear_screen(ClearMode::Below);
     }
 
     pub fn note_stray_bytes(&mut self) {
@@ -344,10 +358,6 @@ impl Handler for Tap {
     }
 
     fn clear_screen(&mut self, mode: ClearMode) {
-        let starts_curses = matches!(mode, ClearMode::All)
-            && self.has_set_region
-            && self.has(TermMode::APP_CURSOR)
-            && !self.has(TermMode::ALT_SCREEN);
         match mode {
             ClearMode::All | ClearMode::Below if self.paints || self.is_under_curses => {}
             ClearMode::All => self.with_backlog(Backlog::clear),
@@ -357,7 +367,6 @@ impl Handler for Tap {
             }),
             ClearMode::Above | ClearMode::Saved => {}
         }
-        self.is_under_curses |= starts_curses;
         self.term.clear_screen(mode);
     }
 
@@ -386,6 +395,9 @@ impl Handler for Tap {
                 self.backlog.recorder.echo.give_up();
             }
             Some(NamedPrivateMode::BracketedPaste) => self.announce_prompt(),
+            Some(NamedPrivateMode::CursorKeys) if !self.has(TermMode::ALT_SCREEN) => {
+                self.is_under_curses |= self.has_set_region && self.is_at_home;
+            }
             Some(NamedPrivateMode::ShowCursor) => self.paints = false,
             _ => {}
         }
@@ -395,7 +407,13 @@ impl Handler for Tap {
     fn unset_private_mode(&mut self, mode: PrivateMode) {
         match understood(mode) {
             Some(NamedPrivateMode::SwapScreenAndSetRestoreCursor) => self.paints = false,
-            Some(NamedPrivateMode::CursorKeys) => self.is_under_curses = false,
+            Some(NamedPrivateMode::CursorKeys) => {
+                // One that has been operated has been seen. Any other may hold a message.
+                if std::mem::take(&mut self.is_under_curses) && self.was_operated {
+                    self.backlog.pass_over();
+                }
+                self.was_operated = false;
+            }
             Some(NamedPrivateMode::BracketedPaste) => {
                 if self.backlog.recorder.echo.awaits_acceptance() {
                     self.with_backlog(Backlog::record_so_far);

@@ -33,6 +33,12 @@ pub fn standing_out(canvas: &Canvas, rows: Range<usize>) -> Vec<String> {
     found
 }
 
+/// Whether it has bars or a legend, or the tildes with which vi fills a window.
+pub fn has_frame(canvas: &Canvas) -> bool {
+    let is_filler = |row| canvas.text(row, 0..canvas.width()) == "~";
+    (0..canvas.height()).any(|row| is_filler(row) || !patches(canvas, row).is_empty())
+}
+
 /// The columns of the row's texts that have a background of their own.
 fn patches(canvas: &Canvas, row: usize) -> Vec<Range<usize>> {
     let is_patch = |columns: &Range<usize>| {
@@ -56,7 +62,7 @@ fn is_frame(canvas: &Canvas, row: usize, patches: &[Range<usize>]) -> bool {
     let is_key = text.chars().count() == 1 || text.starts_with('^') || text.starts_with("M-");
     let is_legend = is_in_footer && !is_wide(canvas, patches) && (patches.len() > 2 || is_key);
     let is_message = is_in_footer && text.starts_with("[ ") && text.ends_with(" ]");
-    let is_prompt = from_bottom == 0 && canvas.cursor.0 == row;
+    let is_prompt = canvas.cursor_row == row && (from_bottom == 0 || text.ends_with("(END)"));
     let has_tabs = from_bottom > 0 && is_header(canvas, row + 1);
     let is_bar = is_wide(canvas, patches) && !is_table_row(canvas, row, row == 0 || is_in_footer);
     is_legend || is_message || is_prompt || has_tabs || is_header(canvas, row) || is_bar

@@ -39,15 +39,13 @@ impl Glyph {
 
 pub struct Canvas {
     rows: Vec<Vec<Glyph>>,
-    /// Row and column.
-    pub cursor: (usize, usize),
+    pub cursor_row: usize,
 }
 
 impl Canvas {
     pub fn of(rows: Rows) -> Self {
         let glyphs = |row: usize| rows.0[Line(row as i32)][..].iter().map(Glyph::of).collect();
-        let cursor = (rows.cursor_row(), rows.cursor_column());
-        Self { rows: (0..rows.count()).map(glyphs).collect(), cursor }
+        Self { rows: (0..rows.count()).map(glyphs).collect(), cursor_row: rows.cursor_row() }
     }
 
     pub fn height(&self) -> usize {

@@ -9,8 +9,6 @@ mod lists;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Range;
-
 use super::rows::Rows;
 use canvas::Canvas;
 
@@ -18,8 +16,14 @@ use canvas::Canvas;
 const MOST: usize = 6;
 const CHARS: usize = 120;
 
-pub fn on_screen(rows: Rows) -> Vec<String> {
-    find(&Canvas::of(rows), 0..rows.count(), true)
+pub fn on_screen(rows: Rows, is_cursor_shown: bool) -> Vec<String> {
+    let canvas = Canvas::of(rows);
+    let mut found = backgrounds::standing_out(&canvas, 0..rows.count());
+    // An editor colours its lines by their syntax.
+    if found.is_empty() && !(is_cursor_shown && backgrounds::has_frame(&canvas)) {
+        found.extend(lists::chosen_item(&canvas, 0..rows.count()));
+    }
+    tidied(found)
 }
 
 /// For a menu that is drawn among the lines of output, next to the cursor.
@@ -29,18 +33,17 @@ pub fn at_cursor(rows: Rows, is_cursor_shown: bool) -> Vec<String> {
     let is_blank = |row: &usize| canvas.indent(*row, 0..canvas.width()).is_none();
     let start = (0..cursor.saturating_sub(1)).rfind(is_blank).map_or(0, |row| row + 1);
     let end = (cursor + 1..rows.count()).find(is_blank).unwrap_or(rows.count());
-    // Above an ordinary prompt there is only output, which may look like anything.
+    let mut found = backgrounds::standing_out(&canvas, start..end);
     if is_cursor_shown && end == cursor + 1 {
-        return find(&canvas, start.max(cursor.saturating_sub(2))..end, false);
+        // Above an ordinary prompt there is only output, which may look like anything.
+        found.retain(|text| lists::without_pointer(text) != text);
+    } else if found.is_empty() {
+        found.extend(lists::chosen_item(&canvas, start..end));
     }
-    find(&canvas, start..end, true)
+    tidied(found)
 }
 
-fn find(canvas: &Canvas, rows: Range<usize>, may_be_list: bool) -> Vec<String> {
-    let mut found = backgrounds::standing_out(canvas, rows.clone());
-    if found.is_empty() && may_be_list {
-        found.extend(lists::chosen_item(canvas, rows));
-    }
+fn tidied(found: Vec<String>) -> Vec<String> {
     if found.len() > MOST {
         return Vec::new();
     }

@@ -22,6 +22,7 @@ fn drawn(rows: &[&str]) -> Screen {
 #[case::header(&["", "{PID_USER_CPU%_TIME____________}", "{__1_root_0.0__0:01____________}"], &["1 root 0.0 0:01"])]
 #[case::legend(&["", "", "", "", "", "", "{^G} Help {^X} Exit", ""], &[])]
 #[case::pager(&["a", "b", "c", "d", "e", "f", "g", "{notes.txt}"], &[])]
+#[case::syntax(&["code", "(# comment)", "code", "~"], &[])]
 #[case::two_colours(&["(one)", "two", "(three)", "four", "five"], &[])]
 fn what_stands_out_on_a_screen(#[case] rows: &[&str], #[case] expected: &[&str]) {
     assert_eq!(drawn(rows).highlights(true), expected);

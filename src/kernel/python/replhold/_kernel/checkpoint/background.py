@@ -15,7 +15,7 @@ import sys
 import time
 import warnings
 
-from .. import channel, interrupts, shelter
+from .. import channel, interrupts, shelter, terminal
 from .request import Request
 
 TYPE_CHECKING = False
@@ -29,11 +29,18 @@ _POLL_SECONDS = 0.05
 
 # A nameless file. Copies lock it to take turns, and it holds the time of the latest request.
 _turns: int | None = None
+# The byte after that time is 1 while a copy has its turn.
+_AT_WORK = 8
 
 
 def start(message: channel.Message, respond: Callable[[], None]) -> None:
     with contextlib.closing(Request(message)) as request:
         turns = _open_turns(os.path.dirname(request.path))
+        if _has_died(turns):
+            terminal.note(
+                "an automatic checkpoint failed: the copy of the kernel that writes it was killed"
+                " or crashed. If that goes on, save checkpoints yourself"
+            )
         os.pwrite(turns, request.taken_ns.to_bytes(8, "big"), 0)
         respond()
         # Nothing may be raised from here on, or the request would be answered twice.
@@ -74,11 +81,27 @@ def _save(request: Request, turns: int) -> None:
     os.nice(10)
     signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_IN_ALL)
     if _take_turn(turns, request.taken_ns):
-        signal.alarm(60)  # An import can also meet a lock that is held for ever.
-        with shelter.standard_library():
-            from . import save
-        signal.alarm(0)
-        save.save(request, _SECONDS_EACH)
+        os.pwrite(turns, b"\1", _AT_WORK)
+        try:
+            signal.alarm(60)  # An import can also meet a lock that is held for ever.
+            with shelter.standard_library():
+                from . import save
+            signal.alarm(0)
+            save.save(request, _SECONDS_EACH)
+        finally:
+            os.pwrite(turns, b"\0", _AT_WORK)
+
+
+def _has_died(turns: int) -> bool:
+    """Whether a copy has ended in the middle of its turn."""
+    try:
+        fcntl.lockf(turns, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    has_died = os.pread(turns, 1, _AT_WORK) == b"\1"
+    os.pwrite(turns, b"\0", _AT_WORK)
+    fcntl.lockf(turns, fcntl.LOCK_UN)
+    return has_died
 
 
 def _let_go_of_files(keep: tuple[int | None, ...]) -> None:
