@@ -21,13 +21,19 @@ PROGRAMS = [
     pytest.param("python3 -ic pass", PYTHON, id="python-after-code"),
     pytest.param("PYTHONPATH=. python3 -q", PYTHON, id="python-with-own-path"),
     pytest.param("python3 -m asyncio", PYTHON, id="asyncio"),
-    pytest.param("python3 -m code", PYTHON, id="code"),
+    pytest.param("python3 -c 'import code; code.interact()'", PYTHON, id="code"),
     pytest.param(f"{python('3.13', full=True)} -m IPython", PYTHON, id="ipython"),
     pytest.param("python3 -c 'breakpoint(); pass'", f"!{PYTHON}", id="pdb"),
     pytest.param(f"{python('3.13', full=True)} -c '{IPDB}'", f"!{PYTHON}", id="ipdb"),
     pytest.param("node", NODE, id="node"),
     pytest.param("gdb -q", f"shell {SHELL}", id="gdb", marks=linux),
 ]
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with servers.postgres() as arguments:
+        yield arguments
 
 
 @pytest.fixture
@@ -44,31 +50,34 @@ def test_prompt_is_sure_and_its_imitation_is_output(host, command, line):
 
 @linux
 @pytest.mark.parametrize("options", ["", "-X"])
-def test_psql_is_sure_and_its_imitation_is_output(host, options):
-    with servers.postgres() as arguments:
-        host.repl(f"psql {options} {arguments}").expect(sure=None)
-        host.send("select").expect(prompt_type="continuation", sure=None)
-        host.send("missing;").expect(failed="true", prompt="postgres=# ", sure=None)
-        mark = r"\033]7788;'$REPLHOLD_MARK';;;ready;program=psql\007"
-        reply = host.send(rf"\! printf '{mark}postgres=# '; sleep 0.5; echo 42")
-        reply.expect("postgres=# 42", sure=None, failed=None)
+def test_psql_is_sure_and_its_imitation_is_output(postgres, host, options):
+    host.repl(f"psql {options} {postgres}").expect(sure=None)
+    host.send("select").expect(prompt_type="continuation", sure=None)
+    host.send("missing;").expect(failed="true", prompt="postgres=# ", sure=None)
+    mark = r"\033]7788;'$REPLHOLD_MARK';;;ready;program=psql\007"
+    reply = host.send(rf"\! printf '{mark}postgres=# '; sleep 0.5; echo 42")
+    reply.expect("postgres=# 42", sure=None, failed=None)
 
 
 @pytest.mark.parametrize(
     ("command", "replay"),
     [
-        ("PS1='$ ' bash --norc", "printf %s $_replhold_start '$ ' $_replhold_ready; sleep 0.5; echo 42"),
-        ("zsh -f", "_replhold_mark ready; printf '$ '; sleep 0.5; echo 42"),
+        (
+            "PS1='>>> ' bash --norc",
+            "printf %s $_replhold_start '>>> ' $_replhold_ready; sleep 0.5; echo 42",
+        ),
+        ("PS1='>>> ' zsh -f", "_replhold_mark ready; printf '>>> '; sleep 0.5; echo 42"),
         (
             "python3 -q",
-            "from _replhold_prompts.marks import mark; " + PYTHON.replace("'{}'", "mark('ready') + '$ '"),
+            "from _replhold_prompts.marks import mark; "
+            + PYTHON.replace("'{}'", "mark('ready') + '>>> '"),
         ),
     ],
     ids=["bash", "zsh", "python"],
 )
 def test_replayed_mark_proves_nothing(host, command, replay):
     host.repl(command)
-    host.send(replay).expect("$ 42", status=WAITING, sure=None)
+    host.send(replay).expect(">>> 42", status=WAITING, sure=None)
 
 
 def test_mark_without_the_token_proves_nothing(host):

@@ -12,7 +12,19 @@ sys.path.append(str(PROJECT / "benches"))
 
 from survey.program import PROGRAMS  # noqa: E402
 
-DECLARING = {"bash", "bash 4.4", "zsh", "fish", "dash", "python", "IPython", "pdb", "ipdb", "node", "psql"}
+DECLARING = {
+    "bash",
+    "bash 4.4",
+    "zsh",
+    "fish",
+    "dash",
+    "python",
+    "IPython",
+    "pdb",
+    "ipdb",
+    "node",
+    "psql",
+}
 
 
 @pytest.mark.parametrize("name", [name for name, program in PROGRAMS.items() if program.in_tests])

@@ -44,7 +44,9 @@ def test_box_that_only_informs_is_output(host):
 
 def test_htop_names_its_process_and_none_of_its_bars(host):
     reply = host.repl("sleep 600 & exec htop -p $!")
-    assert reply.fields["highlighted"].endswith("sleep 600") and "|" not in reply.fields["highlighted"]
+    assert (
+        reply.fields["highlighted"].endswith("sleep 600") and "|" not in reply.fields["highlighted"]
+    )
 
 
 def test_nano_has_a_cursor_and_only_marked_text_is_highlighted(host, place):

@@ -6,12 +6,14 @@ import shutil
 import pytest
 from host import PROJECT, WAITING
 
-TEXT = "row[1] (a) {b} \"c\" http://x/?y=1&z ! #"
-STARSHIP = shutil.which("starship", path=f"{PROJECT}/target/test-env/conda/bin:{os.environ['PATH']}")
+TEXT = 'row[1] (a) {b} "c" http://x/?y=1&z ! #'
+STARSHIP = shutil.which(
+    "starship", path=f"{PROJECT}/target/test-env/conda/bin:{os.environ['PATH']}"
+)
 TMUX = '[ -z "$TMUX" ] && exec tmux -S socket -f /dev/null new-session'
 FISH = ".config/fish/config.fish"
 SETUPS = {
-    "bash-hook": ("bash", ".bashrc", "PROMPT_COMMAND='echo \"was $?\"; PS1=\"$PWD> \"'"),
+    "bash-hook": ("bash", ".bashrc", 'PROMPT_COMMAND=\'echo "was $?"; PS1="$PWD> "\''),
     "bash-appended-hook": ("bash", ".bashrc", 'PROMPT_COMMAND="$PROMPT_COMMAND; false"'),
     "bash-prepended-hook": ("bash", ".bashrc", 'PROMPT_COMMAND="true; $PROMPT_COMMAND"'),
     "bash-starship": ("bash", ".bashrc", f'eval "$({STARSHIP} init bash)"'),
@@ -20,7 +22,11 @@ SETUPS = {
     "bash-brackets": ("bash", ".inputrc", '"[": "\\C-v[]\\C-b"\nset enable-bracketed-paste off'),
     "bash-strict": ("bash", ".bashrc", "set -u; trap 'true' ERR"),
     "bash-tmux": ("bash", ".bashrc", TMUX),
-    "zsh-hooks": ("zsh", ".zshrc", "precmd() { print -P '%~' }; f() { print top }; precmd_functions=(f)"),
+    "zsh-hooks": (
+        "zsh",
+        ".zshrc",
+        "precmd() { print -P '%~' }; f() { print top }; precmd_functions=(f)",
+    ),
     "zsh-starship": ("zsh", ".zshrc", f'eval "$({STARSHIP} init zsh)"'),
     "zsh-two-lines-and-right": ("zsh", ".zshrc", r"PROMPT=$'top\n%# '; RPROMPT='%* right'"),
     "zsh-vi": (
@@ -60,7 +66,7 @@ def test_shell_works_as_without_it(any_host, place, shell, file, text):
     is_script = file != ".inputrc"
     write(place, file, text + "\nexport LOADED=yes" * is_script)
     any_host.repl(shell).expect(sure=None, screen=None)
-    any_host.send("echo $LOADED$TMUX").expect("yes" * is_script, last_exit=0, sure=None)
+    any_host.send("printenv TMUX; echo $LOADED").expect("yes" * is_script, last_exit=0, sure=None)
     any_host.send(f"echo '{TEXT}'").expect(TEXT, last_exit=0)
     any_host.send("printf 'no newline'; false").expect("no newline", last_exit=1)
     any_host.send("echo 4\n\n\techo 2").expect("4\n2", last_exit=0, sure=None)

@@ -23,7 +23,9 @@ def test_input_at_the_start_answers_no_question(host, place):
 
 
 def test_input_that_cannot_be_sent_leaves_the_reply_whole(host):
-    host.start("echo bye", input="a").expect("bye\n[replhold: input was not sent: the program ended]")
+    host.start("echo bye", input="a").expect(
+        "bye\n[replhold: input was not sent: the program ended]"
+    )
     host.start("sleep 600", input="a", timeout_ms=50).expect(has="was not sent", status="running")
     host.start("cat", "other", input="a", interactive=False).refused("interactive")
     host.start("cat", "other", wait_for="(").refused("wait_for")
@@ -37,7 +39,9 @@ def test_input_in_the_background_is_typed_but_not_waited_for(host):
 
 
 def test_start_returns_at_what_it_waits_for(any_host):
-    reply = any_host.start("echo starting; sleep 0.2; echo listening; sleep 600", wait_for="^listen")
+    reply = any_host.start(
+        "echo starting; sleep 0.2; echo listening; sleep 600", wait_for="^listen"
+    )
     reply.expect("starting\nlistening", status="running")
 
 
@@ -88,7 +92,11 @@ def test_sessions_that_ended_unheard_are_named_once(host, place):
         ("__import__('os').system('sleep 600')", "sleeping"),
         pytest.param("__import__('time').sleep(600)", "sleeping", marks=linux),
         pytest.param("import os; os.read(os.pipe()[0], 1)", "blocked", marks=linux),
-        pytest.param("import socket; a, b = socket.socketpair(); a.settimeout(600); a.recv(1)", "blocked", marks=linux),
+        pytest.param(
+            "import socket; a, b = socket.socketpair(); a.settimeout(600); a.recv(1)",
+            "blocked",
+            marks=linux,
+        ),
     ],
 )
 def test_running_program_says_what_it_is_doing(host, code, doing):

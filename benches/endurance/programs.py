@@ -19,6 +19,8 @@ class Program:
     prompt: str = ""
     #: Its share of the sends with the probe on, and off. Slow programs get less.
     weights: tuple[int, int] = (50, 50)
+    #: The database server that it needs. `{server}` in its command stands for the way to it.
+    server: str = ""
 
 
 def python(command: str, prompt: str, prefix: str = "") -> Program:
@@ -42,6 +44,12 @@ def shell(command: str, prompt: str, prefix: str = "") -> Program:
     return Program(command, prefix + line, pauses, ":", prompt)
 
 
+#: These declare their prompts, so every reply from them must be sure.
+DECLARING = {
+    *("python3.11", "python3.13", "ipython", "pdb", "node"),
+    *("bash", "dash", "zsh", "fish", "gdb", "psql"),
+}
+
 PROGRAMS = {
     "python3.11": python("3.11-bare/bin/python -q", ">>> "),
     "python3.13": python("3.13-bare/bin/python -q", ">>> "),
@@ -52,6 +60,22 @@ PROGRAMS = {
     "bash": shell("PS1='$ ' bash --norc", "$ "),
     "dash": shell("PS1='$ ' dash", "$ "),
     "zsh": shell("PS1='zsh> ' zsh -f", "zsh> "),
+    "fish": Program(
+        "fish -C 'function fish_prompt; printf fish\\>\\ ; end'",
+        "echo {first}; printf '{fake}'; {pause}; echo {last}",
+        ("sleep {seconds}", "sleep {seconds} | cat", "for i in (seq {ms}00); end"),
+        "true",
+        "fish> ",
+        weights=(20, 20),
+    ),
+    "psql": Program(
+        "psql -At {server}",
+        r"select {first}; \echo -n '{fake}' \\ select {last} from {pause};",
+        ("pg_sleep({seconds})", "(select count(*) from generate_series(0, {us})) counted"),
+        "version()",
+        "postgres=# ",
+        server="postgres",
+    ),
     "gdb": shell("gdb -q", "(gdb) ", "shell "),
     "ed": shell("ed -s -p 'ed> '", "ed> ", "!"),
     "node": Program(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from argparse import Namespace
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -13,9 +14,10 @@ from harness.client import WAITING, Client, Reply, require
 from harness.place import Place
 from harness.processes import running
 from harness.report import cores, table
+from harness.servers import server
 
 from .outcome import Outcome, moment
-from .programs import PROGRAMS, Program
+from .programs import DECLARING, PROGRAMS, Program
 
 EARLY, MISSED, MISATTRIBUTED = FAULTS = ("early returns", "missed prompts", "misattributed")
 TOKEN = re.compile(r"7\d{8}")
@@ -60,13 +62,13 @@ def catch_up(client: Client, send: Send, reply: Reply) -> bool:
     return tokens == [send.first, send.last]
 
 
-def lane(outcome: Outcome, name: str, probe: str, count: int, place: Place, random: Random) -> None:
+def lane(
+    outcome: Outcome, name: str, command: str, probe: str, count: int, place: Place, random: Random
+) -> None:
     program, client = PROGRAMS[name], place.serve(probe)
 
     def start() -> None:
-        reply = client.call(
-            "shell_exec", command=program.command, session_id="s", timeout_ms=90_000
-        )
+        reply = client.call("shell_exec", command=command, session_id="s", timeout_ms=90_000)
         reply.expect(WAITING)
         # On busy cores a slow start can pass for a prompt. The count begins once it has answered.
         hello = compose(program, 49_999_999, Random(0))
@@ -85,6 +87,8 @@ def lane(outcome: Outcome, name: str, probe: str, count: int, place: Place, rand
         outcome.add(f"{group} sends")
         outcome.add(f"{name} {probe} sends")
         outcome.add(f"{name} {probe} unsure", not is_sure)
+        if name in DECLARING and not is_sure:
+            outcome.violation(f"not sure: {story}")
         if fault is None:
             continue
         outcome.add(f"{group} {fault}")
@@ -107,11 +111,18 @@ def run(outcome: Outcome, options: Namespace) -> None:
     weights = [PROGRAMS[name].weights[probe == "off"] for _, name, probe in kinds]
     ends = [options.sends * total // sum(weights) for total in itertools.accumulate(weights)]
     sizes = {kind: end - start for kind, start, end in zip(kinds, [0, *ends], ends) if end > start}
-    lanes = {
-        f"{name}, probe {probe}, copy {copy}": partial(lane, outcome, name, probe, count)
-        for (copy, name, probe), count in sizes.items()
-    }
-    with running(cores(), ["sh", "-c", "while kill -0 $PPID; do :; done"]):
+    with ExitStack() as stack:
+        commands = {}
+        for name in options.programs:
+            arguments = stack.enter_context(server(PROGRAMS[name].server))
+            commands[name] = PROGRAMS[name].command.replace("{server}", arguments)
+        lanes = {
+            f"{name}, probe {probe}, copy {copy}": partial(
+                lane, outcome, name, commands[name], probe, count
+            )
+            for (copy, name, probe), count in sizes.items()
+        }
+        stack.enter_context(running(cores(), ["sh", "-c", "while kill -0 $PPID; do :; done"]))
         outcome.run(lanes)
 
     counts, rows = outcome.counts, []
@@ -121,12 +132,7 @@ def run(outcome: Outcome, options: Namespace) -> None:
             output = "imitates the prompt" if group[2] == "fake" else "plain"
             rows.append([*group[:2], output, sends, *faults, f"{sum(faults) / sends:.3%}"])
     heads = ["Probe", "Reply", "Output", "Sends", *map(str.capitalize, FAULTS), "Wrong"]
-    columns = [
-        (probe, what)
-        for probe in options.probe
-        for what in ("sends", "unsure", "wrong")
-        if (probe, what) != ("off", "unsure")
-    ]
+    columns = list(itertools.product(options.probe, ("sends", "unsure", "wrong")))
     by_program = [
         [name, *(counts[f"{name} {probe} {what}"] for probe, what in columns)]
         for name in options.programs

@@ -7,11 +7,11 @@ import json
 import shutil
 import subprocess
 import sys
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 
 from harness.place import ENVS, PROJECT, Place, clean_up_on_signals, find_binary
 from harness.report import add_names, machine, table
+from harness.servers import server
 
 from . import recording
 from .program import FOLDER, PROGRAMS
@@ -36,15 +36,6 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--record", action="store_true", help="keep the traces, for CI to replay")
     parser.add_argument("--json", action="store_true", help="print JSON instead of Markdown")
     return parser.parse_args()
-
-
-def server(name: str) -> AbstractContextManager[str]:
-    """One of the tests' database servers. It yields the arguments that reach it."""
-    if not name:
-        return nullcontext("")
-    sys.path.append(str(PROJECT / "tests"))
-    started: AbstractContextManager[str] = getattr(__import__("servers"), name)()
-    return started
 
 
 def survey(name: str, probe: str, is_recorded: bool) -> Result:

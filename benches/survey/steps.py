@@ -10,7 +10,7 @@ from harness.client import WAITING, Client, Reply, Wrong, require
 from .program import Program
 
 #: A program that is only slow to compile or to start gets this long.
-PATIENCE_MS = int(__import__("os").environ.get("P", 30_000))
+PATIENCE_MS = 30_000
 #: Long enough for a command to be under way.
 UNDER_WAY_MS = 1_500
 
@@ -66,7 +66,9 @@ class Session:
         require(has_failed(reply), f"no sign of failure in {reply.text!r}")
 
     def interrupt(self) -> None:
-        self.call("shell_send", input=self.program.forever, timeout_ms=UNDER_WAY_MS).expect("running")
+        self.call("shell_send", input=self.program.forever, timeout_ms=UNDER_WAY_MS).expect(
+            "running"
+        )
         if self.program.ends:
             self.call("session_control", action="interrupt").expect("completed")
             return self.start()

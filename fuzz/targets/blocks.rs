@@ -33,7 +33,15 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, [bool; 5], u8, &str)| {
     let blocks = kinds[usize::from(kind) % kinds.len()];
     let editor = editors[usize::from(editor) % editors.len()];
     let line = InputLine { editor, accepts_paste, is_indented, room: room.into() };
-    let at = Situation { blocks, at_first_prompt, continuing, is_repl, is_declared: is_repl, labels_output: false, line };
+    let at = Situation {
+        blocks,
+        at_first_prompt,
+        continuing,
+        is_repl,
+        is_declared: is_repl,
+        labels_output: false,
+        line,
+    };
 
     let lines = lines_of(text);
     let visible = |text: &str| text.replace(['\r', '\n'], "");

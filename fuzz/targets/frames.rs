@@ -35,7 +35,8 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
         assert_eq!(frame::take(&mut again).unwrap(), Some(response));
     }
 
-    let op = Op::Send { input: String::from_utf8_lossy(bytes).into_owned(), terms: Default::default() };
+    let op =
+        Op::Send { input: String::from_utf8_lossy(bytes).into_owned(), terms: Default::default() };
     let sent = Request {
         version: VERSION,
         sender: None,

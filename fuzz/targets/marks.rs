@@ -5,7 +5,7 @@
 use replhold::fuzzing::marks::COMMAND;
 use replhold::fuzzing::screen::{PlacedMark, Screen, Size};
 
-const STEPS: [&str; 6] = ["hooks", "hooked", "start", "ready", "more", "left"];
+const STEPS: [&str; 7] = ["hooks", "hooked", "start", "drawing", "ready", "more", "left"];
 const TOKEN: &str = "secret";
 
 /// Each line of the script is the end of a mark whose start its first bytes choose, or output.

@@ -218,8 +218,8 @@ async fn launch(
         ("REPLHOLD_WORKSPACE", workspace.root.to_string_lossy().into_owned()),
     ];
     let launch = Launch {
-input: None,
-terms: Terms::default(),
+        input: None,
+        terms: Terms::default(),
         workspace: workspace.root.clone(),
         id: agent.record.id.clone(),
         id_is_made_up: false,

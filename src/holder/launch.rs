@@ -86,7 +86,10 @@ fn start_run(
     open_logs(run, max_bytes).doing(&storing)?;
     let listener = sys::socket::listen(&run.socket()).doing(&storing)?;
     let shims = files::unpack(&workspace.home.state.join("shims"), SHIMS).doing(&storing)?;
-    let token = format!("{:016x}", getrandom::u64().map_err(std::io::Error::from).doing("get a random number")?);
+    let token = format!(
+        "{:016x}",
+        getrandom::u64().map_err(std::io::Error::from).doing("get a random number")?
+    );
     let placeholders = Placeholders { shims: &shims, run: run.folder(), token: &token };
 
     let pty = Pty::open(SIZE.columns, SIZE.rows).doing("open a terminal")?;

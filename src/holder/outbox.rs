@@ -19,7 +19,10 @@ enum Content {
     /// The program answered input with an error.
     Failure,
     NewFolder(String),
-    Result { report: KernelReport, at: Moment },
+    Result {
+        report: KernelReport,
+        at: Moment,
+    },
 }
 
 struct Parcel {

@@ -21,7 +21,8 @@ pub fn summary(mut report: Report, console: &mut Console, run: &Run) -> Summary 
 }
 
 pub fn report(delivery: Delivery, console: &mut Console, id: &str) -> Report {
-    let Delivery { state: mut report, max_chars, spans, statements, notes: lent_notes, .. } = delivery;
+    let Delivery { state: mut report, max_chars, spans, statements, notes: lent_notes, .. } =
+        delivery;
     let mut notes = Vec::new();
     if report.screen {
         let mut picture = console.screen().picture();
@@ -38,7 +39,8 @@ pub fn report(delivery: Delivery, console: &mut Console, id: &str) -> Report {
         console.flush(below.is_empty());
         report.body = output(&console.transcript().reader(), &spans, max_chars);
         if let ([span], None) = (&spans[..], &report.body.cut) {
-            report.labels = labels(&console.transcript().reader(), *span, statements, &report.body.head);
+            report.labels =
+                labels(&console.transcript().reader(), *span, statements, &report.body.head);
         }
         if report.status == Status::AwaitingInput && console.may_show_menu() {
             report.highlighted = console.screen().highlights(false);
@@ -77,7 +79,12 @@ fn output(transcript: &Reader, spans: &[Span], max_chars: usize) -> Excerpt {
 
 /// For those of a block's commands that gave some of `body`, which is all the output in the span.
 /// There are none if a reader can do without: each gave a line at most, or only one gave any.
-fn labels(transcript: &Reader, (from, to): Span, statements: Vec<Statement>, body: &str) -> Vec<Label> {
+fn labels(
+    transcript: &Reader,
+    (from, to): Span,
+    statements: Vec<Statement>,
+    body: &str,
+) -> Vec<Label> {
     if statements.len() < 2 || statements.iter().any(|it| !(from..=to).contains(&it.at)) {
         return Vec::new();
     }
@@ -87,7 +94,8 @@ fn labels(transcript: &Reader, (from, to): Span, statements: Vec<Statement>, bod
     };
     let all: Vec<Label> = statements.into_iter().map(label).collect();
     let ends = all.iter().skip(1).map(|next| next.at).chain([body.len()]);
-    let parts = all.iter().zip(ends).filter_map(|(it, end)| Some((it, body.get(it.at..end)?.trim())));
+    let parts =
+        all.iter().zip(ends).filter_map(|(it, end)| Some((it, body.get(it.at..end)?.trim())));
     let parts: Vec<(&Label, &str)> = parts.filter(|(_, part)| !part.is_empty()).collect();
     let is_needed = parts.len() > 1 && parts.iter().any(|(_, part)| part.contains('\n'));
     parts.into_iter().filter(|_| is_needed).map(|(label, _)| label.clone()).collect()

@@ -54,7 +54,8 @@ fn names(workspace: &Workspace) -> impl Iterator<Item = Name> {
 
 /// The checkpoint that saving as `name` would replace, where file names ignore case.
 pub fn namesake(workspace: &Workspace, name: &Name) -> Option<Name> {
-    let is_another = path(workspace, name).exists() && !names(workspace).any(|other| other == *name);
+    let is_another =
+        path(workspace, name).exists() && !names(workspace).any(|other| other == *name);
     let is_alike = |other: &Name| other.as_str().eq_ignore_ascii_case(name.as_str());
     names(workspace).find(is_alike).filter(|_| is_another)
 }

@@ -77,7 +77,10 @@ fn command(profile: &Profile, words: &[&str], placeholders: &Placeholders) -> Ve
         added.extend(&profile.prompt_arguments);
     }
     if let Some(bare) = profile.bare.as_ref()
-        && let Some(at) = words.iter().take_while(|word| is_plain(word)).position(|word| bare.options.contains(word))
+        && let Some(at) = words
+            .iter()
+            .take_while(|word| is_plain(word))
+            .position(|word| bare.options.contains(word))
     {
         added.extend(&bare.arguments);
         if bare.is_replaced && is_prompt {
@@ -101,18 +104,25 @@ mod tests {
     #[rstest]
     #[case::plain("bash -l", "bash --rcfile /shims/bashrc -l")]
     #[case::after_others("cd x && A=1 exec bash", "cd x && A=1 exec bash --rcfile /shims/bashrc")]
-    #[case::before_others("bash -l; bash", "bash --rcfile /shims/bashrc -l; bash --rcfile /shims/bashrc")]
+    #[case::before_others(
+        "bash -l; bash",
+        "bash --rcfile /shims/bashrc -l; bash --rcfile /shims/bashrc"
+    )]
     #[case::an_argument("echo bash", "echo bash")]
     #[case::not_plain("echo $x && bash", "echo $x && bash")]
     #[case::quoted("echo 'a && bash  b'", "echo 'a && bash  b'")]
-    #[case::after_quotes("PS1='$ ' A=\"it's\" bash", "PS1='$ ' A=\"it's\" bash --rcfile /shims/bashrc")]
+    #[case::after_quotes(
+        "PS1='$ ' A=\"it's\" bash",
+        "PS1='$ ' A=\"it's\" bash --rcfile /shims/bashrc"
+    )]
     #[case::leading("mysql --no-defaults db", "mysql --no-defaults --skip-pager db")]
     #[case::at_its_prompt("node", "node --require /shims/node.cjs")]
     #[case::for_a_script("node app.js", "node app.js")]
     #[case::bare("zsh -f", "env REPLHOLD_BARE=1 zsh")]
     #[case::bare_for_a_script("zsh -f run.zsh", "zsh -f run.zsh")]
     fn arguments_follow_the_program(#[case] line: &str, #[case] expected: &str) {
-        let placeholders = Placeholders { shims: Path::new("/shims"), run: Path::new("/run"), token: "" };
+        let placeholders =
+            Placeholders { shims: Path::new("/shims"), run: Path::new("/run"), token: "" };
         let rewritten = Programs::built_in().with_arguments(line, &placeholders);
         assert_eq!(shlex::split(&rewritten), shlex::split(expected));
     }

@@ -78,7 +78,6 @@ impl Programs {
         }
         command.env(SHIMS_VARIABLE, placeholders.shims).env(TOKEN_VARIABLE, placeholders.token);
     }
-
 }
 
 fn is_shim(path: &str) -> bool {

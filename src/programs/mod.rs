@@ -146,7 +146,8 @@ pub fn program_name(path: &str) -> String {
     let unlettered = name.trim_end_matches(|c: char| c.is_ascii_lowercase());
     let stem = unlettered.trim_end_matches(is_in_version);
     let version = &unlettered[stem.len()..];
-    let is_build = version.contains('.') && !version.ends_with('.') && name.len() - unlettered.len() <= 2;
+    let is_build =
+        version.contains('.') && !version.ends_with('.') && name.len() - unlettered.len() <= 2;
     if is_build { stem } else { name.trim_end_matches(is_in_version) }.to_ascii_lowercase()
 }
 

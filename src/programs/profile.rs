@@ -173,7 +173,12 @@ impl Profile {
                 return Some(format!("[environment] cannot set {name:?}: it holds = or a NUL"));
             }
         }
-        if self.arguments.iter().chain(&self.prompt_arguments).any(|argument| argument.contains('\0')) {
+        if self
+            .arguments
+            .iter()
+            .chain(&self.prompt_arguments)
+            .any(|argument| argument.contains('\0'))
+        {
             return Some("arguments holds a NUL".to_owned());
         }
         let is_blank = |pager: &Pager| pager.question.trim().is_empty();

@@ -206,7 +206,9 @@ impl Workspace {
                 to.call("session_control close", &format!("close {id}"))
             );
         }
-        if let Some(other) = self.linked_run(id).filter(|run| run.id() != id.as_str() && run.is_live()) {
+        if let Some(other) =
+            self.linked_run(id).filter(|run| run.id() != id.as_str() && run.is_live())
+        {
             refuse!(
                 "Session \"{}\" is live, and this disk takes \"{id}\" for the same name. Choose another.",
                 other.id()

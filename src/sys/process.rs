@@ -47,7 +47,8 @@ impl Tree {
 
     /// Updates the members, looking at every process: for when none may be missed.
     pub fn rescan(&mut self) {
-        let daemons = self.tag.iter().flat_map(|tag| carrying_variable(tag)).filter_map(os::process);
+        let daemons =
+            self.tag.iter().flat_map(|tag| carrying_variable(tag)).filter_map(os::process);
         self.members.extend(daemons.map(|process| (process.pid, process)));
         self.update(os::all_pids());
     }
@@ -141,7 +142,8 @@ pub fn in_group(group: Pid) -> Vec<Pid> {
 
 /// Whether a group in which we see no process has some all the same: another user's.
 pub fn is_hidden_group(group: Pid) -> bool {
-    let test = rustix::process::Pid::from_raw(group.max(0)).map(rustix::process::test_kill_process_group);
+    let test =
+        rustix::process::Pid::from_raw(group.max(0)).map(rustix::process::test_kill_process_group);
     test == Some(Err(rustix::io::Errno::PERM))
 }
 

@@ -25,6 +25,8 @@ pub enum Step {
     AfterHooks,
     /// The prompt's text starts here.
     Start,
+    /// A prompt is about to be drawn, wherever it starts.
+    Drawing,
     /// This is the last line of a prompt for a new statement.
     Ready,
     /// The same for a prompt that asks for the rest of a statement.
@@ -88,7 +90,8 @@ impl MarkReader {
             let facts = Facts::default().with(fields);
             return is_prompt.then_some(Mark { step, pid: None, is_fresh: false, facts });
         }
-        let (pid, _instance) = declarer.split_once('.').filter(|_| declarer.len() <= DECLARER_BYTES)?;
+        let (pid, _instance) =
+            declarer.split_once('.').filter(|_| declarer.len() <= DECLARER_BYTES)?;
         let pid = Some(pid.parse().ok()?);
         let count: u64 = count.parse().ok()?;
 
@@ -120,6 +123,7 @@ fn parse_step(name: &str) -> Option<Step> {
         "hooks" => Step::BeforeHooks,
         "hooked" => Step::AfterHooks,
         "start" => Step::Start,
+        "drawing" => Step::Drawing,
         "ready" => Step::Ready,
         "more" => Step::Continuation,
         "left" => Step::Left,

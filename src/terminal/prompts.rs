@@ -124,7 +124,8 @@ impl PromptHistory {
         let familiar = || self.of(job).filter_map(|known| suffix_start(text, &known.shape)).min();
         let profiled = || Some(style.find_prompt(text)?.0);
         let start = cursor.marked_start.or_else(familiar).or_else(profiled).unwrap_or(0);
-        let likeness = if editing && familiar().is_none() { Likeness::Text } else { Likeness::Familiar };
+        let likeness =
+            if editing && familiar().is_none() { Likeness::Text } else { Likeness::Familiar };
         Reading { start: start.max(earliest_start(text)), likeness, kind }
     }
 

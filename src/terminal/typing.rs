@@ -74,7 +74,9 @@ impl InputLine {
             // A line editor drops a NUL, or cuts the line short there.
             Editor::Unknown | Editor::Quoting | Editor::Completing if *c == '\0' => true,
             Editor::Completing if *c == '\t' => !self.accepts_paste && has_tab_in_quotes(line),
-            Editor::Unknown | Editor::Completing => !self.accepts_paste && c.is_ascii_control() && *c != '\t',
+            Editor::Unknown | Editor::Completing => {
+                !self.accepts_paste && c.is_ascii_control() && *c != '\t'
+            }
             Editor::Quoting | Editor::FullScreen => false,
         };
         line.chars().find(acts).filter(|_| !is_only_keys(line))

@@ -70,7 +70,8 @@ fn text(name: &str, schema: &Value, value: Value) -> Result<Value> {
 
 /// A list of ids, as `a,b`.
 fn joined(value: Value) -> Value {
-    let ids: Option<Vec<String>> = unquoted(&value).as_array().and_then(|ids| ids.iter().map(scalar).collect());
+    let ids: Option<Vec<String>> =
+        unquoted(&value).as_array().and_then(|ids| ids.iter().map(scalar).collect());
     ids.map_or(value, |ids| ids.join(",").into())
 }
 

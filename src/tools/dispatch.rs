@@ -4,7 +4,9 @@
 use std::time::Duration;
 
 use super::call::ControlAction::{Close, Interrupt};
-use super::call::{Call, ControlAction, KernelChoice, KernelState, Names, SessionControl, SessionRead, StateAction};
+use super::call::{
+    Call, ControlAction, KernelChoice, KernelState, Names, SessionControl, SessionRead, StateAction,
+};
 use super::caller::{Caller, CallerKind};
 use super::kernel::{self, Target};
 use super::outcome::Outcome;
@@ -124,7 +126,9 @@ async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcom
         Call::ShellExec(exec) => Box::pin(terminal::exec(client, ticket, exec)).await,
         Call::ShellSend(send) => terminal::send(client, ticket, send).await,
         Call::ShellSendRaw(raw) => terminal::send_raw(client, ticket, raw).await,
-        Call::SessionRead(read) => Box::pin(terminal::read(client, &caller.endings, ticket, read)).await,
+        Call::SessionRead(read) => {
+            Box::pin(terminal::read(client, &caller.endings, ticket, read)).await
+        }
         Call::SessionControl(call) => Box::pin(control(caller, ticket, call)).await,
         Call::SessionList(_) => {
             let rows = Box::pin(family::session_tree(client, &caller.roster, false)).await?;

@@ -50,7 +50,8 @@ impl Endings {
             return Vec::new();
         }
         heard.next_check = Some(now + PAUSE_PER_SESSION * heard.live.len() as u32);
-        let ended = heard.live.extract_if(.., |id, run| Some(id.as_str()) != except && !run.is_live());
+        let ended =
+            heard.live.extract_if(.., |id, run| Some(id.as_str()) != except && !run.is_live());
         ended.map(|(id, _)| id).collect()
     }
 }

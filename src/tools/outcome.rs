@@ -2,7 +2,9 @@
 
 use super::fields::Fields;
 use crate::client::{Answer, Receipt};
-use crate::protocol::{Cut, Excerpt, Exit, Image, KernelReport, Label, Lines, PromptType, Report, Status};
+use crate::protocol::{
+    Cut, Excerpt, Exit, Image, KernelReport, Label, Lines, PromptType, Report, Status,
+};
 use crate::store::Run;
 use crate::wording::Wording;
 
@@ -116,7 +118,11 @@ impl From<Answer> for Outcome {
         } else {
             Trim::Blanks
         };
-        let output = Body { kernel_text: text, labels: report.labels, ..Body::of_excerpt(id, report.body, trim) };
+        let output = Body {
+            kernel_text: text,
+            labels: report.labels,
+            ..Body::of_excerpt(id, report.body, trim)
+        };
         Self { fields, output, rows: None, notes, images, state: Some(state), receipt }
     }
 }

@@ -59,7 +59,8 @@ impl AftermathReader {
             return result;
         }
         let output = transcript.reader().excerpt((since, end), Show::Output, 0, OUTPUT_CHARS);
-        let result = output.abridged().lines().any(|line| verdict.profile.error.find(line).is_some());
+        let result =
+            output.abridged().lines().any(|line| verdict.profile.error.find(line).is_some());
         self.searched = Some((end, result));
         result
     }

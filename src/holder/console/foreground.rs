@@ -43,7 +43,9 @@ fn activities(probe: &mut Option<Probe>, programs: &Programs, process: &Process)
 fn doing(threads: &[Activity]) -> Option<Doing> {
     match threads.first()? {
         _ if threads.contains(&Activity::Running) => Some(Doing::Computing),
-        Activity::Sleeping | Activity::Napping | Activity::Listening { timeout: Some(_), .. } => Some(Doing::Sleeping),
+        Activity::Sleeping | Activity::Napping | Activity::Listening { timeout: Some(_), .. } => {
+            Some(Doing::Sleeping)
+        }
         Activity::Blocked | Activity::Awaiting => Some(Doing::Blocked),
         _ => None,
     }
@@ -101,7 +103,8 @@ impl Foreground {
         let session = in_group().next().map(|(process, _)| process.session);
         let member = |(process, threads): &(&Process, Vec<Activity>)| Member {
             pid: process.pid,
-            is_running: process.state == State::Running || threads.first() == Some(&Activity::Running),
+            is_running: process.state == State::Running
+                || threads.first() == Some(&Activity::Running),
             is_on_our_terminal: Some(process.session) == session,
         };
         let mut job = Job {
@@ -113,7 +116,7 @@ impl Foreground {
             members: seen.iter().map(member).collect(),
             cpu: seen.iter().map(|(process, _)| process.cpu).sum(),
             is_stalled: false,
-is_napping: false,
+            is_napping: false,
         };
 
         // A process in a session of its own, as under `setsid`, may still read our terminal.
@@ -158,9 +161,12 @@ is_napping: false,
                 in_group().map(|(process, _)| candidate(&self.programs, process)).collect();
         } else if in_group().all(|(_, threads)| threads == &[Activity::WaitingForChild]) {
             job.is_stalled = self.stalled(group).is_some();
-        } else if let Some((napper, _)) = in_group().find(|(_, threads)| threads.first() == Some(&Activity::Napping)) {
+        } else if let Some((napper, _)) =
+            in_group().find(|(_, threads)| threads.first() == Some(&Activity::Napping))
+        {
             let napper = candidate(&self.programs, napper);
-            job.is_napping = job.processes < Busiest::Running && !self.programs.named(&napper.program).never_reads;
+            job.is_napping = job.processes < Busiest::Running
+                && !self.programs.named(&napper.program).never_reads;
             job.candidates.push(napper);
         }
         job

@@ -195,7 +195,8 @@ impl Console {
 
     /// The keys that interrupt the program whose prompt was last seen, if it still has the terminal.
     fn own_interrupt(&self) -> Option<VecDeque<String>> {
-        let (pid, profile) = self.observer.watch().prompted().filter(|(_, it)| !it.interrupt.is_empty())?;
+        let (pid, profile) =
+            self.observer.watch().prompted().filter(|(_, it)| !it.interrupt.is_empty())?;
         let is_in_front = Some(process::describe(*pid)?.group) == self.pty.foreground_group();
         (is_in_front && !self.pty.modes().canonical).then(|| profile.interrupt.clone().into())
     }
@@ -361,7 +362,12 @@ impl Console {
 
     /// Whether the latest wait could be at a menu that is drawn among the lines of output.
     pub fn may_show_menu(&self) -> bool {
-        let is_at_keys = |it: &Verdict| !it.mode.canonical && !it.is_declared() && it.profile.find_prompt(it.prompt()).is_none() && !it.is_shell_prompt();
+        let is_at_keys = |it: &Verdict| {
+            !it.mode.canonical
+                && !it.is_declared()
+                && it.profile.find_prompt(it.prompt()).is_none()
+                && !it.is_shell_prompt()
+        };
         self.observer.watch().earlier().is_some_and(is_at_keys)
     }
 
@@ -439,7 +445,8 @@ impl Console {
         if !next_step.is_some_and(|after| after.is_needed(continuing)) {
             screen.stop_hiding();
         }
-        let is_marked = (profile.marks_prompt || verdict.is_declared()) && cursor.marked_start.is_some();
+        let is_marked =
+            (profile.marks_prompt || verdict.is_declared()) && cursor.marked_start.is_some();
         screen.settle_at_prompt(cursor, reading.start, is_marked);
         if !verdict.editing {
             self.secrecy.note_new_prompt(verdict.is_password());

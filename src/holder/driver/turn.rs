@@ -127,7 +127,8 @@ impl Turn {
             let first = self.statement_start.map_or(self.planned, |start| start + 1);
             self.failures.push((first, self.planned));
         }
-        let is_another = self.shell.is_some_and(|shell| prompt.spot.pid.is_some_and(|it| it != shell));
+        let is_another =
+            self.shell.is_some_and(|shell| prompt.spot.pid.is_some_and(|it| it != shell));
         if is_another
             && self.disguised
             && prompt.question.is_none()
@@ -156,7 +157,11 @@ impl Turn {
         }
     }
 
-    fn next_line(&mut self, prompt: &Prompt, end: Position) -> Result<Option<Keystrokes>, Unquotable> {
+    fn next_line(
+        &mut self,
+        prompt: &Prompt,
+        end: Position,
+    ) -> Result<Option<Keystrokes>, Unquotable> {
         let at = prompt.situation;
         while self.planned < self.lines.len() && !self.is_cut_short {
             if !at.continuing {

@@ -138,7 +138,8 @@ impl Machine {
             Phase::Busy | Phase::Waiting { .. } | Phase::Closing => {}
         }
         if self.terminal.has_typed_all()
-            && let Some(call) = self.calls.at_terminal().filter(|it| it.conditions.returns_once_typed)
+            && let Some(call) =
+                self.calls.at_terminal().filter(|it| it.conditions.returns_once_typed)
         {
             call.answer_by(now + AFTER_MATCH);
         }
@@ -448,8 +449,9 @@ impl Machine {
             && prompt.editing
             && !prompt.is_full_screen
             && !prompt.is_familiar;
-        while let Some(PendingCall { origin, goal: Goal::Input(input), conditions, is_start, .. }) =
-            self.calls.next_input()
+        while let Some(PendingCall {
+            origin, goal: Goal::Input(input), conditions, is_start, ..
+        }) = self.calls.next_input()
         {
             let (origin, conditions, is_start) = (origin.clone(), conditions.clone(), *is_start);
             let refusal = match self.waits.clear(&origin, number, prompt.question.is_some()) {
@@ -463,7 +465,13 @@ impl Machine {
                     self.note_shown(&origin.sender, None);
                     Notice::QuestionHasGone { prompt: prompt.text.clone() }
                 }
-                Clearance::Clear => match self.terminal.begin_turn(&origin, input, conditions.stop_on_error, prompt, end) {
+                Clearance::Clear => match self.terminal.begin_turn(
+                    &origin,
+                    input,
+                    conditions.stop_on_error,
+                    prompt,
+                    end,
+                ) {
                     Ok(submit) => {
                         self.effects.extend(submit);
                         self.add_output(end);

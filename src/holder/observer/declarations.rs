@@ -68,9 +68,12 @@ impl Declarations {
 
     pub fn note_mark(&mut self, now: Moment, PlacedMark { mark, linefeeds }: PlacedMark) {
         if !mark.is_fresh {
-            let is_redraw = self.standing.as_ref().is_some_and(|it| it.mark.step == mark.step && it.mark.pid == mark.pid && it.mark.is_fresh);
+            let is_redraw = self.standing.as_ref().is_some_and(|it| {
+                it.mark.step == mark.step && it.mark.pid == mark.pid && it.mark.is_fresh
+            });
             // After Enter, a program that counts its prompts would have counted this one.
-            let is_stale = mark.step == Step::Ready && mark.pid.is_some() && self.entered_at.is_some();
+            let is_stale =
+                mark.step == Step::Ready && mark.pid.is_some() && self.entered_at.is_some();
             if let Some(standing) = self.standing.as_mut().filter(|_| is_redraw) {
                 standing.linefeeds = linefeeds;
             }
@@ -78,7 +81,7 @@ impl Declarations {
                 return;
             }
         }
-        self.is_drawing = mark.step == Step::Start;
+        self.is_drawing = mark.step < Step::Ready;
         self.standing = None;
         if matches!(mark.step, Step::Ready | Step::Continuation) {
             // A mark that came before the echo of Enter may have been on its way already.
@@ -118,7 +121,11 @@ impl Declarations {
         let is_confirmed = match standing.is_proof {
             true => !declarer.is_running || now.since(standing.at) >= DRAWING,
             // Behind a relay the terminal is always raw, which then says nothing.
-            false => !declarer.is_running && !mode.canonical && (declarer.is_on_our_terminal || standing.mark.is_fresh),
+            false => {
+                !declarer.is_running
+                    && !mode.canonical
+                    && (declarer.is_on_our_terminal || standing.mark.is_fresh)
+            }
         };
         if standing.is_edited || has_rival || sample.unread_input || !is_confirmed {
             return (Word::Unconfirmed, Some(&standing.mark));
@@ -190,7 +197,7 @@ mod tests {
             members: vec![Member { pid: 7, is_running: false, is_on_our_terminal: true }],
             cpu: Duration::ZERO,
             is_stalled: false,
-is_napping: false,
+            is_napping: false,
         };
         let mode = InputMode::default();
         let mut sample =

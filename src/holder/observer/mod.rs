@@ -30,7 +30,13 @@ pub struct Observer {
 
 impl Observer {
     /// `kernel` is the session's own process, if that is a kernel. `token` is that of its marks.
-    pub fn new(now: Moment, size: Size, kernel: Option<Pid>, token: &str, programs: Rc<Programs>) -> Self {
+    pub fn new(
+        now: Moment,
+        size: Size,
+        kernel: Option<Pid>,
+        token: &str,
+        programs: Rc<Programs>,
+    ) -> Self {
         trace::log(now, || Traced::Start { size, kernel, token: token.to_owned() });
         let watch = Watch::new(now, kernel, programs);
         Self { screen: Screen::new(size, token), watch, is_secret_line: false }

@@ -33,14 +33,28 @@ pub enum Traced {
         #[serde(default)]
         token: String,
     },
-    Output { bytes: Bytes },
-    Echo { bytes: Bytes },
-    Input { kind: InputKind },
+    Output {
+        bytes: Bytes,
+    },
+    Echo {
+        bytes: Bytes,
+    },
+    Input {
+        kind: InputKind,
+    },
     Write,
-    Request { is_cell: bool },
-    Resize { size: Size },
+    Request {
+        is_cell: bool,
+    },
+    Resize {
+        size: Size,
+    },
     Finish,
-    Look { sample: Sample, rule: String, verdict: Option<TracedVerdict> },
+    Look {
+        sample: Sample,
+        rule: String,
+        verdict: Option<TracedVerdict>,
+    },
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

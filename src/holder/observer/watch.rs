@@ -318,13 +318,21 @@ impl Watch {
         });
         let verdict = evidence.map(|evidence| {
             let mode = *mode;
-            let verdict = Verdict { evidence, cursor, reading, mode, profile, waiter, editing, mark };
+            let verdict =
+                Verdict { evidence, cursor, reading, mode, profile, waiter, editing, mark };
             self.remember(verdict, job.group, screen, announced)
         });
         (rule, verdict)
     }
 
-    fn read_declared(&self, mark: &Mark, job: Pid, cursor: &Cursor, profile: &Profile, drawn: Counts) -> Reading {
+    fn read_declared(
+        &self,
+        mark: &Mark,
+        job: Pid,
+        cursor: &Cursor,
+        profile: &Profile,
+        drawn: Counts,
+    ) -> Reading {
         let kind = (mark.step == Step::Continuation).then_some(PromptType::Continuation);
         if self.declarations.is_on_its_line(drawn.linefeeds) {
             return self.prompts.read_declared(job, cursor, profile, kind, self.editing);

@@ -36,8 +36,10 @@ pub async fn run(server: &McpClient) -> Vec<Finding> {
         ("interrupt", shell.is_interrupted().await),
         ("close", shell.is_closed_with_its_daemon().await),
     ];
-    let passed: Vec<&str> = steps.iter().filter(|(_, it)| it.is_ok()).map(|(name, _)| *name).collect();
-    let mut findings = vec![Grade::Ok.on("self-test", format_args!("bash {version}: {}", passed.join(", ")))];
+    let passed: Vec<&str> =
+        steps.iter().filter(|(_, it)| it.is_ok()).map(|(name, _)| *name).collect();
+    let mut findings =
+        vec![Grade::Ok.on("self-test", format_args!("bash {version}: {}", passed.join(", ")))];
     for (name, error) in steps.into_iter().filter_map(|(name, it)| Some((name, it.err()?))) {
         let finding = Grade::Fail.on("self-test", format_args!("{name}: {error}"));
         findings.push(finding.fix("open an issue, with this line and the one on the system"));
@@ -61,13 +63,16 @@ impl Shell<'_> {
     async fn expect(&self, input: &str, expected: &str) -> Result<()> {
         let (header, body) = self.send(input).await?;
         if body != expected {
-            refuse!("expected {expected:?}, but got {header}\n{}", body.lines().last().unwrap_or(""));
+            refuse!(
+                "expected {expected:?}, but got {header}\n{}",
+                body.lines().last().unwrap_or("")
+            );
         }
         Ok(())
     }
 
     async fn declares(&self) -> Result<()> {
-        let (header, _) = self.send("sh -c 'exit 3'").await?;
+        let (header, _) = self.send("(exit 3)").await?;
         if !header.contains("last_exit=3") || header.contains("sure=false") {
             refuse!("expected a sure reply with last_exit=3, but got {header}");
         }
@@ -84,13 +89,14 @@ impl Shell<'_> {
     }
 
     async fn is_interrupted(&self) -> Result<()> {
-        let sleep = json!({ "input": "sh -c 'echo begun; exec sleep 600'", "wait_for": "begun" });
+        let sleep = json!({ "input": "(echo begun; command -p sleep 600)", "wait_for": "begun" });
         self.call("shell_send", sleep, "running").await?;
         self.call("session_control", json!({ "action": "interrupt" }), WAITING).await.map(drop)
     }
 
     async fn is_closed_with_its_daemon(&self) -> Result<()> {
-        let started = self.send("(trap '' HUP; sleep 60 >/dev/null 2>&1 & echo $!)").await;
+        let started =
+            self.send("(trap '' HUP; $(command -pv sleep) 60 >/dev/null & echo $!)").await;
         self.call("session_control", json!({ "action": "close" }), "completed").await?;
         let (_, body) = started?;
         let Ok(pid) = body.parse() else { refuse!("expected a pid, but got {body:?}") };

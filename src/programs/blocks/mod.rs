@@ -91,12 +91,14 @@ impl Situation {
         line.is_indented = indents && continuing && !editing && prompt.ends_with("  ");
         let is_fresh = prompt_type.is_none() && !editing && line.editor != Editor::FullScreen;
         let at_first_prompt = is_fresh && is_own_prompt;
-        let labels_output = profile.labels_output || matches!(blocks, Blocks::Debugger | Blocks::Pdb);
+        let labels_output =
+            profile.labels_output || matches!(blocks, Blocks::Debugger | Blocks::Pdb);
         Self { blocks, at_first_prompt, continuing, is_repl, is_declared, labels_output, line }
     }
 
     pub fn is_at_shell(self) -> bool {
-        matches!(self.blocks, Blocks::Shell | Blocks::ZshEval) && (self.at_first_prompt || self.continuing)
+        matches!(self.blocks, Blocks::Shell | Blocks::ZshEval)
+            && (self.at_first_prompt || self.continuing)
     }
 
     /// Python stops a block at an error, also where it has to be given it line by line.
@@ -183,7 +185,10 @@ pub fn plan(lines: &[String], begun: &[String], at: Situation) -> Result<Plan, U
         {
             all_at_once(lines, lines, at.line)
         }
-        Blocks::Pdb if at.at_first_prompt && let Some(count) = python::long_statement(lines) => {
+        Blocks::Pdb
+            if at.at_first_prompt
+                && let Some(count) = python::long_statement(lines) =>
+        {
             let typed = python::pdb_command(&lines[..count].join("\n"));
             Ok(Plan { steps: vec![at.line.submit(&typed)], lines: count, disguised: true })
         }

@@ -43,13 +43,16 @@ fn starts_with_command(line: &str) -> bool {
     let Some((first, rest)) = line.split_once(' ') else { return false };
     let is_keyword = is_compound(line) || matches!(first, "from" | "import" | "assert" | "del");
     let is_operand = |c: char| c.is_alphanumeric() || "_'\"[{".contains(c);
-    !is_keyword && first.chars().all(char::is_alphabetic) && rest.trim_start().starts_with(is_operand)
+    !is_keyword
+        && first.chars().all(char::is_alphabetic)
+        && rest.trim_start().starts_with(is_operand)
 }
 
 /// One line that makes pdb run `source` in the frame that it has stopped in.
 pub fn pdb_command(source: &str) -> String {
     // Two semicolons would end the command, even inside a string.
-    let literal = string_literal(&(source.trim_start_matches('!').to_owned() + "\n")).replace(';', "\\x3b");
+    let literal =
+        string_literal(&(source.trim_start_matches('!').to_owned() + "\n")).replace(';', "\\x3b");
     format!("!exec(compile({literal}, '<stdin>', 'single'))")
 }
 

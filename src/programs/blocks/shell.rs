@@ -19,7 +19,8 @@ pub fn starts_background_job(line: &str) -> bool {
 /// Whether there are commands after the one that names `program`.
 pub fn goes_on_after(lines: &[String], program: &str) -> bool {
     let is_command = |line: &&String| !line.trim().is_empty() && !line.trim().starts_with('#');
-    let names_it = |line: &String| line.split_whitespace().any(|word| program_name(word) == program);
+    let names_it =
+        |line: &String| line.split_whitespace().any(|word| program_name(word) == program);
     let commands: Vec<&String> = lines.iter().filter(is_command).collect();
     commands.iter().rposition(|line| names_it(line)).is_some_and(|at| at + 1 < commands.len())
 }
@@ -34,7 +35,8 @@ pub fn leaves_errexit_on(lines: &[String]) -> bool {
 fn sets_errexit(command: &str) -> Option<bool> {
     let words: Vec<&str> = command.trim().strip_prefix("set ")?.split_whitespace().collect();
     let is_it = |(index, word): &(usize, &&str)| {
-        word.starts_with(['-', '+']) && (word.contains('e') || words.get(index + 1) == Some(&"errexit"))
+        word.starts_with(['-', '+'])
+            && (word.contains('e') || words.get(index + 1) == Some(&"errexit"))
     };
     let (_, option) = words.iter().take_while(|word| **word != "--").enumerate().find(is_it)?;
     Some(option.starts_with('-'))

@@ -5,7 +5,15 @@ use super::*;
 
 fn first_prompt(blocks: Blocks, accepts_paste: bool, is_repl: bool) -> Situation {
     let line = InputLine { editor: Editor::Quoting, accepts_paste, is_indented: false, room: 80 };
-    Situation { blocks, at_first_prompt: true, continuing: false, is_repl, is_declared: false, labels_output: false, line }
+    Situation {
+        blocks,
+        at_first_prompt: true,
+        continuing: false,
+        is_repl,
+        is_declared: false,
+        labels_output: false,
+        line,
+    }
 }
 
 fn keys(plan: &Plan) -> Vec<&str> {

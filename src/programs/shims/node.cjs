@@ -26,19 +26,21 @@ function declarePrompts() {
   let own;
   let count = 0;
   let failed = false;
+  const mark = (/** @type {string} */ rest) =>
+    process.stdout.write(`\x1b]7788;${token};${declarer};${count};${rest}\x07`);
 
   prototype.displayPrompt = function (...options) {
     if (own === undefined) {
       own = this;
       watchErrors(this, () => (failed = true));
     }
+    if (this !== own || this.editorMode) return displayPrompt.apply(this, options);
+    count += 1;
+    mark('drawing');
     const result = displayPrompt.apply(this, options);
-    if (this === own && !this.editorMode) {
-      const step = this.getPrompt() === this._initialPrompt ? 'ready' : 'more';
-      const facts = `program=node;wraps=1;failed=${Number(failed)}`;
-      require('node:fs').writeSync(1, `\x1b]7788;${token};${declarer};${++count};${step};${facts}\x07`);
-      failed = false;
-    }
+    const step = this.getPrompt() === this._initialPrompt ? 'ready' : 'more';
+    mark(`${step};program=node;wraps=1;failed=${Number(failed)}`);
+    failed = false;
     return result;
   };
 }

@@ -14,9 +14,10 @@ if ! declare -F _replhold_hook >/dev/null; then
   _replhold_arrange() {
     local call='{ . "$REPLHOLD_SHIMS/prompts.bash" replhold_boot $? && :; } 9>&2 2>/dev/null'
     local first=${call/_boot/_first} last=${call/_boot/_last} newline=$'\n'
-    local own=${PROMPT_COMMAND-} count=${#PROMPT_COMMAND[@]}
-    local end=$own
-    [[ $count -gt 1 ]] && end=${PROMPT_COMMAND[*]: -1}
+    local own=${PROMPT_COMMAND:=} all
+    all=("${PROMPT_COMMAND[@]}")
+    local count=${#all[@]}
+    local end=${all[count - 1]}
     [[ $own == "$first"* && $end == *"$last" ]] && return 1
 
     own=${own//replhold_first/replhold_boot}

@@ -180,7 +180,8 @@ impl Inspector<'_> {
                 break;
             }
             let epolls = descriptors[searched..].iter().filter(|&&fd| self.is_epoll_instance(fd));
-            let inner: Vec<i32> = epolls.flat_map(|&fd| self.registered(fd as u64).unwrap_or_default()).collect();
+            let inner: Vec<i32> =
+                epolls.flat_map(|&fd| self.registered(fd as u64).unwrap_or_default()).collect();
             searched = descriptors.len();
             descriptors.extend(inner);
         }

@@ -72,8 +72,10 @@ const SYSTEM_RULES: &[Rule] = &[
         },
         // A display that repaints faster than it times out never gets to repeat a wait.
         verdict: |seen| {
-            let redraws_prompt = seen.prompt >= Likeness::Plausible && seen.on_one_line > REPAINTING;
-            (redraws_prompt || (seen.full_screen && seen.watched > REPAINTING)).then_some(Evidence::Settled)
+            let redraws_prompt =
+                seen.prompt >= Likeness::Plausible && seen.on_one_line > REPAINTING;
+            (redraws_prompt || (seen.full_screen && seen.watched > REPAINTING))
+                .then_some(Evidence::Settled)
         },
     },
     Rule {

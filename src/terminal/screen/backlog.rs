@@ -87,7 +87,8 @@ impl Backlog {
         }
         self.rows.insert(region.end - 1, Row::NEW);
         self.input_row = self.input_row.saturating_sub(1);
-        self.mark = self.mark.take().and_then(|it| Some(PromptStart { row: it.row.checked_sub(1)?, ..it }));
+        self.mark =
+            self.mark.take().and_then(|it| Some(PromptStart { row: it.row.checked_sub(1)?, ..it }));
     }
 
     /// The first mark counts, since some shells also turn bracketed paste on after their prompt.

@@ -96,7 +96,7 @@ pub struct Screen {
     answers: Answers,
     size: Size,
     bytes: u64,
-    /// The input that what is being typed stands for.
+    /// The input that what is being typed stands for, after its prompt.
     stood_for: Option<String>,
 }
 
@@ -106,7 +106,16 @@ impl Screen {
         let answers = Answers::default();
         let tap = Tap::new(size, answers.clone());
         let (filter, marks) = (Filter::default(), MarkReader::new(token.to_owned()));
-        Self { filter, parser: Processor::new(), tap, marks, answers, size, bytes: 0, stood_for: None }
+        Self {
+            filter,
+            parser: Processor::new(),
+            tap,
+            marks,
+            answers,
+            size,
+            bytes: 0,
+            stood_for: None,
+        }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<PlacedMark> {
@@ -123,8 +132,7 @@ impl Screen {
             Piece::Command(WRAPPER_COMMAND, _) if !tap.is_full_screen() => {
                 if let Some(input) = stood_for.take() {
                     tap.erase_input();
-                    let prompt = tap.backlog.recorder.echo.prompt.clone();
-                    draw_unrecorded(&(prompt + &input), parser, tap);
+                    draw_unrecorded(&input, parser, tap);
                 }
             }
             piece => apply(piece, parser, tap),
@@ -169,7 +177,7 @@ impl Screen {
     pub fn record_input(&mut self, input: &str) {
         self.tap.backlog.recorder.record_input(input);
         self.tap.backlog.input_row = self.tap.rows().line_at(self.tap.rows().cursor_row()).start;
-        self.stood_for = Some(input.to_owned());
+        self.stood_for = Some([&self.tap.backlog.recorder.echo.prompt, input].concat());
     }
 
     /// Records a kernel's cell, and draws it for those who watch.

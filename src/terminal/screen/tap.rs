@@ -192,7 +192,7 @@ impl Tap {
                 backlog.forget_mark();
                 backlog.set_mark(rows, Marker::Hook);
             }),
-            Step::Ready | Step::Continuation | Step::Left => {}
+            Step::Drawing | Step::Ready | Step::Continuation | Step::Left => {}
         }
     }
 

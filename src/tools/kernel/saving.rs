@@ -24,7 +24,9 @@ pub async fn checkpoint(
 ) -> Result<Outcome> {
     let name = name.unwrap_or_else(|| target.id.clone());
     if let Some(other) = checkpoints::namesake(&target.client.workspace, &name) {
-        refuse!("Nothing was saved: this disk takes \"{name}\" for the checkpoint \"{other}\". Choose another name.");
+        refuse!(
+            "Nothing was saved: this disk takes \"{name}\" for the checkpoint \"{other}\". Choose another name."
+        );
     }
     let op = KernelOp::Checkpoint { path: checkpoints::path(&target.client.workspace, &name) };
     let answer = target.ask(target.live()?, op, budget, Some(ticket)).await?;

@@ -200,8 +200,8 @@ impl Target<'_> {
             cwd: paths::starting_folder(self.client, None)?,
             interactive: true,
             kernel: Some(KernelLaunch { python, binary, loss }),
-input: None,
-terms: Terms::default(),
+            input: None,
+            terms: Terms::default(),
         })
     }
 

@@ -19,7 +19,9 @@ pub async fn exec(client: &Client, ticket: &Ticket, call: ShellExec) -> Result<O
     if let Some(input) = &call.input {
         super::require_text(input)?;
         if !is_interactive {
-            refuse!("Nothing was started: with interactive=false it could not read input. Leave one out.");
+            refuse!(
+                "Nothing was started: with interactive=false it could not read input. Leave one out."
+            );
         }
     }
     let mut terms = Terms::from(call.until);

@@ -79,7 +79,12 @@ pub async fn send_raw(client: &Client, ticket: &Ticket, call: ShellSendRaw) -> R
     Ok(answer.into())
 }
 
-pub async fn read(client: &Client, endings: &Endings, ticket: &Ticket, call: SessionRead) -> Result<Outcome> {
+pub async fn read(
+    client: &Client,
+    endings: &Endings,
+    ticket: &Ticket,
+    call: SessionRead,
+) -> Result<Outcome> {
     let query = Query::of(&call)?;
     if query.is_some() && (call.wait_for.is_some() || call.screen) {
         advise!(
@@ -102,7 +107,8 @@ pub async fn read(client: &Client, endings: &Endings, ticket: &Ticket, call: Ses
                 to.argument("screen")
             );
         }
-        return race::first_of(client, endings, ticket, &ids, call.wait_for, call.wait.budget()).await;
+        return race::first_of(client, endings, ticket, &ids, call.wait_for, call.wait.budget())
+            .await;
     }
     let run = sessions::resolve(client, ticket, &SessionChoice { session_id: ids.pop() })?;
     match query {

@@ -21,7 +21,8 @@ pub async fn first_of(
 ) -> Result<Outcome> {
     let runs: Vec<Run> = ids.iter().map(|id| sessions::named(client, id)).collect::<Result<_>>()?;
     // The same list can then be read again and again, until all have ended.
-    let (old, mut runs): (Vec<Run>, Vec<Run>) = runs.into_iter().partition(|run| endings.was_read(run));
+    let (old, mut runs): (Vec<Run>, Vec<Run>) =
+        runs.into_iter().partition(|run| endings.was_read(run));
     if runs.is_empty() {
         runs = old;
     }

@@ -85,9 +85,10 @@ fn action() -> impl Strategy<Value = Action> {
 /// Each line is `CALL.LINE`, so that it can be told from every other.
 fn ask_for(call: usize, kind: CallKind) -> Ask {
     match kind {
-        CallKind::Lines(count) => {
-            Ask::Send((0..count).map(|line| format!("{call}.{line}\n")).collect(), Default::default())
-        }
+        CallKind::Lines(count) => Ask::Send(
+            (0..count).map(|line| format!("{call}.{line}\n")).collect(),
+            Default::default(),
+        ),
         CallKind::Cell => Ask::Kernel(KernelOp::Execute { code: format!("{call}.0"), cell: None }),
         CallKind::Read => Ask::Read { wait_for: None, screen: false },
         CallKind::ReadUntilMatch => Ask::Read { wait_for: Regex::new("never").ok(), screen: false },

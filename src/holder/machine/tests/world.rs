@@ -240,8 +240,8 @@ impl World {
             editing: false,
             is_familiar: true,
             situation: Situation {
-is_declared: false,
-labels_output: false,
+                is_declared: false,
+                labels_output: false,
                 blocks: Blocks::LineByLine,
                 at_first_prompt: false,
                 continuing: false,
@@ -250,8 +250,8 @@ labels_output: false,
             },
             connection_was_reset: false,
             program: String::new(),
-is_pager: false,
-aftermath: Default::default(),
+            is_pager: false,
+            aftermath: Default::default(),
         };
         Event::Looked(Sight::Ready { prompt: prompt.into(), end: self.end() })
     }

@@ -90,7 +90,9 @@ fn is_table_row(canvas: &Canvas, row: usize, is_at_edge: bool) -> bool {
     }
     let lines_up = |other: usize| {
         let theirs = canvas.words(other);
-        let is_in_line = |word: &&Range<usize>| theirs.iter().any(|it| it.start == word.start || it.end == word.end);
+        let is_in_line = |word: &&Range<usize>| {
+            theirs.iter().any(|it| it.start == word.start || it.end == word.end)
+        };
         let has_text = canvas.text(other, 0..canvas.width()).contains(char::is_alphanumeric);
         has_text && anchors.iter().all(is_in_line)
     };

@@ -36,7 +36,8 @@ fn item(canvas: &Canvas, row: usize) -> Option<Item> {
     let first = canvas.text(row, words.first()?.clone());
     let has_pointer = first.strip_prefix(POINTERS) == Some("") || first == "->";
     let columns = words.get(usize::from(has_pointer))?.start..words.last()?.end;
-    let mut inks = canvas.row(row)[columns.clone()].iter().filter(|it| !it.is_blank()).map(|it| it.ink);
+    let mut inks =
+        canvas.row(row)[columns.clone()].iter().filter(|it| !it.is_blank()).map(|it| it.ink);
     let is_reversed = |ink: &Ink| ink.0 == PLAIN_BACKGROUND;
     let ink = inks.next().filter(|first| !is_reversed(first) && inks.all(|it| it == *first));
     let ink = ink.filter(|_| columns.len() <= ITEM_COLUMNS);
@@ -48,9 +49,12 @@ fn odd_one_out(list: &[Item]) -> Option<&Item> {
     let odd = |list: &'_ [Item]| -> Option<usize> {
         let inks: Vec<Ink> = list.iter().map(|item| item.ink).collect::<Option<_>>()?;
         let is_odd = |index: &usize| {
-            let mut others = inks.iter().enumerate().filter(|(at, _)| at != index).map(|(_, ink)| ink);
+            let mut others =
+                inks.iter().enumerate().filter(|(at, _)| at != index).map(|(_, ink)| ink);
             let usual = others.next().filter(|usual| others.all(|ink| ink == *usual));
-            usual.is_some_and(|usual| *usual != inks[*index] && (inks.len() > 2 || *usual == PLAIN_INK))
+            usual.is_some_and(|usual| {
+                *usual != inks[*index] && (inks.len() > 2 || *usual == PLAIN_INK)
+            })
         };
         only((0..inks.len()).filter(is_odd))
     };

@@ -25,7 +25,9 @@ def stop_stepping() -> None:
 
 def _is_ours(frame: FrameType) -> bool:
     name = frame.f_globals.get("__name__")
-    return str(name).startswith(("replhold.", "_replhold_")) or frame.f_code.co_filename.endswith("_kernel/boot.py")
+    return str(name).startswith(("replhold.", "_replhold_")) or frame.f_code.co_filename.endswith(
+        "_kernel/boot.py"
+    )
 
 
 def _in_cell(frame: FrameType | None) -> bool:

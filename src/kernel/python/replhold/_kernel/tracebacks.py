@@ -53,7 +53,9 @@ def _visible(stack: list[traceback.FrameSummary]) -> list[traceback.FrameSummary
     for frame in stack:
         file = frame.filename
         standard = file.startswith(shelter.STANDARD_FOLDER) and "-packages" not in file
-        ours = file.startswith(_MACHINERY) or _IPYTHON in file or _HOOKS in file or (ours and standard)
+        ours = (
+            file.startswith(_MACHINERY) or _IPYTHON in file or _HOOKS in file or (ours and standard)
+        )
         if not ours:
             kept.append(frame)
     return kept

@@ -13,7 +13,11 @@ _ALLOWS_TOP_LEVEL_AWAIT = 0x2000
 
 def adapt(module: "Any") -> None:
     """Gives the module an `input` of its own. A project's module of the same name is left alone."""
-    for known, reader in ("Pdb", _pdb_input), ("Cmd", _cmd_input), ("InteractiveConsole", _code_input):
+    for known, reader in (
+        ("Pdb", _pdb_input),
+        ("Cmd", _cmd_input),
+        ("InteractiveConsole", _code_input),
+    ):
         if getattr(getattr(module, known, None), "__module__", "") == module.__name__:
             module.input = reader
 
@@ -37,7 +41,9 @@ def _code_input(prompt: object = "") -> str:
     standard = sys.modules["code"].InteractiveConsole
     # A subclass may be for another language, as sqlite3's is.
     kind = type(console)
-    if any(getattr(kind, name, None) is not getattr(standard, name) for name in ("push", "runsource")):
+    if any(
+        getattr(kind, name, None) is not getattr(standard, name) for name in ("push", "runsource")
+    ):
         return marks.ask(prompt)
     # Our wrapper could not await.
     wraps = not console.compile.compiler.flags & _ALLOWS_TOP_LEVEL_AWAIT

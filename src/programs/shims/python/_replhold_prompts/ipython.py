@@ -26,14 +26,20 @@ class _Declarer:
         self.step, self.lines, self.facts = "ready", 0, self.failure()
         self.send(application, "start")
 
-    def after_render(self, application: "Any") -> None:
+    def before_render(self, application: "Any") -> None:
         text = application.current_buffer.text
         earlier, self.lines = self.lines, text.count("\n")
         if self.lines > earlier and text.rstrip(" ").endswith("\n"):
             marks.next_prompt()
             self.step, self.facts = "more", ""
-        # Every drawing repeats the mark, since it may have ended lines to make room below.
-        self.send(application, "left" if application.is_done else self.step, self.facts)
+            self.send(application, "drawing")
+
+    def after_render(self, application: "Any") -> None:
+        if application.is_done:
+            self.send(application, "left")
+        # It draws again once it knows where it is, and may then end lines to make room below.
+        elif not application.renderer.waiting_for_cpr:
+            self.send(application, self.step, self.facts)
 
     def failure(self) -> str:
         if self.program != "ipython":
@@ -55,6 +61,7 @@ def _follow(owner: "Any", program: str) -> None:
         if program == "ipython":
             marks.replace_input()
         application.on_reset += declarer.on_reset
+        application.before_render += declarer.before_render
         application.after_render += declarer.after_render
 
 
