@@ -258,6 +258,15 @@ def test_automatic_checkpoint_is_offered_after_a_crash(host, place):
     host.cell("precious").expect("42")
 
 
+def test_automatic_checkpoint_that_crashes_is_not_silent(host):
+    host.cell("import os\nclass Fatal:\n    def __reduce__(self): os.kill(os.getpid(), 9)\nit = Fatal()")
+
+    def is_reported():
+        return "an automatic checkpoint failed" in host.cell("x = 1", timeout_ms=5000).body
+
+    until(is_reported, "a reply says so", seconds=60)
+
+
 def test_automatic_checkpoint_skips_what_is_over_its_size_limit(host, place):
     host.cell("huge = bytes(3 * 10**9)\nsmall = [1]")
     assert "size limit" in automatic(place, holding="small")["skipped"]["huge"]

@@ -120,6 +120,13 @@ def test_block_runs_in_an_old_python(any_host, version):
     any_host.send("x = 1\n1 / 0").expect(has="ZeroDivisionError", failed="true")
 
 
+@pytest.mark.parametrize("version", ["3.11", "3.13"])
+def test_block_runs_in_the_asyncio_repl(any_host, version):
+    any_host.repl(f"{python(version)} -m asyncio")
+    any_host.send("async def f():\n\n    return await asyncio.sleep(0, 42)\nprint(1)").expect("1")
+    any_host.send("x = await f()\nx").expect("42", sure=None)
+
+
 def test_block_runs_in_pdb_and_in_its_interact(any_host):
     any_host.repl("python3 -c 'breakpoint(); pass'")
     any_host.send("for n in 4, 2:\n\n    print(n, end=';;')").expect("4;;2;;", prompt="(Pdb) ")

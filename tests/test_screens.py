@@ -1,5 +1,7 @@
 """Menus and full screens say what is selected."""
 
+import json
+
 import pytest
 from host import WAITING, python
 
@@ -81,6 +83,13 @@ def test_status_line_below_the_scrolling_rows_is_not_output(host):
     status = r"printf '\e7\e[1;39r\e8\e7\e[40;1Hno target\e8> '"
     host.repl(f"{status}; read line; echo $line; {status}; read").expect("")
     host.send("42").expect("42")
+
+
+def test_trace_of_any_bytes_is_json(place):
+    host = place.serve(REPLHOLD_TRACE="on")
+    host.start(r"printf '➜ \177\233'").expect(status="completed")
+    lines = (place.run_folder() / "trace.jsonl").read_bytes().splitlines()
+    assert "\x7f\x9b" in "".join(json.loads(line).get("bytes", "") for line in lines)
 
 
 def test_screen_shows_a_block_and_a_cell_as_they_were_written(host):

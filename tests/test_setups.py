@@ -32,7 +32,8 @@ SETUPS = {
     "zsh-vi": (
         "zsh",
         ".zshrc",
-        "bindkey -v; PROMPT=$'a\\nb '; zle-line-init() { zle reset-prompt; false }; zle -N zle-line-init",
+        "bindkey -v; PROMPT=$'a\\nb '\n"
+        "zle-line-init() { zle reset-prompt; false }; zle -N zle-line-init",
     ),
     "zsh-brackets": (
         "zsh",

@@ -111,7 +111,10 @@ def test_guess_from_looks_alone_is_weak(place):
     host.send("it").expect(sure="false", guess=None)
 
 
-LOOP = "import os, select, signal, sys, time\ndef answer(): print(eval(input()), end='\\ncmd> ', flush=True)\n"
+LOOP = """
+import os, select, signal, sys, time
+def answer(): print(eval(input()), end='\\ncmd> ', flush=True)
+"""
 WAITS = {
     "nested-epoll": """
 inner, outer = select.epoll(), select.epoll()

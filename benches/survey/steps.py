@@ -97,7 +97,7 @@ STEPS: dict[str, Callable[[Session], None]] = {
 
 def drive(session: Session) -> dict[str, str]:
     """What went wrong, by step. After a miss the next step gets a fresh session."""
-    misses = {}
+    misses: dict[str, str] = {}
     is_fresh_needed = True
     for name, step in STEPS.items():
         try:

@@ -59,7 +59,7 @@ struct Known {
 
 impl Known {
     fn is_marked(&self) -> bool {
-        matches!(self.herald, Herald::Mark(_))
+        matches!(self.herald, Herald::Mark { .. })
     }
 }
 
@@ -69,8 +69,10 @@ pub enum Herald {
     Nothing,
     /// Its line editor turned bracketed paste on.
     Announcement,
-    /// From this process.
-    Mark(Pid),
+    Mark {
+        pid: Pid,
+        is_shell: bool,
+    },
 }
 
 /// The prompts that each foreground job has waited at.
@@ -105,7 +107,7 @@ impl PromptHistory {
     /// Others may show the prompts of the job's processes that are gone.
     pub fn forget_marks(&mut self, job: Pid, is_gone: impl Fn(Pid) -> bool) {
         for known in self.known.iter_mut().filter(|known| known.job == job) {
-            if matches!(known.herald, Herald::Mark(pid) if is_gone(pid)) {
+            if matches!(known.herald, Herald::Mark { pid, .. } if is_gone(pid)) {
                 known.herald = Herald::Nothing;
             }
         }
@@ -191,12 +193,12 @@ impl PromptHistory {
         }
     }
 
-    /// Whether `text` is a prompt that another job marks and edits, as a replayed transcript shows.
+    /// Whether one of a shell's jobs shows that shell's prompt, as a replayed transcript does.
     fn is_declared_elsewhere(&self, text: &str, mode: InputMode) -> bool {
         let is_it = |known: &Known| {
-            known.is_marked()
-                && known.canonical != mode.canonical
-                && known.shape.trim().chars().count() > 1
+            matches!(known.herald, Herald::Mark { is_shell: true, .. })
+                && mode.canonical
+                && known.shape.trim() != ">"
                 && suffix_start(text, &known.shape) == Some(0)
         };
         self.known.iter().any(is_it)
@@ -254,8 +256,8 @@ mod tests {
     ) {
         let mut history = PromptHistory::default();
         history.learn(7, "calc[1]> ", EDITOR, Herald::Nothing);
-        history.learn(7, "marked> ", EDITOR, Herald::Mark(7));
-        history.learn(8, "box:~$ ", EDITOR, Herald::Mark(8));
+        history.learn(7, "marked> ", EDITOR, Herald::Mark { pid: 7, is_shell: false });
+        history.learn(8, "box:~$ ", EDITOR, Herald::Mark { pid: 8, is_shell: true });
         let cursor = Cursor { text: text.to_owned(), ..Cursor::default() };
         let reading = history.read(7, &cursor, mode, &Unknown);
         assert_eq!((reading.likeness, &text[reading.start..]), (likeness, prompt));

@@ -47,8 +47,10 @@ fn replay(path: &Path) -> Vec<(TracedVerdict, String)> {
 
 #[test]
 fn every_trace_gives_its_verdicts_again() {
-    let paths: Vec<PathBuf> = fs::read_dir(TRACES).unwrap().map(|it| it.unwrap().path()).collect();
-    assert!(!paths.is_empty());
+    let in_folder = |folder| fs::read_dir(Path::new(TRACES).join(folder)).unwrap();
+    let entries = in_folder("").chain(in_folder("survey")).map(|entry| entry.unwrap().path());
+    let paths: Vec<PathBuf> = entries.filter(|path| path.is_file()).collect();
+    assert!(paths.len() > 80);
     for path in paths {
         assert!(!replay(&path).is_empty(), "{} has no verdict", path.display());
     }

@@ -99,6 +99,8 @@ pub fn write_to(file: File, max_bytes: u64) {
     tracing_subscriber::fmt()
         .with_max_level(Level::TRACE)
         .without_time()
+        // It would spell some bytes in a way that is not JSON.
+        .with_ansi_sanitization(false)
         .with_level(false)
         .with_target(false)
         .log_internal_errors(false)

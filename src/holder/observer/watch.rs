@@ -377,7 +377,9 @@ impl Watch {
             && !is_silence
         {
             let herald = match verdict.pid() {
-                Some(pid) if verdict.is_declared() => Herald::Mark(pid),
+                Some(pid) if verdict.is_declared() => {
+                    Herald::Mark { pid, is_shell: verdict.profile.is_shell() }
+                }
                 _ if announced && screen.accepts_paste() => Herald::Announcement,
                 _ => Herald::Nothing,
             };

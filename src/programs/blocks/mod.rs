@@ -151,7 +151,7 @@ pub fn plan(lines: &[String], begun: &[String], at: Situation) -> Result<Plan, U
     let is_special_to_zsh = first.contains(['!', '#']) && !at.is_declared;
 
     match at.blocks {
-        Blocks::PythonExec if may_wrap && is_block => {
+        Blocks::PythonExec if may_wrap && is_block && !python::awaits(lines) => {
             all_at_once(lines, &python::statement_running(&lines.join("\n")), at.line)
         }
         Blocks::PythonExec if at.at_first_prompt && !is_block && can_paste && is_awkward => {

@@ -23,6 +23,20 @@ pub fn statement_running(source: &str) -> Vec<String> {
     lines
 }
 
+/// Whether they seem to await outside a function, which only the asyncio REPL itself can run.
+pub fn awaits(lines: &[String]) -> bool {
+    let mut is_in_definition = false;
+    lines.iter().filter(|line| !is_blank_or_comment(line)).any(|line| {
+        if !line.starts_with(char::is_whitespace) {
+            is_in_definition =
+                ["def ", "async def ", "class "].iter().any(|it| line.starts_with(it));
+        }
+        let code = line.split(['#', '"', '\'']).next().unwrap_or_default();
+        let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+        !is_in_definition && words.any(|word| word == "await")
+    })
+}
+
 /// How many of `lines` make up the first statement, if that is more than one. Before 3.13 pdb
 /// takes no such statement, and later it ends one at a blank line.
 pub fn long_statement(lines: &[String]) -> Option<usize> {

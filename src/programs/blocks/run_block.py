@@ -12,8 +12,8 @@ text = globals()["source"]
 name = "<block-" + str(sum(key.startswith("<block-") for key in linecache.cache) + 1) + ">"
 linecache.cache[name] = (len(text), None, text.splitlines(True), name)
 try:
-    tree = compile(text, name, "exec", ast.PyCF_ONLY_AST, True)
-    body = vars(tree)["body"]
+    tree = compile(text, name, "exec", int(ast.PyCF_ONLY_AST), True)
+    body = tree.body
     last = [body.pop()] if body and isinstance(body[-1], ast.Expr) else []
     eval(compile(tree, name, "exec", 0, True), frame.f_globals, frame.f_locals)
     if last:

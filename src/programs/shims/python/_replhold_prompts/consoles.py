@@ -8,7 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_ALLOWS_TOP_LEVEL_AWAIT = 0x2000
+# How the statement that runs a block starts and ends.
+_WRAPPER = ("(lambda b: b.eval(", ".__module__))")
 
 
 def adapt(module: "Any") -> None:
@@ -38,14 +39,13 @@ def _pdb_input(prompt: object = "") -> str:
 
 def _code_input(prompt: object = "") -> str:
     console: Any = sys._getframe(1).f_locals.get("self")
-    standard = sys.modules["code"].InteractiveConsole
     # A subclass may be for another language, as sqlite3's is.
-    kind = type(console)
-    if any(
-        getattr(kind, name, None) is not getattr(standard, name) for name in ("push", "runsource")
-    ):
+    methods = [getattr(type(console), name, None) for name in ("push", "runsource")]
+    if any(getattr(it, "__module__", "") not in ("code", "_pyrepl.console") for it in methods):
         return marks.ask(prompt)
-    # Our wrapper could not await.
-    wraps = not console.compile.compiler.flags & _ALLOWS_TOP_LEVEL_AWAIT
     step = "more" if console.buffer else "ready"
-    return marks.ask(prompt, step, f"program=python;wraps={wraps:d};{marks.failure()}")
+    text = marks.ask(prompt, step, f"program=python;wraps=1;{marks.failure()}")
+    # The asyncio REPL of some versions takes no statement of several lines.
+    while text.startswith(_WRAPPER[0]) and not text.endswith(_WRAPPER[1]):
+        text += "\n" + marks.ask("... ", "more", "program=python")
+    return text
