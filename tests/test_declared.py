@@ -2,7 +2,7 @@
 
 import pytest
 import servers
-from host import PROJECT, WAITING, python
+from host import PROJECT, WAITING, python, until
 
 linux = pytest.mark.linux
 OLD_BASH = PROJECT / "target/test-env/conda-bash/bin/bash"
@@ -160,3 +160,47 @@ def test_python_keeps_its_own_path_and_sitecustomize(host, place):
     (place.work / "sitecustomize.py").write_text("import builtins; builtins.answer = 42")
     host.repl(env={"PYTHONPATH": str(place.work)}).expect(sure=None)
     host.send("answer, [it for it in __import__('sys').path if 'shims' in it]").expect("(42, [])")
+
+
+@pytest.mark.parametrize("shell", ["bash --norc", "zsh -f", "fish", "dash"])
+def test_background_output_at_a_prompt_is_delivered(any_host, place, shell):
+    prompt = any_host.repl(shell).fields["prompt"]
+    any_host.send("sh -c 'until [ -e go ]; do sleep 0.01; done; echo; echo one; echo two' &")
+    (place.work / "go").touch()
+    until(lambda: any_host.read(grep="^two$").body, "it has printed")
+    any_host.read().expect(has="one\ntwo", status=WAITING)
+    any_host.send("echo 42").expect(has="42", prompt=prompt, sure=None)
+
+
+def test_node_still_awaits_after_an_error_in_the_background(host):
+    host.repl("node")
+    code = "setTimeout(() => missing); await new Promise(done => setTimeout(done, 600, 6 * 7))"
+    host.send(code).expect(has="42", failed=None, sure=None)
+    host.send("await Promise.reject(new Error())").expect(failed="true", sure=None)
+
+
+def test_question_from_the_background_is_not_taken_for_the_prompt(any_host):
+    any_host.repl("node")
+    asking = "bash -c 'read -s -p Password: word'"
+    any_host.send(
+        f'void setTimeout(() => child_process.execSync("{asking}", {{stdio: "inherit"}}), 200)'
+    )
+    until(lambda: any_host.read().fields.get("prompt_type") == "password", "it asks")
+
+
+def test_no_mark_reaches_a_terminal_that_a_program_makes(host, place):
+    spawn = "import pty, sys; pty.spawn(sys.argv[1:])"
+    for command in "bash --norc", "zsh", "dash", "fish", "python3 -q":
+        host.repl(f"python3 -c '{spawn}' {command} | tee shown")
+        host.raw("exit\n" if "python" not in command else "exit()\n")
+        host.control("close")
+        shown = (place.work / "shown").read_bytes()
+        assert shown and b"7788" not in shown
+
+
+@linux
+def test_psql_takes_a_copys_rows(postgres, host):
+    host.repl(f"psql -Atq {postgres}")
+    block = "create temp table t (a text);\ncopy t from stdin;\na\nb\n\\.\ntable t;"
+    host.send(block).expect(has="a\nb", status=WAITING, transaction="none")
+    host.send("\\c missing\nselect 42;", stop_on_error=True).expect(has="line 2 of 2 was not sent")

@@ -258,13 +258,19 @@ def test_automatic_checkpoint_is_offered_after_a_crash(host, place):
     host.cell("precious").expect("42")
 
 
-def test_automatic_checkpoint_that_crashes_is_not_silent(host):
-    host.cell("import os\nclass Fatal:\n    def __reduce__(self): os.kill(os.getpid(), 9)\nit = Fatal()")
-
-    def is_reported():
-        return "an automatic checkpoint failed" in host.cell("x = 1", timeout_ms=5000).body
-
-    until(is_reported, "a reply says so", seconds=60)
+def test_automatic_checkpoint_that_crashes_is_not_silent(host, place):
+    code = """
+import os
+class Fatal:
+    def __reduce__(self):
+        open(f'crash-{os.getpid()}', 'w').close()
+        os.kill(os.getpid(), 9)
+it = Fatal()
+"""
+    for count, cell in enumerate([code, "x = 1"], start=1):
+        host.cell(cell).expect("")
+        until(lambda: len(list(place.work.glob("crash-*"))) >= count, "a copy crashes")  # noqa: B023
+    host.cell("x = 2").expect(has="an automatic checkpoint failed")
 
 
 def test_automatic_checkpoint_skips_what_is_over_its_size_limit(host, place):

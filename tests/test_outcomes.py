@@ -27,7 +27,7 @@ def test_shell_gives_each_status_and_each_new_folder(any_host, place, shell):
         ("python3 -q", "x = 1\n1 +", "print('SyntaxError: no')"),
         (f"{python('3.13', full=True)} -m IPython", "1 / 0", "print('SyntaxError: no')"),
         ("node", "missing", "console.log('Uncaught Error: no')"),
-        ("python3 -c 'breakpoint(); pass'", "missing", "p '*** no'"),
+        ("python3 -c 'breakpoint(); pass'", "missing", "print('*** no')"),
         ("sqlite3", "select missing;", "select 'an Error: no';"),
         pytest.param("gdb -q", "print missing", "print 1", marks=linux),
     ],
@@ -37,6 +37,26 @@ def test_error_is_flagged_once_and_its_lookalike_is_not(any_host, command, error
     any_host.send(error).expect(failed="true")
     any_host.read().expect(failed=None)
     any_host.send(lookalike).expect(failed=None)
+
+
+def test_same_exception_fails_again(host):
+    host.repl()
+    host.send("error = ValueError()")
+    for _ in range(2):
+        host.send("raise error").expect(failed="true")
+    host.send("import code; code.interact()").expect(failed=None)
+
+
+def test_shell_gives_the_status_of_a_program_that_a_key_ends(host):
+    host.repl("bash --norc")
+    host.send("dialog --yesno Sure 6 20")
+    host.raw("n").expect(last_exit=1)
+
+
+def test_open_bracket_is_a_continuation_even_without_a_prompt(any_host):
+    any_host.repl("tclsh")
+    any_host.send("expr {6 *").expect(prompt_type="continuation", guess=None)
+    any_host.send("7}").expect("42", prompt_type=None)
 
 
 def test_failure_reaches_the_read_that_gets_its_output(host):
@@ -128,7 +148,7 @@ def test_block_runs_in_the_asyncio_repl(any_host, version):
 
 
 def test_block_runs_in_pdb_and_in_its_interact(any_host):
-    any_host.repl("python3 -c 'breakpoint(); pass'")
+    any_host.repl("python3 -c 'from re import compile; breakpoint(); pass'")
     any_host.send("for n in 4, 2:\n\n    print(n, end=';;')").expect("4;;2;;", prompt="(Pdb) ")
     any_host.send("interact")
     any_host.send("if True:\n\n    x = 42\nx").expect("42", status=WAITING)

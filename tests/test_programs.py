@@ -23,6 +23,7 @@ DECLARING = {
     "pdb",
     "ipdb",
     "node",
+    "gdb",
     "psql",
 }
 

@@ -107,6 +107,7 @@ def test_irbrc_loads_and_its_history_stays_empty(host, place):
     write(place, ".irbrc", "ANSWER = 42; IRB.conf[:SAVE_HISTORY] = 100")
     host.repl("irb")
     host.send('"a\tb".bytes << ANSWER').expect("=> [97, 9, 98, 42]")
+    host.send("<<END\na\n\nb\nEND").expect(r'=> "a\n\nb\n"')
     host.send("exit").expect(status="completed")
     assert not (place.home / ".irb_history").exists()
 
@@ -118,3 +119,45 @@ def test_path_from_an_interactive_shells_file_is_found(place, shell, file):
     write(place, file, f'{TMUX}\necho noise; export PATH="$HOME/tools:$PATH"')
     host = place.serve(PATH="/usr/bin:/bin", SHELL=shutil.which(shell))
     host.start("mine").expect("found")
+
+
+def test_nothing_that_prints_beside_a_slow_hook_is_lost(host, place):
+    write(place, ".bashrc", "PROMPT_COMMAND='sleep 0.1'")
+    host.repl("bash")
+    bodies = [host.send("for n in $(seq 40); do echo; echo n$n; sleep 0.02; done &").body]
+    while "n40" not in bodies[-1]:
+        assert len(bodies) < 200
+        bodies.append(host.send("true").body)
+    assert all(f"n{number}" in "".join(bodies) for number in range(1, 41))
+
+
+def test_exact_output_has_no_line_for_a_tall_prompt(host, place):
+    write(place, ".bashrc", "PROMPT_COMMAND='echo $PWD'; PS1='a\\nb\\n$ '")
+    code = "import replhold; replhold.shell('bash').send('cd /; echo 42').output"
+    host.cell(code).expect("'42'")
+
+
+@pytest.mark.parametrize(
+    ("shell", "change"),
+    [
+        ("bash", 'PROMPT_COMMAND="true; $PROMPT_COMMAND"'),
+        ("zsh", "precmd() { true; }"),
+        ("zsh", "precmd_functions=()"),
+        ("zsh", "precmd() { true; }; precmd_functions=()"),
+    ],
+)
+def test_changing_a_hook_gives_no_wrong_status(host, shell, change):
+    host.repl(shell)
+    assert host.send(f"{change}; (exit 3)").fields.get("last_exit") in (None, "3")
+    host.send("(exit 4)").expect(last_exit=4, sure=None)
+
+
+def test_fish_takes_a_venv_and_leaves_answers_to_read_alone(host):
+    host.repl("fish")
+    host.send("python3 -m venv --without-pip v; false")
+    host.send("set x 1").expect(last_exit=0)
+    assert "(v)" in host.send("source v/bin/activate.fish").expect("").fields["prompt"]
+    assert "(v)" not in host.send("deactivate").expect("").fields["prompt"]
+    host.send("read -P 'Name: ' x")
+    host.send("a)b")
+    host.send("echo $x").expect("a)b")

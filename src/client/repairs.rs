@@ -109,7 +109,11 @@ async fn path_of(
     let mut command = tokio::process::Command::new(shell);
     command.args([options, &format!("echo; echo {HERALD}; /usr/bin/printenv PATH")]);
     // With these, files that start a multiplexer take one to be running.
-    command.envs(variables.iter().cloned()).envs([("TMUX", "/dev/null,0,0"), ("STY", "replhold")]);
+    command.envs(variables.iter().cloned()).envs([
+        ("TMUX", "/dev/null,0,0"),
+        ("STY", "replhold"),
+        ("ZELLIJ", "0"),
+    ]);
     command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     sys::detach::without_terminal(command.as_std_mut());
     let mut child = command.kill_on_drop(true).spawn().ok()?;

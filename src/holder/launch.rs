@@ -112,6 +112,8 @@ fn start_run(
         command.env_remove(name);
     }
     programs.set_environment(&mut command, &launch.env, &placeholders);
+    // Our hooks keep quiet on any other, such as those that a test suite makes.
+    command.env("REPLHOLD_TTY", pty.path());
     command.env(Run::VARIABLE, run.name());
     let starting = format!("start the command in {}", launch.cwd.display());
     let pid = pty.spawn(command, launch.interactive).doing(starting)?;

@@ -69,12 +69,17 @@ impl Programs {
             }
             command.env(name, placeholders.fill(setting));
         }
-        for (name, SearchPath { first, unset }) in self.all().flat_map(|profile| &profile.paths) {
+        for (name, SearchPath { first, last, unset }) in
+            self.all().flat_map(|profile| &profile.paths)
+        {
             let own = given.get(name).cloned().or(std::env::var(name).ok());
             let own = own.filter(|path| !path.is_empty()).or(unset.clone());
             let rest = own.iter().flat_map(|path| path.split(':')).filter(|it| !is_shim(it));
-            let first = placeholders.fill(first);
-            command.env(name, [&*first].into_iter().chain(rest).collect::<Vec<_>>().join(":"));
+            let fill = |folder: &Option<String>| folder.as_ref().map(|it| placeholders.fill(it));
+            let (first, last) = (fill(first), fill(last));
+            let all: Vec<&str> =
+                first.as_deref().into_iter().chain(rest).chain(last.as_deref()).collect();
+            command.env(name, all.join(":"));
         }
         command.env(SHIMS_VARIABLE, placeholders.shims).env(TOKEN_VARIABLE, placeholders.token);
     }

@@ -53,7 +53,7 @@ pub struct Profile {
     pub environment: BTreeMap<String, String>,
     /// The same, but only where the variable is not set.
     pub defaults: BTreeMap<String, String>,
-    /// Folders put first in variables such as `PYTHONPATH`.
+    /// Folders added to variables such as `PYTHONPATH`.
     pub paths: BTreeMap<String, SearchPath>,
     /// Put after its name when it is the session's command.
     pub arguments: Vec<String>,
@@ -92,7 +92,8 @@ pub enum Trust {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SearchPath {
-    pub first: String,
+    pub first: Option<String>,
+    pub last: Option<String>,
     /// What programs take the variable to be where it is not set.
     pub unset: Option<String>,
 }
@@ -167,7 +168,9 @@ impl Profile {
             }
         }
         // No process could be started with these, so they would stop every session.
-        let paths = self.paths.iter().map(|(name, path)| (name, &path.first));
+        let paths = self.paths.iter().flat_map(|(name, it)| {
+            it.first.iter().chain(&it.last).map(move |folder| (name, folder))
+        });
         for (name, value) in self.environment.iter().chain(&self.defaults).chain(paths) {
             if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
                 return Some(format!("[environment] cannot set {name:?}: it holds = or a NUL"));

@@ -24,8 +24,8 @@ pub use notice::{Because, Notice};
 pub use pattern::compile_pattern;
 pub use remark::Remark;
 pub use report::{
-    Cut, Doing, Excerpt, Exit, Image, Interpreter, KernelReport, Label, Lines, Picture, PromptType,
-    Report, Status, Summary, Transaction,
+    Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Label, Lines, Occupation, Picture,
+    PromptType, Report, Status, Summary, Transaction,
 };
 
 pub const VERSION: u32 = 3;

@@ -135,6 +135,7 @@ pub enum Because {
     AsksToConfirm,
     ConnectionReset,
     LineFailed,
+    OnlySilent,
     Unquotable,
 }
 
@@ -150,6 +151,7 @@ impl Because {
             Self::CellEnded => "the cell had ended",
             Self::AsksForPassword => "it asks for a password",
             Self::AsksToConfirm => "it asks for confirmation",
+            Self::OnlySilent => "the program shows no prompt, and may not be reading yet",
             Self::LineFailed => "the line before failed",
             Self::ConnectionReset => {
                 "the connection was reset, so they would run outside the transaction"

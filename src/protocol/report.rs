@@ -15,7 +15,7 @@ pub struct Report {
     pub unsure: bool,
     /// That guess rests on silence, or on text that only looks like a prompt.
     pub is_weak_guess: bool,
-    pub doing: Option<Doing>,
+    pub doing: Option<Occupation>,
     pub exit: Option<Exit>,
     /// The status of a shell's last command.
     pub last_exit: Option<i32>,
@@ -53,7 +53,7 @@ pub struct Label {
 /// What a running program is at, from the least to the most active.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Doing {
+pub enum Occupation {
     /// On a lock, a socket or a pipe.
     Blocked,
     /// On a timer.
@@ -61,7 +61,7 @@ pub enum Doing {
     Computing,
 }
 
-impl Doing {
+impl Occupation {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Blocked => "blocked",

@@ -6,6 +6,7 @@
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use portable_pty::{MasterPty, PtySize};
@@ -155,6 +156,11 @@ impl Pty {
 
     pub fn foreground_group(&self) -> Option<Pid> {
         self.master.process_group_leader()
+    }
+
+    /// Its name under `/dev`.
+    pub fn path(&self) -> PathBuf {
+        self.master.tty_name().unwrap_or_default()
     }
 
     pub fn identity(&self) -> io::Result<Identity> {

@@ -59,7 +59,7 @@ pub struct Mark {
 }
 
 /// Where a declarer's marks have got to.
-struct Progress {
+struct Reached {
     declarer: String,
     count: u64,
     step: Step,
@@ -70,7 +70,7 @@ struct Progress {
 pub struct MarkReader {
     token: String,
     /// The most recent last.
-    latest: VecDeque<Progress>,
+    latest: VecDeque<Reached>,
 }
 
 impl MarkReader {
@@ -113,7 +113,7 @@ impl MarkReader {
             self.latest.remove(stale);
         }
         let declarer = declarer.to_owned();
-        self.latest.push_back(Progress { declarer, count, step, facts: facts.clone() });
+        self.latest.push_back(Reached { declarer, count, step, facts: facts.clone() });
         Some(Mark { step, pid, is_fresh: true, facts })
     }
 }

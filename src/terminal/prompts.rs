@@ -113,6 +113,11 @@ impl PromptHistory {
         }
     }
 
+    /// Where a prompt that the job has waited at starts, at the end of `text`.
+    pub fn find_known(&self, job: Pid, text: &str) -> Option<usize> {
+        self.of(job).filter_map(|known| suffix_start(text, &known.shape)).min()
+    }
+
     /// The same as [`Self::read`], on the line where a program has declared its prompt.
     pub fn read_declared(
         &self,
@@ -123,7 +128,7 @@ impl PromptHistory {
         editing: bool,
     ) -> Reading {
         let text = &cursor.text;
-        let familiar = || self.of(job).filter_map(|known| suffix_start(text, &known.shape)).min();
+        let familiar = || self.find_known(job, text);
         let profiled = || Some(style.find_prompt(text)?.0);
         let start = cursor.marked_start.or_else(familiar).or_else(profiled).unwrap_or(0);
         let likeness =

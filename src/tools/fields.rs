@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde_json::{Map, Value};
 
-use crate::protocol::{Doing, Exit, Report};
+use crate::protocol::{Exit, Occupation, Report};
 
 struct Field {
     key: &'static str,
@@ -26,7 +26,7 @@ impl Fields {
         let highlighted = report.highlighted.join(" | ");
         fields
             .maybe("prompt_type", report.prompt_type.map(|kind| kind.as_str()))
-            .maybe("doing", report.doing.map(Doing::as_str))
+            .maybe("doing", report.doing.map(Occupation::as_str))
             .maybe("last_exit", report.last_exit)
             .maybe("cwd", report.cwd.as_deref())
             .flag("failed", report.failed)

@@ -2,6 +2,7 @@
 
 use crate::holder::events::Aftermath;
 use crate::holder::observer::{Verdict, Watch};
+use crate::programs::Trust;
 use crate::store::markup::Show;
 use crate::store::transcript::{Position, Writer};
 use crate::terminal::marks::Step;
@@ -34,6 +35,7 @@ impl AftermathReader {
         let mark = verdict.mark.as_ref().filter(|_| verdict.is_declared());
         let facts = mark.map(|mark| mark.facts.clone()).unwrap_or_default();
         let is_own_prompt = mark.is_some()
+            || verdict.profile.trust == Trust::Always
             || verdict.cursor.tag.is_some()
             || verdict.profile.find_prompt(verdict.prompt()).is_some();
         let failed = if facts.failed.is_some() {

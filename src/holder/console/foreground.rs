@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::holder::observer::{Candidate, Job, Member};
 use crate::programs::{Programs, program_name};
-use crate::protocol::{Doing, Notice};
+use crate::protocol::{Notice, Occupation};
 use crate::sys::probe::{Activity, Probe};
 use crate::sys::process::{self, Pid, Process, State, Tree};
 use crate::sys::pty::Modes;
@@ -40,13 +40,13 @@ fn activities(probe: &mut Option<Probe>, programs: &Programs, process: &Process)
 }
 
 /// `threads` has the main one first.
-fn doing(threads: &[Activity]) -> Option<Doing> {
+fn doing(threads: &[Activity]) -> Option<Occupation> {
     match threads.first()? {
-        _ if threads.contains(&Activity::Running) => Some(Doing::Computing),
+        _ if threads.contains(&Activity::Running) => Some(Occupation::Computing),
         Activity::Sleeping | Activity::Napping | Activity::Listening { timeout: Some(_), .. } => {
-            Some(Doing::Sleeping)
+            Some(Occupation::Sleeping)
         }
-        Activity::Blocked | Activity::Awaiting => Some(Doing::Blocked),
+        Activity::Blocked | Activity::Awaiting => Some(Occupation::Blocked),
         _ => None,
     }
 }
@@ -100,12 +100,10 @@ impl Foreground {
             .map(|process| (process, activities(&mut self.probe, &self.programs, process)))
             .collect();
         let in_group = || seen.iter().filter(|(process, _)| process.group == group);
-        let session = in_group().next().map(|(process, _)| process.session);
         let member = |(process, threads): &(&Process, Vec<Activity>)| Member {
             pid: process.pid,
             is_running: process.state == State::Running
                 || threads.first() == Some(&Activity::Running),
-            is_on_our_terminal: Some(process.session) == session,
         };
         let mut job = Job {
             group,
@@ -173,17 +171,17 @@ impl Foreground {
     }
 
     /// What the job is at. A process that has children is mostly waiting for them.
-    pub fn doing(&mut self, group: Pid) -> Option<Doing> {
+    pub fn doing(&mut self, group: Pid) -> Option<Occupation> {
         self.tree.refresh();
         let Self { tree, probe, programs, .. } = self;
         let members: Vec<&Process> = tree.members().filter(|it| it.group == group).collect();
         let of_process = |process: &&Process| {
             let is_parent = members.iter().any(|other| other.parent == process.pid);
             let doing = match process.state {
-                State::Running => Some(Doing::Computing),
+                State::Running => Some(Occupation::Computing),
                 _ => doing(&activities(probe, programs, process)),
             };
-            doing.filter(|doing| !is_parent || *doing == Doing::Computing)
+            doing.filter(|doing| !is_parent || *doing == Occupation::Computing)
         };
         members.iter().filter_map(of_process).max()
     }

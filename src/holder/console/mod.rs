@@ -24,7 +24,7 @@ use super::events::{Extent, Keystrokes, Sight};
 use super::observer::{InputKind, Observer, Sample, Verdict};
 use crate::programs::Programs;
 use crate::protocol::Notice;
-use crate::protocol::{Doing, Moment, PromptType, Report};
+use crate::protocol::{Moment, Occupation, PromptType, Report};
 use crate::store::transcript::{Position, Writer};
 use crate::sys::pty::Pty;
 use crate::sys::{Interest, clock, process};
@@ -371,7 +371,7 @@ impl Console {
         self.observer.watch().earlier().is_some_and(is_at_keys)
     }
 
-    pub fn doing(&mut self) -> Option<Doing> {
+    pub fn doing(&mut self) -> Option<Occupation> {
         self.foreground.doing(self.pty.foreground_group()?)
     }
 
@@ -400,6 +400,7 @@ impl Console {
             mode: InputMode { canonical: modes.canonical, echo: modes.echo },
             unread_input: unread_input || has_typed,
             heeds_silence: self.foreground.heeds_silence(),
+            is_mid_statement: self.prompts.is_mid_statement(),
             watched,
         };
         let Some(verdict) = self.observer.look(clock::now(), &sample) else {

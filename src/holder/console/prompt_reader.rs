@@ -7,7 +7,7 @@ use super::repl::ReplCheck;
 use crate::holder::events::{Aftermath, Prompt, Spot};
 use crate::holder::observer::Verdict;
 use crate::limits;
-use crate::programs::blocks::{Situation, Standing};
+use crate::programs::blocks::{Blocks, Credentials, Situation, lines_of, lines_until_closed};
 use crate::programs::{Profile, Programs};
 use crate::terminal::prompts::Likeness;
 use crate::terminal::questions::{asks_for_confirmation, find_question_above};
@@ -28,6 +28,8 @@ pub struct PromptReader {
     linefeeds_at_input: u64,
     /// The cursor's line had text then, or was about to show that input.
     ends_a_line: bool,
+    /// The lines typed since the first prompt of a program that shows none while brackets are open.
+    statement: Option<Vec<String>>,
 }
 
 impl PromptReader {
@@ -35,8 +37,16 @@ impl PromptReader {
     pub fn note_input(&mut self, text: Option<&str>, screen: &Screen) {
         let line = text.filter(|line| line.len() < LAST_LINE_BYTES).map(typing::unquoted);
         line.unwrap_or_default().trim().clone_into(&mut self.last_line);
+        self.statement.take_if(|_| text.is_none_or(|text| !text.ends_with(['\r', '\n'])));
+        if let Some(statement) = &mut self.statement {
+            statement.extend(lines_of(text.unwrap_or_default()));
+        }
         self.linefeeds_at_input = screen.counts().linefeeds;
         self.ends_a_line = text.is_some() || !screen.is_at_line_start();
+    }
+
+    pub fn is_mid_statement(&self) -> bool {
+        self.statement.as_ref().is_some_and(|it| !it.is_empty() && lines_until_closed(it).is_none())
     }
 
     pub fn read(
@@ -49,9 +59,14 @@ impl PromptReader {
         let Verdict { profile, reading, editing, .. } = verdict;
         let text = verdict.prompt();
         let is_repl = self.repl.is_repl(verdict, screen, &self.last_line, foreground, programs);
+        if reading.kind.is_none() {
+            let is_at_first =
+                profile.blocks == Blocks::Balanced && profile.prompt.find(text).is_some();
+            self.statement = is_at_first.then(Vec::new);
+        }
         let line = input_line(verdict, screen);
         let (question, spot) = self.question_and_spot(verdict, screen);
-        let standing = Standing { is_repl, is_declared: verdict.is_declared() };
+        let credentials = Credentials { is_repl, is_declared: verdict.is_declared() };
         let program = verdict.waiter.as_ref().map(|it| it.program.clone()).unwrap_or_default();
         let ends_page = |it: &Rc<Profile>| it.page_end.find(&verdict.cursor.text).is_some();
         Prompt {
@@ -63,7 +78,7 @@ impl PromptReader {
             is_full_screen: screen.is_full_screen(),
             editing: *editing,
             is_familiar: reading.likeness == Likeness::Familiar,
-            situation: Situation::at(profile, text, reading.kind, *editing, standing, line),
+            situation: Situation::at(profile, text, reading.kind, *editing, credentials, line),
             connection_was_reset: false,
             is_pager: programs.named(&program).relay && !editing && programs.all().any(ends_page),
             program,

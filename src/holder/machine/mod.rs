@@ -37,6 +37,7 @@ use crate::protocol::{Because, KernelOp, Moment, Notice};
 use crate::store::Reason;
 use crate::store::events::Logged;
 use crate::store::transcript::Position;
+use crate::terminal::readiness::Evidence;
 use crate::terminal::typing::After;
 use calls::Calls;
 use news::News;
@@ -455,6 +456,10 @@ impl Machine {
         {
             let (origin, conditions, is_start) = (origin.clone(), conditions.clone(), *is_start);
             let refusal = match self.waits.clear(&origin, number, prompt.question.is_some()) {
+                // It may yet ask for something else, and its sender has seen nothing of it.
+                _ if is_start && prompt.evidence == Evidence::Silence => {
+                    Notice::InputNotSent { because: Because::OnlySilent }
+                }
                 _ if is_persons_line => Notice::PersonIsTyping,
                 Clearance::Undecided => return,
                 Clearance::UnseenQuestion => {

@@ -115,17 +115,11 @@ impl Declarations {
         let Some(declarer) = job.members.iter().find(|member| is_declarer(member.pid)) else {
             return (no_word, None);
         };
-        let has_rival = declarer.is_on_our_terminal
-            && job.listening != Listening::Unknown
+        let has_rival = job.listening != Listening::Unknown
             && innermost.is_some_and(|listener| listener.pid != declarer.pid);
         let is_confirmed = match standing.is_proof {
             true => !declarer.is_running || now.since(standing.at) >= DRAWING,
-            // Behind a relay the terminal is always raw, which then says nothing.
-            false => {
-                !declarer.is_running
-                    && !mode.canonical
-                    && (declarer.is_on_our_terminal || standing.mark.is_fresh)
-            }
+            false => !declarer.is_running && !mode.canonical,
         };
         if standing.is_edited || has_rival || sample.unread_input || !is_confirmed {
             return (Word::Unconfirmed, Some(&standing.mark));
@@ -133,6 +127,16 @@ impl Declarations {
         // Whatever is printed from now on comes from the background.
         standing.is_proof = true;
         (Word::Given, Some(&standing.mark))
+    }
+
+    /// Whether a program has declared its own prompt, rather than some code's question.
+    pub fn is_at_own_prompt(&self) -> bool {
+        self.standing.as_ref().is_some_and(|standing| standing.mark.facts.program.is_some())
+    }
+
+    /// Something else has taken the terminal.
+    pub fn withdraw(&mut self) {
+        self.standing = None;
     }
 
     /// Whether the cursor is still on the line of the standing mark.
@@ -194,14 +198,20 @@ mod tests {
             threads: Busiest::Nobody,
             processes: Busiest::Blocked,
             candidates: vec![Candidate { pid: 7, program: "bash".to_owned() }],
-            members: vec![Member { pid: 7, is_running: false, is_on_our_terminal: true }],
+            members: vec![Member { pid: 7, is_running: false }],
             cpu: Duration::ZERO,
             is_stalled: false,
             is_napping: false,
         };
         let mode = InputMode::default();
-        let mut sample =
-            Sample { job, mode, unread_input: false, heeds_silence: true, watched: Duration::ZERO };
+        let mut sample = Sample {
+            job,
+            mode,
+            unread_input: false,
+            heeds_silence: true,
+            is_mid_statement: false,
+            watched: Duration::ZERO,
+        };
         let mut declarations = Declarations::default();
         let mut linefeeds = 0;
         for then in story {

@@ -16,6 +16,9 @@ pub struct Sample {
     pub unread_input: bool,
     /// Whether mere silence may mean a wait: not with an empty stdin, nor in a cell.
     pub heeds_silence: bool,
+    /// What we have typed leaves brackets open, in a program that then shows no prompt.
+    #[serde(default)]
+    pub is_mid_statement: bool,
     /// Time for which a call has been waiting for a verdict.
     pub watched: Duration,
 }
@@ -50,6 +53,4 @@ pub struct Candidate {
 pub struct Member {
     pub pid: Pid,
     pub is_running: bool,
-    /// Otherwise a relay has given it a terminal of its own.
-    pub is_on_our_terminal: bool,
 }

@@ -12,6 +12,7 @@ use crate::protocol::{Moment, PromptType};
 use crate::sys::process::Pid;
 use crate::terminal::marks::{Mark, Step};
 use crate::terminal::prompts::{Herald, InputMode, Likeness, PromptHistory, Reading};
+use crate::terminal::questions::{asks_for_confirmation, asks_for_secret};
 use crate::terminal::readiness::{self, Busiest, Evidence, Listening, Observation};
 use crate::terminal::screen::{Counts, Cursor, PlacedMark, Screen};
 use crate::terminal::typing;
@@ -211,6 +212,8 @@ impl Watch {
     }
 
     pub(super) fn note_mark(&mut self, now: Moment, mark: PlacedMark) {
+        // Keys such as `q` may have ended a program, and the shell's line is then a fresh one.
+        self.editing &= mark.mark.step != Step::BeforeHooks;
         self.declarations.note_mark(now, mark);
     }
 
@@ -268,6 +271,9 @@ impl Watch {
 
         let mut cursor = screen.cursor();
         let drawn = screen.counts();
+        if self.is_prompt_overtaken(job.group, &cursor, *mode) {
+            self.declarations.withdraw();
+        }
         let (word, mark) = self.declarations.judge(now, sample, drawn.linefeeds);
         let mark = mark.cloned();
         let declared = mark.as_ref().and_then(|mark| self.identify_declarer(mark, job));
@@ -278,11 +284,14 @@ impl Watch {
             cursor.ignore_tag();
         }
         let editing = self.editing && drawn.linefeeds == self.at_input.linefeeds;
-        // Behind a relay any program may follow the one that declared, with the same prompt.
-        let is_here = |pid| job.members.iter().any(|it| it.pid == pid && it.is_on_our_terminal);
-        self.prompts.forget_marks(job.group, |pid| !is_here(pid));
+        self.prompts.forget_marks(job.group, |pid| job.members.iter().all(|it| it.pid != pid));
         let reading = match mark.as_ref().filter(|_| is_declared) {
             Some(mark) => self.read_declared(mark, job.group, &cursor, &profile, drawn),
+            None if sample.is_mid_statement && cursor.text.is_empty() => Reading {
+                start: 0,
+                likeness: Likeness::Familiar,
+                kind: Some(PromptType::Continuation),
+            },
             None => self.prompts.read(job.group, &cursor, *mode, &*profile),
         };
         // A script that has shown an interpreter's prompt may only be passing it on.
@@ -325,6 +334,16 @@ impl Watch {
         (rule, verdict)
     }
 
+    /// Whether something in the background has put a question after a declared prompt.
+    fn is_prompt_overtaken(&self, job: Pid, cursor: &Cursor, mode: InputMode) -> bool {
+        let text = &cursor.text;
+        !self.editing
+            && self.declarations.is_at_own_prompt()
+            && (asks_for_secret(text, mode.echo) || asks_for_confirmation(text))
+            && self.prompts.has_any(job)
+            && self.prompts.find_known(job, text).is_none()
+    }
+
     fn read_declared(
         &self,
         mark: &Mark,
@@ -337,7 +356,11 @@ impl Watch {
         if self.declarations.is_on_its_line(drawn.linefeeds) {
             return self.prompts.read_declared(job, cursor, profile, kind, self.editing);
         }
-        // An editor has gone on to a further line, or else background output has buried the prompt.
+        // Background output has come between. The prompt may have been drawn again below it.
+        if let Some(start) = self.prompts.find_known(job, &cursor.text).filter(|_| kind.is_none()) {
+            return Reading { start, likeness: Likeness::Familiar, kind };
+        }
+        // Or an editor has gone on to a further line.
         let start = if kind.is_some() { 0 } else { cursor.text.len() };
         Reading { start, likeness: Likeness::Blank, kind }
     }
@@ -373,6 +396,7 @@ impl Watch {
             verdict.reading = earlier.reading.clone();
         } else if is_new_prompt
             && verdict.reading.likeness != Likeness::Blank
+            && !verdict.prompt().is_empty()
             && !verdict.is_password()
             && !is_silence
         {

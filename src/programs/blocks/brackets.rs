@@ -1,8 +1,8 @@
 //! Where a statement of Lisp or Tcl ends.
 
-/// How many of `lines` it takes to close the brackets that the first one opens, or 1 if they never
-/// do. A wrong count only means that a line waits for a prompt, or does not.
-pub fn lines_until_closed(lines: &[String]) -> usize {
+/// How many of `lines` it takes to close the brackets that the first one opens, if they ever do.
+/// A wrong count only means that a line waits for a prompt, or does not.
+pub fn lines_until_closed(lines: &[String]) -> Option<usize> {
     let mut depth = 0;
     let mut is_in_string = false;
     for (index, line) in lines.iter().enumerate() {
@@ -21,10 +21,10 @@ pub fn lines_until_closed(lines: &[String]) -> usize {
             }
         }
         if depth <= 0 && !is_in_string && !line.ends_with('\\') {
-            return index + 1;
+            return Some(index + 1);
         }
     }
-    1
+    None
 }
 
 #[cfg(test)]
@@ -40,8 +40,8 @@ mod tests {
     #[case::in_a_string("(display \")\n\")\n(f)", 2)]
     #[case::escaped("(list #\\)\n  1)\n(f)", 2)]
     #[case::comment("proc f {} {\n  # }\n}\nf", 3)]
-    #[case::never("(f\n  1", 1)]
+    #[case::never("(f\n  1", 0)]
     fn a_statement_ends_with_its_brackets(#[case] block: &str, #[case] expected: usize) {
-        assert_eq!(lines_until_closed(&lines_of(block)), expected);
+        assert_eq!(lines_until_closed(&lines_of(block)).unwrap_or(0), expected);
     }
 }

@@ -9,6 +9,7 @@ mod tests;
 
 use serde::Deserialize;
 
+pub use brackets::lines_until_closed;
 pub use python::string_literal as python_literal;
 pub use shell::quote as shell_quote;
 
@@ -62,7 +63,7 @@ pub struct Situation {
 
 /// How far a prompt is known to be the program's own.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Standing {
+pub struct Credentials {
     pub is_repl: bool,
     pub is_declared: bool,
 }
@@ -74,7 +75,7 @@ impl Situation {
         prompt: &str,
         prompt_type: Option<PromptType>,
         editing: bool,
-        Standing { is_repl, is_declared }: Standing,
+        Credentials { is_repl, is_declared }: Credentials,
         mut line: InputLine,
     ) -> Self {
         let blocks = profile.blocks;
@@ -223,7 +224,7 @@ fn all_at_once(lines: &[String], typed: &[String], at: InputLine) -> Result<Plan
 }
 
 fn balanced(lines: &[String], at: InputLine) -> Result<Plan, Unquotable> {
-    let statement = &lines[..brackets::lines_until_closed(lines)];
+    let statement = &lines[..brackets::lines_until_closed(lines).unwrap_or(1)];
     require_quotable(statement, at)?;
     // It would pass over an empty line, and show no new prompt.
     if statement.iter().all(|line| line.trim().is_empty()) {

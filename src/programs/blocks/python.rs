@@ -67,7 +67,9 @@ pub fn pdb_command(source: &str) -> String {
     // Two semicolons would end the command, even inside a string.
     let literal =
         string_literal(&(source.trim_start_matches('!').to_owned() + "\n")).replace(';', "\\x3b");
-    format!("!exec(compile({literal}, '<stdin>', 'single'))")
+    // The debuggee may have its own `compile`.
+    let builtins = "__import__(().__class__.__module__)";
+    format!("!{builtins}.eval({builtins}.compile({literal}, '<stdin>', 'single'))")
 }
 
 /// Code is often quoted from inside a function, with all its lines indented.

@@ -1,4 +1,4 @@
-//! What can be told of a shell's input from its text. Only remarks depend on it.
+//! What can be told of a shell's input from its text. What is typed never depends on it.
 
 use crate::programs::program_name;
 
@@ -13,7 +13,15 @@ pub fn quote(text: &str) -> String {
 
 pub fn starts_background_job(line: &str) -> bool {
     let others = ["&&", ">&", "<&", "&>", "|&"];
-    others.iter().fold(line.to_owned(), |line, other| line.replace(other, "")).contains('&')
+    let mut quote = None;
+    let is_unquoted = |c: &char| {
+        if quote.take_if(|open| open == c).is_none() && matches!(c, '\'' | '"') {
+            quote.get_or_insert(*c);
+        }
+        quote.is_none()
+    };
+    let line: String = line.replace("\\&", "").chars().filter(is_unquoted).collect();
+    others.iter().fold(line, |line, other| line.replace(other, "")).contains('&')
 }
 
 /// Whether there are commands after the one that names `program`.
@@ -52,6 +60,7 @@ mod tests {
     #[rstest]
     #[case("serve &", true)]
     #[case("serve >log 2>&1 & echo $!", true)]
+    #[case("curl 'http://x/?a&b' \"c&d\" e\\&f", false)]
     #[case("build && serve &>log", false)]
     #[case("serve 2>&1 |& tee log", false)]
     fn an_ampersand_alone_starts_a_job(#[case] line: &str, #[case] expected: bool) {

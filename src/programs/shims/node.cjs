@@ -7,14 +7,14 @@ const place = process.execArgv.indexOf(__filename);
 if (place > 0) process.execArgv.splice(place - 1, 2);
 
 /** Calls `onError` whenever the REPL reports an error, which it keeps for `_error`. */
-function watchErrors(/** @type {object} */ repl, /** @type {() => void} */ onError) {
+function watchErrors(/** @type {object} */ repl, /** @type {(error: any) => void} */ onError) {
   let last = repl.lastError;
   Object.defineProperty(repl, 'lastError', {
     configurable: true,
     get: () => last,
     set: (error) => {
       last = error;
-      if (!String(error?.code).endsWith('_INTERRUPTED')) onError();
+      onError(error);
     },
   });
 }
@@ -26,15 +26,33 @@ function declarePrompts() {
   let own;
   let count = 0;
   let failed = false;
+  let isEvaluating = false;
+  let backgroundError;
   const mark = (/** @type {string} */ rest) =>
     process.stdout.write(`\x1b]7788;${token};${declarer};${count};${rest}\x07`);
 
+  // The REPL also shows its prompt after an error in the background, while it still awaits.
+  function follow(/** @type {object} */ repl) {
+    process.on('uncaughtExceptionMonitor', (error) => (backgroundError = error));
+    watchErrors(repl, (error) => {
+      if (error === backgroundError) return;
+      isEvaluating = false;
+      failed = !String(error?.code).endsWith('_INTERRUPTED');
+    });
+    const evaluate = repl.eval;
+    repl.eval = function (code, context, file, done) {
+      // Once `_error` is assigned, we hear of no error.
+      isEvaluating = !repl.underscoreErrAssigned;
+      return evaluate.call(this, code, context, file, (...results) => {
+        isEvaluating = false;
+        done(...results);
+      });
+    };
+  }
+
   prototype.displayPrompt = function (...options) {
-    if (own === undefined) {
-      own = this;
-      watchErrors(this, () => (failed = true));
-    }
-    if (this !== own || this.editorMode) return displayPrompt.apply(this, options);
+    if (own === undefined) follow((own = this));
+    if (this !== own || this.editorMode || isEvaluating) return displayPrompt.apply(this, options);
     count += 1;
     mark('drawing');
     const result = displayPrompt.apply(this, options);

@@ -3,11 +3,14 @@
 # PROMPT_COMMAND reads this file, rather than calling a function, because a nested bash inherits
 # only the variable. $1 says where in PROMPT_COMMAND it stands, $2 is $?, and 9 is the terminal.
 
+HISTFILE=/dev/null
+[[ ${_replhold_tty:=$(command -p tty)} == "${REPLHOLD_TTY-}" ]] || return "$2"
+
 if ! declare -F _replhold_hook >/dev/null; then
   _replhold_id=$$.$RANDOM$RANDOM _replhold_count=0 _replhold_has_begun=
 
   _replhold_mark() {
-    printf '\033]7788;%s;%s;%s;%s\007' "$REPLHOLD_MARK" "$_replhold_id" "$_replhold_count" "$1" >&9
+    builtin printf '\033]7788;%s\007' "$REPLHOLD_MARK;$_replhold_id;$_replhold_count;$1" >&9
   }
 
   # Puts us first and last, around the user's hooks. Fails if we were there already.
@@ -40,7 +43,6 @@ if ! declare -F _replhold_hook >/dev/null; then
     _replhold_status=$1 _replhold_has_begun=1
     [[ $_replhold_count == 0 ]] && _replhold_status=
     _replhold_count=$((_replhold_count + 1))
-    _replhold_mark hooks
   }
 
   # The prompts only name the marks, so another shell that inherits them shows nothing.
@@ -63,11 +65,20 @@ if ! declare -F _replhold_hook >/dev/null; then
 
   _replhold_hook() {
     case $1 in
-      replhold_first) _replhold_begin "$2" ;;
+      replhold_first)
+        _replhold_begin "$2"
+        # A command may have put another hook before us, whose status we then have.
+        [[ ${PROMPT_COMMAND-} == '{ . "$REPLHOLD_SHIMS'* ]] || _replhold_status=
+        _replhold_mark hooks
+        ;;
       replhold_last | replhold_boot)
         # Between the two ends it is a leftover, which a tool such as starship has kept.
         [[ $1 == replhold_boot && $_replhold_has_begun ]] && return
-        [[ $_replhold_has_begun ]] || _replhold_begin "$2"
+        if [[ ! $_replhold_has_begun ]]; then
+          _replhold_begin "$2"
+          # Only an element of its own gets the command's status.
+          [[ ${PROMPT_COMMAND[1]-} ]] || _replhold_status=
+        fi
         _replhold_arrange
         _replhold_finish
         ;;

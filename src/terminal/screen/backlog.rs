@@ -123,7 +123,7 @@ impl Backlog {
         let PromptStart { before, marker, .. } = self.mark.as_ref()?;
         match self.rows_since_mark(rows)? {
             0 => (!before_cursor.strip_prefix(before)?.is_empty()).then_some(before.len()),
-            above => (above <= PROMPT_ROWS || *marker == Marker::Hook).then_some(0),
+            above => (above <= PROMPT_ROWS && *marker != Marker::Hook).then_some(0),
         }
     }
 

@@ -10,6 +10,7 @@ mod echo;
 mod filter;
 mod highlights;
 mod paint;
+mod prompt_rows;
 mod recorder;
 mod rows;
 mod tap;
@@ -27,6 +28,7 @@ use super::marks::{self, Mark, MarkReader};
 use backlog::{Backlog, Marker};
 pub use echo::Expected;
 use filter::{Filter, Piece};
+use prompt_rows::PromptRows;
 use recorder::Then;
 pub use tap::Size;
 use tap::{Answers, Tap};
@@ -93,6 +95,7 @@ pub struct Screen {
     parser: Processor<NeverHoldBack>,
     tap: Tap,
     marks: MarkReader,
+    prompt_rows: PromptRows,
     answers: Answers,
     size: Size,
     bytes: u64,
@@ -115,18 +118,19 @@ impl Screen {
             size,
             bytes: 0,
             stood_for: None,
+            prompt_rows: PromptRows::default(),
         }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<PlacedMark> {
         self.bytes += bytes.len() as u64;
-        let Self { filter, parser, tap, marks, stood_for, .. } = self;
+        let Self { filter, parser, tap, marks, prompt_rows, stood_for, .. } = self;
         let mut placed = Vec::new();
         filter.feed(bytes, &mut |piece| match piece {
             Piece::Command(payload, _) if let Some(mark) = payload.strip_prefix(marks::COMMAND) => {
                 if let Some(mark) = marks.read(mark) {
                     placed.push(PlacedMark { mark: mark.clone(), linefeeds: tap.linefeeds });
-                    tap.follow(&mark);
+                    prompt_rows.follow(&mark, tap);
                 }
             }
             Piece::Command(WRAPPER_COMMAND, _) if !tap.is_full_screen() => {
@@ -235,14 +239,7 @@ impl Screen {
 
     /// The input that was hidden is over, and prompts are recorded again.
     pub fn stop_hiding(&mut self) {
-        if !self.is_full_screen() && self.tap.backlog.recorder.hides_echo {
-            self.tap.with_backlog(|backlog, rows| {
-                if !backlog.recorder.echo.is_idle() {
-                    backlog.record_finished(rows, false);
-                }
-            });
-        }
-        self.tap.backlog.recorder.hides_echo = false;
+        self.tap.stop_hiding();
         self.stood_for = None;
     }
 

@@ -20,7 +20,6 @@ use unicode_width::UnicodeWidthChar;
 
 use super::backlog::{Backlog, Marker};
 use super::rows::Rows;
-use crate::terminal::marks::{Mark, Step};
 
 /// A program that asks without ever reading must not make us keep every answer.
 const ANSWER_BYTES: usize = 4096;
@@ -101,10 +100,6 @@ pub struct Tap {
     pub has_had_stray_bytes: bool,
     /// The bytes that are being drawn are binary, so a switch to line drawing is chance.
     is_in_binary: bool,
-    /// How many rows the user's own hooks printed before the last prompt.
-    hook_rows: Option<usize>,
-    /// The prompt that is being drawn came after such hooks, so it has its line to itself.
-    is_after_hooks: bool,
 }
 
 impl Tap {
@@ -125,8 +120,6 @@ impl Tap {
             marks_on_cell: 0,
             has_had_stray_bytes: false,
             is_in_binary: false,
-            hook_rows: None,
-            is_after_hooks: false,
         }
     }
 
@@ -160,40 +153,16 @@ impl Tap {
         self.with_backlog(|backlog, rows| backlog.set_mark(rows, Marker::Tag));
     }
 
-    /// Sorts what is drawn around a program's mark into output and prompt.
-    pub fn follow(&mut self, mark: &Mark) {
-        match mark.step {
-            Step::BeforeHooks => {
-                self.leave_full_screen();
-                self.stop_line_drawing();
-                // A shell takes its prompt to start at the left edge, and would draw over output.
-                if self.rows().cursor_column() > 0 || !self.rows().cursor_line().is_empty() {
-                    self.next_line();
+    /// The input that was hidden is over, and prompts are recorded again.
+    pub fn stop_hiding(&mut self) {
+        if !self.is_full_screen() && self.backlog.recorder.hides_echo {
+            self.with_backlog(|backlog, rows| {
+                if !backlog.recorder.echo.is_idle() {
+                    backlog.record_finished(rows, false);
                 }
-                self.with_backlog(|backlog, rows| backlog.set_mark_above(rows, 0));
-            }
-            Step::AfterHooks => {
-                // What they print every time is part of the prompt. The rest is news, as direnv's.
-                let printed = self.backlog.rows_since_mark(self.rows()).unwrap_or(0);
-                let usual = self.hook_rows.replace(printed).unwrap_or(printed).min(printed);
-                self.is_after_hooks = true;
-                self.with_backlog(|backlog, rows| {
-                    if usual > 0 {
-                        backlog.set_mark_above(rows, usual);
-                        backlog.record_finished(rows, true);
-                    }
-                    backlog.forget_mark();
-                });
-            }
-            Step::Start if std::mem::take(&mut self.is_after_hooks) => {
-                self.with_backlog(|backlog, rows| backlog.set_mark_above(rows, 0));
-            }
-            Step::Start => self.with_backlog(|backlog, rows| {
-                backlog.forget_mark();
-                backlog.set_mark(rows, Marker::Hook);
-            }),
-            Step::Drawing | Step::Ready | Step::Continuation | Step::Left => {}
+            });
         }
+        self.backlog.recorder.hides_echo = false;
     }
 
     pub fn note_input(&mut self) {
@@ -269,7 +238,7 @@ impl Tap {
         (self.paints, self.is_under_curses) = (false, false);
     }
 
-    fn next_line(&mut self) {
+    pub fn next_line(&mut self) {
         self.carriage_return();
         self.linefeed();
     }

@@ -6,7 +6,7 @@ PYTHONPATH brings every Python in a session here, so Python 2 must be able to ru
 import os
 import sys
 
-if sys.hexversion >= 0x03060000 and "REPLHOLD_MARK" in os.environ and os.isatty(0):
+if sys.hexversion >= 0x03060000 and os.isatty(0):
     import _replhold_prompts
 
     _replhold_prompts.install()

@@ -6,20 +6,27 @@ typeset -g _replhold_id=$$.$RANDOM$RANDOM _replhold_status= _replhold_has_begun=
 typeset -gi _replhold_count=0 _replhold_wrappings=0
 
 _replhold_mark() {
+  [[ $TTY == $REPLHOLD_TTY ]] || return 0
   print -rn -- $'\e]7788;'"$REPLHOLD_MARK;$_replhold_id;$_replhold_count;$1"$'\a' >$TTY
+}
+
+_replhold_begin() {
+  _replhold_has_begun=1 _replhold_status=
+  if (( _replhold_count++ )); then _replhold_status=$1; fi
 }
 
 _replhold_first() {
   local last=$?
   emulate -L zsh -o no_xtrace
-  _replhold_has_begun=1 _replhold_status=
-  (( _replhold_count++ )) && _replhold_status=$last
+  _replhold_begin $last
+  _replhold_arrange
   _replhold_mark hooks
   return last
 }
 
 _replhold_last() {
-  [[ -n $_replhold_has_begun ]] || _replhold_first || :
+  local last=$?
+  [[ -n $_replhold_has_begun ]] || _replhold_begin $last
   _replhold_has_begun=
   _replhold_settle
   emulate -L zsh -o no_xtrace
@@ -41,6 +48,7 @@ _replhold_settle() {
 _replhold_ready() {
   emulate -L zsh -o no_xtrace
   zle -R
+  _replhold_arrange_hooks
   case $CONTEXT in
     start) _replhold_mark ready ;;
     cont) (( ++_replhold_count )); _replhold_mark 'more;program=zsh;wraps=1' ;;
@@ -48,13 +56,16 @@ _replhold_ready() {
 }
 
 # Puts us before and after the user's hooks, wherever those have moved us.
-_replhold_arrange() {
-  emulate -L zsh
+_replhold_arrange_hooks() {
   if [[ $functions[precmd] != *_replhold_first* ]]; then
     functions[precmd]="_replhold_first && :"$'\n'"$functions[precmd]"
   fi
   precmd_functions=(${precmd_functions:#_replhold_last} _replhold_last)
+}
 
+_replhold_arrange() {
+  emulate -L zsh
+  _replhold_arrange_hooks
   [[ -o zle ]] || return 0
   # Plugins put quotes into pasted text.
   zle -A .bracketed-paste bracketed-paste 2>/dev/null

@@ -1,5 +1,5 @@
 # Makes fish declare its prompts. It is read before the user's config.fish.
-if status is-interactive; and set -q REPLHOLD_MARK; and not functions -q _replhold_mark
+if status is-interactive; and test (tty) = "$REPLHOLD_TTY"; and not functions -q _replhold_mark
     set -g _replhold_id $fish_pid.(random)
     set -g _replhold_count 0
 
@@ -21,12 +21,27 @@ if status is-interactive; and set -q REPLHOLD_MARK; and not functions -q _replho
         _replhold_mark hooks >&2
     end
 
+    # Commands such as a venv's activation wrap the prompt too, so they must find the user's own.
+    function _replhold_before_command --on-event fish_preexec
+        set -g _replhold_generation $status_generation
+        if functions -q _replhold_own_prompt
+            functions -e fish_prompt
+            functions -c _replhold_own_prompt fish_prompt
+            functions -e _replhold_own_prompt
+        end
+    end
+
     function _replhold_after_command --on-event fish_postexec
-        _replhold_begin $status
+        set -l last $status
+        # Some commands, such as `set`, leave the status as it was.
+        test "$_replhold_generation" = "$status_generation"; and set last 0
+        set -e _replhold_generation
+        _replhold_begin $last
         set -g _replhold_has_begun
     end
 
     function _replhold_before_prompt --on-event fish_prompt
+        set -q _replhold_generation; and return
         set -q _replhold_has_begun; or _replhold_begin ''
         set -e _replhold_has_begun
         if test "$TMUX" = /dev/null,0,0
@@ -36,16 +51,13 @@ if status is-interactive; and set -q REPLHOLD_MARK; and not functions -q _replho
         set -gx GIT_PAGER cat
         set -gx MANPAGER cat
         set -g fish_autosuggestion_enabled 0
-        if not functions fish_prompt | string match -q '*_replhold_own_prompt*'
-            _replhold_wrap
-        end
+        functions -q _replhold_own_prompt; or _replhold_wrap
         for mode in default insert
             bind -M $mode \r _replhold_enter
         end
     end
 
     function _replhold_wrap
-        functions -e _replhold_own_prompt
         functions -c fish_prompt _replhold_own_prompt
         function fish_prompt
             set -l lines (_replhold_own_prompt)
@@ -61,6 +73,11 @@ if status is-interactive; and set -q REPLHOLD_MARK; and not functions -q _replho
 
     # Left to itself fish shows no prompt for the rest of a command, and keeps a wrong one to edit.
     function _replhold_enter
+        # In a command, it is `read` that has the editor.
+        if set -q _replhold_generation
+            commandline -f execute
+            return
+        end
         commandline --is-valid 2>/dev/null
         switch $status
             case 2

@@ -3,6 +3,7 @@
 Every Python on a terminal imports this, so the hooks for other modules load only with those.
 """
 
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -58,6 +59,13 @@ class _InteractiveHook:
         from . import repl
 
         repl.start(self.own)
+
+
+def is_sessions_terminal() -> bool:
+    try:
+        return os.ttyname(0) == os.environ.get("REPLHOLD_TTY") and os.isatty(1)
+    except OSError:
+        return False
 
 
 def install() -> None:

@@ -28,7 +28,8 @@ def _cmd_input(prompt: object = "") -> str:
     # Under `python -m pdb` the class is in `__main__`.
     if not any(kind.__name__ == "Pdb" for kind in type(asker).__mro__):
         return marks.ask(prompt)
-    return marks.ask(prompt, "more" if prompt == "(com) " else "ready", "program=pdb")
+    step = "more" if prompt == "(com) " else "ready"
+    return marks.ask(prompt, step, f"program=pdb;{marks.debuggers_failure(asker)}")
 
 
 def _pdb_input(prompt: object = "") -> str:
@@ -43,6 +44,9 @@ def _code_input(prompt: object = "") -> str:
     methods = [getattr(type(console), name, None) for name in ("push", "runsource")]
     if any(getattr(it, "__module__", "") not in ("code", "_pyrepl.console") for it in methods):
         return marks.ask(prompt)
+    if "_replhold_has_asked" not in vars(console):
+        # An error from before it started is not its own.
+        console._replhold_has_asked = marks.failure()
     step = "more" if console.buffer else "ready"
     text = marks.ask(prompt, step, f"program=python;wraps=1;{marks.failure()}")
     # The asyncio REPL of some versions takes no statement of several lines.

@@ -2,7 +2,7 @@
 
 import sys
 
-from . import marks
+from . import is_sessions_terminal, marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class _Hook:
 
 
 def adapt(gdb: "Any") -> None:
-    if "_gdb" not in sys.builtin_module_names:
+    if "_gdb" not in sys.builtin_module_names or not is_sessions_terminal():
         return
 
     # The user's own files may set a hook at any time.

@@ -3,7 +3,7 @@
 import functools
 import sys
 
-from . import marks
+from . import is_sessions_terminal, marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class _Declarer:
 
     def failure(self) -> str:
         if self.program != "ipython":
-            return ""
+            return marks.debuggers_failure(self.owner)
         earlier, self.last_result = self.last_result, self.owner.last_execution_result
         result: Any = self.last_result
         error = result is not earlier and (result.error_before_exec or result.error_in_exec)
@@ -56,7 +56,8 @@ class _Declarer:
 
 def _follow(owner: "Any", program: str) -> None:
     application = getattr(getattr(owner, "pt_app", None), "app", None)
-    if application is not None and not hasattr(application, "_replhold_declarer"):
+    is_followed = hasattr(application, "_replhold_declarer")
+    if application is not None and not is_followed and is_sessions_terminal():
         declarer = application._replhold_declarer = _Declarer(owner, program)
         if program == "ipython":
             marks.replace_input()

@@ -4,12 +4,16 @@ import builtins
 import os
 import sys
 
-from . import own_input
+from . import is_sessions_terminal, own_input
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _token = os.environ.get("REPLHOLD_MARK", "")
 _instance = os.urandom(4).hex()
 _count = 0
-_last_error = getattr(sys, "last_value", None)
+_last_error: "tuple[object, object]" = (None, None)
 
 
 def next_prompt() -> None:
@@ -33,9 +37,24 @@ def in_prompt(prompt: str, step: str, facts: str) -> str:
 def failure() -> str:
     """The fact of whether a REPL has shown an error since this was last asked."""
     global _last_error
-    earlier, _last_error = _last_error, getattr(sys, "last_value", None)
-    is_new = _last_error is not earlier and isinstance(_last_error, Exception)
-    return f"failed={is_new:d}"
+    error, trace = getattr(sys, "last_value", None), getattr(sys, "last_traceback", None)
+    # The same exception may be raised again.
+    is_new = error is not _last_error[0] or trace is not _last_error[1]
+    _last_error = error, trace
+    return f"failed={is_new and isinstance(error, Exception):d}"
+
+
+def debuggers_failure(debugger: "Any") -> str:
+    """The same for pdb, which reports each error through one method."""
+    if "error" not in vars(debugger):
+        report = debugger.error
+
+        def noting(*arguments: object, **options: object) -> object:
+            debugger._replhold_has_failed = True
+            return report(*arguments, **options)
+
+        debugger.error = noting
+    return f"failed={vars(debugger).pop('_replhold_has_failed', False):d}"
 
 
 def is_on_terminal() -> bool:
@@ -43,7 +62,7 @@ def is_on_terminal() -> bool:
         numbers = (sys.stdin.fileno(), sys.stdout.fileno())
     except (AttributeError, OSError, ValueError):
         return False
-    return numbers == (0, 1) and os.isatty(0) and os.isatty(1)
+    return numbers == (0, 1) and is_sessions_terminal()
 
 
 def ask(prompt: object, step: str = "ready", facts: str = "") -> str:
