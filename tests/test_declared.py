@@ -203,4 +203,6 @@ def test_psql_takes_a_copys_rows(postgres, host):
     host.repl(f"psql -Atq {postgres}")
     block = "create temp table t (a text);\ncopy t from stdin;\na\nb\n\\.\ntable t;"
     host.send(block).expect(has="a\nb", status=WAITING, transaction="none")
+    host.send("begin;\ncopy t from stdin;\nc\n\\.").expect(transaction="open")
+    host.send("commit;").expect("", transaction="none")
     host.send("\\c missing\nselect 42;", stop_on_error=True).expect(has="line 2 of 2 was not sent")
