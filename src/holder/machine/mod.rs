@@ -14,12 +14,14 @@
 //! transcript to be recorded, and is lent what the outbox holds. No turn begins meanwhile,
 //! so a reply never holds the output of the next one.
 
+mod answers;
 mod calls;
 mod news;
 mod pending;
 mod phase;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod waits;
 
 use std::collections::BTreeMap;
@@ -27,24 +29,20 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::driver::{Concluded, KernelDriver, TerminalDriver};
-use super::events::{
-    Ask, ClientId, Delivery, Effect, Event, Extent, KernelAnswer, Keystrokes, Origin, Prompt,
-    RawInput, Sender, Sight,
-};
-use super::outbox::{Claim, Outbox};
+use super::driver::{KernelDriver, TerminalDriver};
+use super::events::{Ask, ClientId, Effect, Event, Keystrokes, Origin, RawInput, Sender};
+use super::outbox::Outbox;
 use crate::protocol::{Because, KernelOp, Moment, Notice};
 use crate::store::Reason;
 use crate::store::events::Logged;
 use crate::store::transcript::Position;
-use crate::terminal::readiness::Evidence;
 use crate::terminal::typing::After;
 use calls::Calls;
 use news::News;
 use pending::{Goal, PendingCall};
 pub use phase::Phase;
 use phase::Wait;
-use waits::{Clearance, Showing, Waits};
+use waits::Waits;
 
 /// Long enough to tell a program that waits from one that works.
 const GLANCE: Duration = Duration::from_millis(20);
@@ -52,8 +50,6 @@ const GLANCE: Duration = Duration::from_millis(20);
 const AFTER_MATCH: Duration = Duration::from_millis(20);
 /// Long enough for a program to redraw itself at a new size.
 const REDRAW: Duration = Duration::from_millis(500);
-/// A shell passes through the same state, briefly, whenever a job is suspended.
-const STALL: Duration = Duration::from_millis(300);
 /// Closing gives up on stubborn processes well before this.
 const CLOSING: Duration = Duration::from_secs(10);
 
@@ -393,294 +389,5 @@ impl Machine {
 
     fn abort_turn(&mut self, because: Because) {
         self.effects.extend(self.terminal.abort_turn(because));
-    }
-
-    // Looks, and turns at the terminal.
-
-    fn on_looked(&mut self, sight: Sight) {
-        let stalled_since = self.stalled_since.take().unwrap_or(self.now);
-        self.phase = Phase::Busy;
-        match sight {
-            Sight::Ready { prompt, end } => self.on_ready(prompt, end),
-            Sight::InputRead => {
-                if let Some(submit) = self.terminal.on_input_read() {
-                    self.continue_turn(submit);
-                }
-            }
-            Sight::Stalled if self.now.since(stalled_since) >= STALL => {
-                self.answer(|call| !call.is_queued());
-            }
-            Sight::Stalled => self.stalled_since = Some(stalled_since),
-            Sight::Busy => {}
-        }
-    }
-
-    fn continue_turn(&mut self, submit: Effect) {
-        self.effects.push(submit);
-        self.note_input(self.terminal.sender().cloned());
-    }
-
-    fn on_ready(&mut self, prompt: Box<Prompt>, end: Position) {
-        self.news.post(&prompt, self.waits.last_sender(), &mut self.outbox);
-        if let Some(submit) = self.terminal.on_ready(&prompt, end) {
-            return self.continue_turn(submit);
-        }
-        // What it waits for may still come: from the background, or if the wait is misjudged.
-        let is_in_background = self.terminal.has_started_background_job();
-        if let Some(call) = self.calls.at_terminal()
-            && (is_in_background || prompt.is_weak_guess())
-            && let Some(pattern) = call.conditions.wait_for.take()
-        {
-            call.goal = Goal::Read { wait_for: Some(pattern), was_known_to_wait: is_in_background };
-            call.began = self.now;
-        }
-        self.effects.extend(self.terminal.end_turn());
-        let number = self.waits.number(&prompt);
-        self.phase = Phase::Waiting { number, kind: Wait::Input(prompt.clone()) };
-        let (now, last_input) = (self.now, self.waits.last_input());
-        self.answer(|call| call.is_met_by(&prompt, now, last_input));
-        if self.calls.answering().is_empty() {
-            self.begin_next_turn(number, &prompt, end);
-        }
-    }
-
-    /// Refuses the queue's inputs until it comes to one that may be typed at this wait.
-    fn begin_next_turn(&mut self, number: u64, prompt: &Prompt, end: Position) {
-        let is_persons_line = self.waits.last_sender().is_none()
-            && prompt.editing
-            && !prompt.is_full_screen
-            && !prompt.is_familiar;
-        while let Some(PendingCall {
-            origin, goal: Goal::Input(input), conditions, is_start, ..
-        }) = self.calls.next_input()
-        {
-            let (origin, conditions, is_start) = (origin.clone(), conditions.clone(), *is_start);
-            let refusal = match self.waits.clear(&origin, number, prompt.question.is_some()) {
-                // It may yet ask for something else, and its sender has seen nothing of it.
-                _ if is_start && prompt.evidence == Evidence::Silence => {
-                    Notice::InputNotSent { because: Because::OnlySilent }
-                }
-                _ if is_persons_line => Notice::PersonIsTyping,
-                Clearance::Undecided => return,
-                Clearance::UnseenQuestion => {
-                    self.note_shown(&origin.sender, None);
-                    Notice::UnseenQuestion { question: prompt.question.clone().unwrap_or_default() }
-                }
-                Clearance::QuestionHasGone => {
-                    self.note_shown(&origin.sender, None);
-                    Notice::QuestionHasGone { prompt: prompt.text.clone() }
-                }
-                Clearance::Clear => match self.terminal.begin_turn(
-                    &origin,
-                    input,
-                    conditions.stop_on_error,
-                    prompt,
-                    end,
-                ) {
-                    Ok(submit) => {
-                        self.effects.extend(submit);
-                        self.add_output(end);
-                        if let Some(pattern) = &conditions.wait_for {
-                            self.search(origin.client, pattern, end);
-                        }
-                        return self.give_turn(&origin, Goal::EndOfTurn);
-                    }
-                    Err(refusal) => refusal,
-                },
-            };
-            if is_start {
-                self.outbox.add_note(refusal, Some(origin.sender));
-                let calls = self.calls.take(origin.client);
-                return calls.into_iter().for_each(|call| self.calls.begin_answering(call));
-            }
-            self.refuse(origin.client, refusal);
-        }
-    }
-
-    fn give_turn(&mut self, origin: &Origin, goal: Goal) {
-        self.calls.give_turn(origin.client, goal, self.now, self.outbox.end());
-        self.note_input_from(origin);
-    }
-
-    // Turns at the kernel.
-
-    fn between_cells(&mut self) {
-        self.abort_turn(Because::CellEnded);
-        let next_cell = self.calls.next_for_kernel().map(|call| call.origin.arrived);
-        self.answer(|call| call.is_met_between_cells(next_cell));
-        if self.calls.answering().is_empty()
-            && let Some(kernel) = self.kernel.as_mut().filter(|kernel| kernel.is_free())
-            && let Some(PendingCall { origin, goal: Goal::Kernel(op), .. }) =
-                self.calls.next_for_kernel()
-        {
-            let origin = origin.clone();
-            self.effects.extend(kernel.begin(
-                op.clone(),
-                origin.sender.clone(),
-                origin.budget.max_chars,
-            ));
-            if let Some(number) = kernel.running_cell() {
-                let event = Logged::Cell { number };
-                self.effects.push(Effect::Log { caller: origin.caller.clone(), event });
-            }
-            self.give_turn(&origin, Goal::KernelAnswer);
-        }
-    }
-
-    fn on_kernel_answered(&mut self, answer: KernelAnswer, end: Position) {
-        let now = self.now;
-        let owner = match self.kernel.as_mut().and_then(|kernel| kernel.conclude(&answer, now)) {
-            Some(Concluded::Start) => None,
-            Some(Concluded::Request(sender)) => Some(sender),
-            Some(Concluded::Save { may_expire: true }) => return self.close(Reason::Expired),
-            Some(Concluded::Save { may_expire: false }) | None => return,
-        };
-        self.add_output(end);
-        self.forget_wait();
-        match answer.result {
-            Ok(report) => self.outbox.add_result(report, now, owner),
-            Err(reason) => {
-                let refusal = Notice::FromKernel { reason };
-                match self.calls.take_waiting(|call| matches!(call.goal, Goal::KernelAnswer)).pop()
-                {
-                    Some(call) => self.effects.push(Effect::Refuse(call.origin.client, refusal)),
-                    None => self.outbox.add_note(refusal, owner),
-                }
-            }
-        }
-    }
-
-    fn save_due(&self) -> Option<Moment> {
-        self.kernel.as_ref().filter(|_| self.phase.is_live())?.save_due()
-    }
-
-    // Answers.
-
-    fn keep_time(&mut self) {
-        let now = self.now;
-        self.answer(|call| call.deadline <= now);
-        self.effects.extend(self.calls.acknowledge(now));
-        if self.save_due().is_some_and(|due| due <= now) {
-            self.effects.extend(self.kernel.as_mut().and_then(|kernel| kernel.save(false)));
-        }
-    }
-
-    fn refuse(&mut self, client: ClientId, refusal: Notice) {
-        self.calls.take(client);
-        self.effects.push(Effect::Refuse(client, refusal));
-    }
-
-    fn answer(&mut self, chosen: impl Fn(&PendingCall) -> bool) {
-        for call in self.calls.take_waiting(chosen) {
-            self.stop_typing_for(&call, self.phase.reason_to_stop());
-            let (client, waited) = (call.origin.client, self.now.since(call.began));
-            match call.goal {
-                Goal::Kernel(_) if self.phase.is_live() => {
-                    let refusal = Notice::KernelBusy {
-                        waited_ms: waited.as_millis() as u64,
-                        cell: self.kernel.as_ref().and_then(KernelDriver::running_cell),
-                        wants_input: self.phase.prompt().is_some(),
-                    };
-                    self.effects.push(Effect::Refuse(client, refusal));
-                }
-                Goal::Input(_) if call.is_start => {
-                    let note = Notice::InputNotSent { because: self.phase.reason_to_stop() };
-                    self.outbox.add_note(note, Some(call.origin.sender.clone()));
-                    self.calls.begin_answering(call);
-                }
-                Goal::Input(_) | Goal::Kernel(_) => {
-                    self.effects.push(Effect::Refuse(client, self.phase.refusal(waited)));
-                }
-                Goal::Summary { shows_prompt } => {
-                    if shows_prompt && self.phase.is_at_question() {
-                        self.note_shown(&call.origin.sender, None);
-                    }
-                    self.effects.push(Effect::Summarize(client, self.phase.state().into()));
-                }
-                Goal::EndOfTurn
-                | Goal::KernelAnswer
-                | Goal::Raw(_)
-                | Goal::Ready
-                | Goal::Read { .. }
-                | Goal::Interrupted
-                | Goal::Paused
-                | Goal::Closed => self.calls.begin_answering(call),
-            }
-        }
-    }
-
-    fn extent(&self) -> Extent {
-        if matches!(self.phase, Phase::Ended(_)) {
-            Extent::Everything
-        } else if self.phase.prompt().is_some()
-            || self.calls.answering().iter().all(|call| call.screen)
-        {
-            Extent::Recorded
-        } else {
-            Extent::ToCursor
-        }
-    }
-
-    /// Output is taken to come of the last input, however late it is.
-    fn add_output(&mut self, end: Position) {
-        self.outbox.add_output(end, self.now, self.waits.last_sender().cloned());
-    }
-
-    fn on_recorded(&mut self, end: Position, is_full_screen: bool) {
-        self.add_output(end);
-        for call in self.calls.take_answering() {
-            self.deliver(call, is_full_screen);
-        }
-        if self.phase.prompt().is_some() && self.calls.next_input().is_some() {
-            self.effects.push(Effect::Look);
-        }
-    }
-
-    fn deliver(&mut self, call: PendingCall, is_full_screen: bool) {
-        let Origin { client, caller, sender, budget, .. } = call.origin.clone();
-        let mut state = self.phase.state();
-        state.screen = call.screen || is_full_screen;
-        // A send or a cell gets its own output. Any other call gets all that there is.
-        let others = self.connected.values().filter(|other| call.has_turn() && **other != sender);
-        let claim = Claim {
-            client,
-            since: call.since,
-            began: call.began,
-            takes_output: !state.screen,
-            leaves_to: &others.cloned().collect::<Vec<_>>(),
-        };
-        let running_cell = self.kernel.as_ref().and_then(KernelDriver::running_cell);
-        let mut loan = self.outbox.lend(&claim, running_cell);
-        (state.failed, state.cwd) = (loan.failed, loan.cwd);
-        state.kernel = self.kernel.is_some().then_some(loan.results);
-        if matches!((&call.goal, &self.phase), (Goal::Interrupted, Phase::Busy)) {
-            loan.notes.push(Notice::InterruptIgnored);
-        }
-        self.note_shown(&sender, Some(client));
-        let prompt = self.phase.prompt();
-        loan.notes.extend(prompt.is_some_and(|prompt| prompt.is_pager).then_some(Notice::AtPager));
-        let has_block = matches!(call.goal, Goal::EndOfTurn);
-        self.effects.push(Effect::Deliver(Box::new(Delivery {
-            client,
-            caller,
-            state,
-            evidence: prompt.map(|prompt| prompt.evidence),
-            pid: prompt.and_then(|prompt| prompt.spot.pid),
-            max_chars: budget.max_chars,
-            spans: loan.spans,
-            statements: if has_block { self.terminal.statements() } else { Vec::new() },
-            notes: loan.notes,
-        })));
-    }
-
-    /// The sender is told of the present phase, in a reply that `unconfirmed` has yet to confirm.
-    fn note_shown(&mut self, sender: &Sender, unconfirmed: Option<ClientId>) {
-        self.waits.note_shown(Showing {
-            sender: sender.clone(),
-            at: self.now,
-            wait: self.phase.wait_number(),
-            is_question: self.phase.is_at_question(),
-            unconfirmed,
-        });
     }
 }

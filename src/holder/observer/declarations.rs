@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::InputKind;
 use super::sample::Sample;
-use super::watch::InputKind;
 use crate::protocol::Moment;
 use crate::terminal::marks::{Mark, Step};
 use crate::terminal::readiness::{Listening, Word};

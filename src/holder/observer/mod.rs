@@ -3,16 +3,20 @@
 //! All that it is told can be logged, so a wrong verdict can be replayed without the program.
 
 mod declarations;
+mod input_kind;
 #[cfg(test)]
 mod replay;
 mod sample;
 pub mod trace;
+mod verdict;
 mod watch;
 
 use std::rc::Rc;
 
+pub use input_kind::InputKind;
 pub use sample::{Candidate, Job, Member, Sample};
-pub use watch::{InputKind, Verdict, Watch};
+pub use verdict::Verdict;
+pub use watch::Watch;
 
 use crate::programs::Programs;
 use crate::protocol::Moment;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tracing::Level;
 
 use super::sample::Sample;
-use super::watch::{InputKind, Verdict};
+use super::{InputKind, Verdict};
 use crate::protocol::{Moment, PromptType};
 use crate::sys::process::Pid;
 use crate::terminal::readiness::Evidence;

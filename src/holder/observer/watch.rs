@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::declarations::Declarations;
+use super::input_kind::InputKind;
 use super::sample::{Candidate, Job, Sample};
+use super::verdict::Verdict;
 use crate::programs::{Profile, Programs, Trust};
 use crate::protocol::{Moment, PromptType};
 use crate::sys::process::Pid;
@@ -15,7 +15,6 @@ use crate::terminal::prompts::{Herald, InputMode, Likeness, PromptHistory, Readi
 use crate::terminal::questions::{asks_for_confirmation, asks_for_secret};
 use crate::terminal::readiness::{self, Busiest, Evidence, Listening, Observation};
 use crate::terminal::screen::{Counts, Cursor, PlacedMark, Screen};
-use crate::terminal::typing;
 
 const FIRST_BACKOFF: Duration = Duration::from_micros(5);
 /// A program rarely stops without a prompt, so until one shows the next look can wait. A timer
@@ -26,74 +25,6 @@ const KERNEL_BACKOFF: Duration = Duration::from_millis(5);
 const LAST_BACKOFF: Duration = Duration::from_millis(40);
 /// The least time between looks during a flood.
 const FLOOD_GAP: Duration = Duration::from_millis(2);
-
-/// The program is waiting for input.
-#[derive(Clone)]
-pub struct Verdict {
-    pub evidence: Evidence,
-    pub cursor: Cursor,
-    pub reading: Reading,
-    pub mode: InputMode,
-    pub profile: Rc<Profile>,
-    pub waiter: Option<Candidate>,
-    /// Part of a line has been typed at the prompt.
-    pub editing: bool,
-    /// With which the program has declared this wait.
-    pub mark: Option<Mark>,
-}
-
-impl Verdict {
-    /// Whether a program has said that this is its own prompt, and not just some code's question.
-    pub fn is_declared(&self) -> bool {
-        self.mark.as_ref().is_some_and(|mark| mark.facts.program.is_some())
-    }
-
-    pub fn prompt(&self) -> &str {
-        &self.cursor.text[self.reading.start..]
-    }
-
-    pub fn pid(&self) -> Option<Pid> {
-        self.waiter.as_ref().map(|waiter| waiter.pid)
-    }
-
-    pub fn is_shell_prompt(&self) -> bool {
-        self.profile.is_shell() && self.reading.likeness == Likeness::Familiar
-    }
-
-    pub fn is_password(&self) -> bool {
-        self.reading.kind == Some(PromptType::Password)
-    }
-}
-
-/// What some input does to the line that it is typed on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum InputKind {
-    Enter,
-    /// Enter, and more after it.
-    TypedAhead,
-    /// Ctrl-C and the like, which end a wait without a new line.
-    Signal,
-    Edit,
-}
-
-impl InputKind {
-    pub fn of(keys: &str) -> Self {
-        if typing::goes_on_after_enter(keys) {
-            Self::TypedAhead
-        } else if keys.contains(['\r', '\n']) {
-            Self::Enter
-        } else if keys.contains(['\x03', '\x04', '\x1a', '\x1c']) {
-            Self::Signal
-        } else {
-            Self::Edit
-        }
-    }
-
-    pub fn has_enter(self) -> bool {
-        matches!(self, Self::Enter | Self::TypedAhead)
-    }
-}
 
 /// Which process shows the text before the cursor.
 struct Identified {
