@@ -63,7 +63,7 @@ class _InteractiveHook:
 
 def is_sessions_terminal() -> bool:
     try:
-        return os.ttyname(0) == os.environ.get("REPLHOLD_TTY") and os.isatty(1)
+        return os.ttyname(0) == os.environ.get("REPLHOLD_TTY")
     except OSError:
         return False
 

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 _token = os.environ.get("REPLHOLD_MARK", "")
-_instance = os.urandom(4).hex()
+_instance = os.urandom(2).hex()
 _count = 0
+_is_sessions_terminal = is_sessions_terminal()
 _last_error: "tuple[object, object]" = (None, None)
 
 
@@ -28,10 +29,9 @@ def mark(step: str, facts: str = "") -> str:
 def in_prompt(prompt: str, step: str, facts: str) -> str:
     """`prompt`, with marks that a line editor gives no width. libedit drops any at the end."""
     upper, newline, last = prompt.rpartition("\n")
-    start = mark("start") if facts and step == "ready" else ""
-    if not newline:
-        return f"\x01{start}{mark(step, facts)}\x02{last}"
-    return f"\x01{start}\x02{upper}\n\x01{mark(step, facts)}\x02{last}"
+    # A prompt of one line is known again by its text.
+    start = f"\x01{mark('start')}\x02" if newline and facts and step == "ready" else ""
+    return f"{start}{upper}{newline}\x01{mark(step, facts)}\x02{last}"
 
 
 def failure() -> str:
@@ -62,7 +62,7 @@ def is_on_terminal() -> bool:
         numbers = (sys.stdin.fileno(), sys.stdout.fileno())
     except (AttributeError, OSError, ValueError):
         return False
-    return numbers == (0, 1) and is_sessions_terminal()
+    return _is_sessions_terminal and numbers == (0, 1) and os.isatty(0) and os.isatty(1)
 
 
 def ask(prompt: object, step: str = "ready", facts: str = "") -> str:

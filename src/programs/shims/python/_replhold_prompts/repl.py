@@ -18,10 +18,13 @@ class _Prompt(str):
     def __str__(self) -> str:
         if sys._getframe().f_back is not None or not marks.is_on_terminal():
             return str(self.own)
-        # The REPL asks for both prompts before each statement, so one can mend the other.
-        _wrap_prompts()
         if self.step == "more":
-            return marks.in_prompt(str(self.own), "more", "program=python")
+            # The REPL asks for both prompts before each statement, so one can mend the other.
+            if type(vars(sys).get("ps1")) is not _Prompt:
+                _wrap_prompts()
+            return marks.in_prompt(str(self.own), "more", "")
+        if type(vars(sys).get("ps2")) is not _Prompt:
+            _wrap_prompts()
         marks.next_prompt()
         return marks.in_prompt(str(self.own), "ready", f"program=python;wraps=1;{marks.failure()}")
 
