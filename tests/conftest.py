@@ -34,3 +34,9 @@ def probe(request, place):
 @pytest.fixture
 def any_host(place, probe):
     return place.serve()
+
+
+@pytest.fixture
+def fish_has_run(place):
+    """In a home folder where it has not, fish first reads every manual page in the background."""
+    (place.home / ".local/share/fish/generated_completions").mkdir(parents=True)

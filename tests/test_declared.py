@@ -4,6 +4,7 @@ import pytest
 import servers
 from host import PROJECT, WAITING, python, until
 
+pytestmark = pytest.mark.usefixtures("fish_has_run")
 linux = pytest.mark.linux
 OLD_BASH = PROJECT / "target/test-env/conda-bash/bin/bash"
 IPDB = "from IPython.terminal.debugger import set_trace; set_trace(); x = 0"

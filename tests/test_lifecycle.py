@@ -187,7 +187,8 @@ def test_pause_stops_a_job_without_its_shell_noticing(any_host, place):
 
 
 def test_timed_wait_is_remembered_across_a_pause(host):
-    host.repl("python3 -c 'import select; p = select.poll(); p.register(0, 1); p.poll(10**6)'")
+    code = "import select; p = select.poll(); p.register(0, 1); p.poll(10**6)"
+    host.repl(f"printf 'Key: '; python3 -c '{code}'")
     host.control("pause")
     host.control("resume").expect(status=WAITING, sure=None)
 

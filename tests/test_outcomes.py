@@ -3,6 +3,7 @@
 import pytest
 from host import PROJECT, WAITING, python
 
+pytestmark = pytest.mark.usefixtures("fish_has_run")
 linux = pytest.mark.linux
 SHELLS = ["bash --norc", "bash", "zsh -f", "zsh", "fish", "dash"]
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from host import PROJECT, WAITING
 
+pytestmark = pytest.mark.usefixtures("fish_has_run")
 TEXT = 'row[1] (a) {b} "c" http://x/?y=1&z ! #'
 STARSHIP = shutil.which(
     "starship", path=f"{PROJECT}/target/test-env/conda/bin:{os.environ['PATH']}"

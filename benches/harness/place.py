@@ -57,6 +57,8 @@ class Place:
         for folder in (self.home, self.work, self.state):
             folder.mkdir(mode=0o700)
         (self.home / ".zshrc").touch()
+        # Without it, fish first reads every manual page in the background.
+        (self.home / ".local/share/fish/generated_completions").mkdir(parents=True)
         self.env = {
             "HOME": str(self.home),
             "LANG": "C.UTF-8",

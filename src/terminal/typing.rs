@@ -112,6 +112,11 @@ impl InputLine {
         TypingStep { after: After::Ready, keys, echo: vec![Expected::UntilAccepted] }
     }
 
+    /// The same for a line that fits. Its echo can be told from output that comes meanwhile.
+    pub fn paste_line(self, line: &str) -> TypingStep {
+        TypingStep { echo: vec![Expected::Line(line.to_owned())], ..self.paste(line, ENTER) }
+    }
+
     fn erase(self) -> &'static str {
         if self.is_indented { ERASE_TO_LINE_START } else { "" }
     }

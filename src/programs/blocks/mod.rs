@@ -182,9 +182,12 @@ pub fn plan(lines: &[String], begun: &[String], at: Situation) -> Result<Plan, U
             all_at_once(lines, &shell::eval(lines), at.line)
         }
         Blocks::Shell | Blocks::ZshEval | Blocks::IpythonPaste
-            if can_paste && (is_block || is_awkward || has_bindings) =>
+            if can_paste && (is_block || is_awkward) =>
         {
             all_at_once(lines, lines, at.line)
+        }
+        Blocks::Shell | Blocks::ZshEval if can_paste && has_bindings => {
+            Ok(Plan::of_one_line(vec![at.line.paste_line(first)]))
         }
         Blocks::Pdb
             if at.at_first_prompt
