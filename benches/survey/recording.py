@@ -10,13 +10,22 @@ from harness.place import PROJECT
 TRACES = PROJECT / "fixtures/traces/survey"
 
 
+def busy_job(line: str) -> object:
+    """What a look without a verdict saw. None for any other line."""
+    event = json.loads(line)
+    is_busy = event["event"] == "look" and event["verdict"] is None
+    return event["sample"]["job"] if is_busy else None
+
+
 def keep(trace: Path, name: str, probe: str) -> None:
-    """Of each run of looks that found the program busy, only the first and the last are kept."""
+    """Of each run of looks that found the same work going on, the first and the last are kept."""
     lines = trace.read_text().splitlines()
-    events = [json.loads(line) for line in lines]
-    is_busy = [event["event"] == "look" and event["verdict"] is None for event in events]
-    around = zip(lines, [False, *is_busy], is_busy, [*is_busy[1:], False])
-    kept = [line for line, *states in around if not all(states)]
+    found = [busy_job(line) for line in lines]
+    kept = [
+        line
+        for line, before, job, after in zip(lines, [None, *found], found, [*found[1:], None])
+        if job is None or not before == job == after
+    ]
     TRACES.mkdir(exist_ok=True)
     file = TRACES / f"{name.lower().replace(' ', '-')}-probe-{probe}.jsonl"
     file.write_text("\n".join(kept) + "\n")
