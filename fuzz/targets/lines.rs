@@ -6,7 +6,7 @@ use replhold::fuzzing::markup::{Decoder, Show};
 use replhold::fuzzing::screen::{Screen, Size};
 
 libfuzzer_sys::fuzz_target!(|script: &[u8]| {
-    let mut screen = Screen::new(Size { columns: 10, rows: 3 });
+    let mut screen = Screen::new(Size { columns: 10, rows: 3 }, "k");
     let (mut printed, mut story) = (String::new(), Vec::new());
     for &byte in script {
         let text = match byte {

@@ -30,6 +30,7 @@ pub enum State {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux tells them all apart"))]
 pub enum Activity {
     /// Blocked until there is input on the session's terminal.
     Listening {
