@@ -181,6 +181,15 @@ const GUESSES: &[Rule] = &[
         },
         verdict: |_| Some(Evidence::TerminalMode),
     },
+    // An editor may hold the terminal before its first prompt, and after Enter, as fish does.
+    Rule {
+        name: "line_editor_without_prompt",
+        applies: |seen| {
+            let is_bare = seen.responded && seen.prompt <= Likeness::Impostor;
+            is_bare && seen.has_line_editor() && !seen.is_known_to_listen()
+        },
+        verdict: |seen| (seen.idle >= ms(1000)).then_some(Evidence::TerminalMode),
+    },
     Rule {
         name: "line_editor",
         applies: |seen| {
