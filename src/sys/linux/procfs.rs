@@ -92,11 +92,7 @@ fn nul_separated(pid: Pid, file: &str) -> Vec<String> {
 }
 
 pub fn arguments(pid: Pid) -> Vec<String> {
-    // Every reply logs the program's name, so the usual short line is read the quick way.
-    match read_short(&format!("/proc/{pid}/cmdline")) {
-        Ok(line) if line.len() < 1000 => line.split_terminator('\0').map(str::to_owned).collect(),
-        _ => nul_separated(pid, "cmdline"),
-    }
+    nul_separated(pid, "cmdline")
 }
 
 /// The processes that were started with this `NAME=value` in their environment.
