@@ -49,6 +49,27 @@ def test_prompt_is_sure_and_its_imitation_is_output(host, command, line):
     host.send(line.format(prompt)).expect(f"{prompt}42", status=WAITING, sure=None)
 
 
+@pytest.mark.parametrize("shell", ["dash", "bash --norc"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "(printf '$ '; sleep 0.5; echo 42)",
+        "printf '$ '; { sleep 0.5; echo 42; } | cat",
+        "sh -c \"printf '$ '; sleep 0.5; echo 42\"",
+        "(printf '$ '; python3 -c 'import time; time.sleep(0.5)'; echo 42)",
+    ],
+)
+def test_imitation_in_a_subshell_or_script_is_output(host, shell, line):
+    host.repl(f"PS1='$ ' {shell}")
+    host.send(line).expect("$ 42", status=WAITING, sure=None)
+
+
+def test_inner_shell_without_hooks_may_have_the_same_prompt(host):
+    host.repl("PS1='$ ' dash")
+    host.send("ENV= PS1='$ ' dash").expect("", prompt="$ ", guess=None)
+    host.send("echo 42").expect("42", prompt="$ ", guess=None)
+
+
 @linux
 @pytest.mark.parametrize("options", ["", "-X"])
 def test_psql_is_sure_and_its_imitation_is_output(postgres, host, options):

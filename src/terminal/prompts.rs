@@ -199,7 +199,7 @@ impl PromptHistory {
     }
 
     /// Whether one of a shell's jobs shows that shell's prompt, as a replayed transcript does.
-    fn is_declared_elsewhere(&self, text: &str, mode: InputMode) -> bool {
+    pub fn is_declared_elsewhere(&self, text: &str, mode: InputMode) -> bool {
         let is_it = |known: &Known| {
             matches!(known.herald, Herald::Mark { is_shell: true, .. })
                 && mode.canonical

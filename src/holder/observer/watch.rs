@@ -223,6 +223,12 @@ impl Watch {
                 likeness: Likeness::Familiar,
                 kind: Some(PromptType::Continuation),
             },
+            None if profile.is_shell()
+                && is_running_commands(job, waiter.as_ref())
+                && self.prompts.is_declared_elsewhere(&cursor.text, *mode) =>
+            {
+                Reading { start: 0, likeness: Likeness::Impostor, kind: None }
+            }
             None => self.prompts.read(job.group, &cursor, *mode, &*profile),
         };
         // A script that has shown an interpreter's prompt may only be passing it on.
@@ -385,4 +391,9 @@ impl Watch {
         };
         Identified { waiter: Some(waiter.clone()), profile: profile.clone(), trusted }
     }
+}
+
+/// Whether a shell has company in its job, as a subshell or a script has. One that prompts has not.
+fn is_running_commands(job: &Job, shell: Option<&Candidate>) -> bool {
+    job.processes > Busiest::Blocked || shell != job.candidates.first()
 }

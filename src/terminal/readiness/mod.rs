@@ -181,14 +181,17 @@ const GUESSES: &[Rule] = &[
         },
         verdict: |_| Some(Evidence::TerminalMode),
     },
-    // An editor may hold the terminal before its first prompt, and after Enter, as fish does.
+    // An editor may hold the terminal before its first prompt, and while it redraws after Enter.
     Rule {
         name: "line_editor_without_prompt",
         applies: |seen| {
-            let is_bare = seen.responded && seen.prompt <= Likeness::Impostor;
+            let is_bare = seen.responded && seen.prompt <= Likeness::Text;
             is_bare && seen.has_line_editor() && !seen.is_known_to_listen()
         },
-        verdict: |seen| (seen.idle >= ms(1000)).then_some(Evidence::TerminalMode),
+        verdict: |seen| {
+            let has_rested = seen.prompt == Likeness::Text && seen.quiet >= SILENCE;
+            (seen.idle >= ms(1000) || has_rested).then_some(Evidence::TerminalMode)
+        },
     },
     Rule {
         name: "line_editor",

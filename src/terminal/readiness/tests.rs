@@ -68,6 +68,7 @@ const ROWS: &[Case] = &[
     ("announced_prompt", Observation { prompt: Announced, ..UNSEEN }, Some((50, TerminalMode))),
     ("line_editor_without_prompt", Observation { trusted: true, canonical: false, ..REPL }, Some((1000, TerminalMode))),
     ("line_editor_without_prompt", Observation { trusted: true, canonical: false, ..UNSEEN }, Some((1000, TerminalMode))),
+    ("line_editor_without_prompt", Observation { trusted: true, canonical: false, prompt: Likeness::Text, ..REPL }, Some((1000, TerminalMode))),
     ("line_editor", Observation { trusted: true, canonical: false, prompt: Plausible, ..REPL }, Some((50, TerminalMode))),
     ("plausible_prompt", Observation { prompt: Plausible, ..REPL }, Some((300, Settled))),
     ("trusted_listener", Observation { listening: READS, trusted: true, processes: Busiest::Sleeping, ..REPL }, Some((300, Settled))),
