@@ -314,3 +314,29 @@ def test_refused_pause_leaves_each_cell_its_own_reply(host):
     for number in range(3):
         host.control("pause", "python").refused("under a debugger")
         host.cell(f"print({number})").expect(str(number))
+
+
+# It turns echo off a little later each time, so some looks fall on both sides of the change.
+ASKS_THEN_HIDES = """
+import os, termios, time
+shown, hidden = termios.tcgetattr(0), termios.tcgetattr(0)
+hidden[3] &= ~termios.ECHO
+for microseconds in range(0, 1500, 3):
+    termios.tcsetattr(0, termios.TCSANOW, shown)
+    os.write(1, b'\\nPassword: ')
+    end = time.perf_counter() + microseconds / 1e6
+    while time.perf_counter() < end:
+        pass
+    termios.tcsetattr(0, termios.TCSANOW, hidden)
+    os.read(0, 100)
+"""
+
+
+def test_question_stays_seen_if_the_terminals_mode_changed_during_the_look(host, place):
+    """A wait that was recorded with the mode from before it passed for a new question."""
+    (place.work / "ask.py").write_text(ASKS_THEN_HIDES)
+    reply = host.start("python3 ask.py")
+    for _ in range(500):
+        reply.expect(status=WAITING, prompt_type="password")
+        reply = host.send("word")
+    reply.expect(status="completed")

@@ -389,8 +389,8 @@ impl Console {
         let job = self.foreground.look(group, modes, self.observer.screen().is_full_screen());
         let (writes, declared) = (self.observer.watch().writes(), self.observer.watch().declared());
         self.drain();
-        // What the system said may be from before this prompt.
-        if self.observer.watch().declared() != declared {
+        // What the system said may be from before this prompt, or the modes from before this wait.
+        if self.observer.watch().declared() != declared || self.pty.modes() != modes {
             self.look_soon();
             return Sight::Busy;
         }
