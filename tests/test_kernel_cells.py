@@ -7,7 +7,7 @@ import pytest
 from host import WAITING, python, until
 
 
-@pytest.fixture(params=["3.9", "3.13"])
+@pytest.fixture(params=["3.9", "3.13", "3.15"])
 def kernel(request, host):
     host.cell("pass", python=python(request.param)).expect(status="idle", cell=1)
     return host
@@ -20,7 +20,7 @@ def run_until_started(host, place, code):
     until((place.work / "started").exists, "the cell starts")
 
 
-@pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"])
 def test_state_builds_up_on_every_supported_python(host, version):
     host.cell("import sys\nnotes = open('notes', 'w')\nn = 20", python=python(version)).expect()
     host.cell("notes.write('a')\nn += 1").expect("", cell=2)
@@ -50,9 +50,10 @@ def test_underscore_is_the_last_result_unless_it_is_a_variable(kernel):
 
 
 def test_future_import_lasts_and_none_is_inherited(kernel):
-    kernel.cell("def f(x: Missing): pass").expect(error="NameError")
+    annotated = "def f(x: Missing): pass\nf.__annotations__"
+    kernel.cell(annotated).expect(error="NameError")
     kernel.cell("from __future__ import annotations")
-    kernel.cell("def f(x: Missing): pass").expect("")
+    kernel.cell(annotated).expect("{'x': 'Missing'}")
 
 
 def test_traceback_shows_the_source_of_cells_and_nothing_of_ours(kernel):

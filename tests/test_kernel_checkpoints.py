@@ -47,7 +47,7 @@ def carry_over(host, version=None, full=False):
     return saved, host.state("restore", name="carried", session_id="copy").expect(status="idle")
 
 
-@pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"])
 def test_definitions_of_every_kind_keep_their_meaning(host, version):
     host.cell(DEFINITIONS, python=python(version)).expect()
     saved, restored = carry_over(host, version)

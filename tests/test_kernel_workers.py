@@ -23,7 +23,7 @@ def move(point):
 """
 
 
-@pytest.fixture(params=["3.9", "3.13"])
+@pytest.fixture(params=["3.9", "3.15"])
 def kernel(request, host):
     host.cell(DEFINITIONS, python=python(request.param)).expect()
     return host

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import _thread
 import contextlib
 import itertools
 import os
 import sys
+import threading
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from ._reply import Error
 _DESIGN_SETTINGS = ("prompt", "name", "share", "time_limit_ms")
 
 _copies = itertools.count(1)
-_reading = _thread.allocate_lock()
+_reading = threading.Lock()
 
 
 class AgentError(Error):

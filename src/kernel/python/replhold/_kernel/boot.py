@@ -7,10 +7,6 @@ if sys.version_info < (3, 9):  # noqa: UP036
     found = sys.executable + " is Python " + sys.version.split()[0]
     sys.exit("The kernel needs Python 3.9 or later, but " + found + ". Pass another as `python`.")
 
-import _signal  # type: ignore[import-not-found]  # noqa: E402
-
-_signal.signal(_signal.SIGINT, _signal.SIG_IGN)
-
 here = os.path.dirname(os.path.realpath(__file__))
 root = os.path.dirname(os.path.dirname(here))
 inherited = [entry for entry in sys.path if os.path.realpath(entry) != here]
@@ -19,7 +15,10 @@ standard = [os.path.dirname(os.__file__)] + [e for e in inherited if e.endswith(
 # PYTHONPATH may name a folder with a json.py of its own.
 sys.path[:] = [root] + standard + inherited
 
+import signal  # noqa: E402
 from importlib import machinery  # noqa: E402
+
+signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class MendingLoader(machinery.SourceFileLoader):

@@ -87,8 +87,8 @@ def _run_as_user(program: compiler.Program) -> object:
     try:
         return interrupts.interruptible(running.run, program)
     finally:
-        interrupts.install()
         shelter.use_original_builtins()
+        interrupts.install()
         debugger.stop_stepping()
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import _json  # The C parts alone: `json` brings in `re` and `enum`, a quarter of the start-up.
 import fcntl
+import json
 import os
 from os import read, write  # Bound now, because cells patch `os` in their tests.
-from types import SimpleNamespace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,15 +16,8 @@ if TYPE_CHECKING:
 # Above what programs hard-code, below macOS's default limit of 256.
 _FIRST_PRIVATE_DESCRIPTOR = 200
 
-_DECODING: Any = SimpleNamespace(
-    strict=True,
-    object_hook=None,
-    object_pairs_hook=None,
-    parse_float=float,
-    parse_int=int,
-    parse_constant=float,
-)
-_scan = _json.make_scanner(_DECODING)
+_decoder = json.JSONDecoder()
+_encoder = json.JSONEncoder(ensure_ascii=False)
 
 
 def private_copy(descriptor: int) -> int:
@@ -37,19 +29,13 @@ def private_copy(descriptor: int) -> int:
 
 
 def parse(line: bytes) -> Message:
-    message: Message = _scan(line.decode().lstrip(), 0)[0]
+    message: Message = _decoder.decode(line.decode())
     return message
 
 
-def _encode(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_encode(k)}:{_encode(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_encode, value)) + "]"
-    if isinstance(value, str):
-        # The holder's parser rejects lone surrogates, which file names can contain.
-        return _json.encode_basestring_ascii(value.encode(errors="backslashreplace").decode())
-    return f"{value:d}"
+def encode(message: Message) -> bytes:
+    # The holder's parser rejects lone surrogates, which file names can contain.
+    return _encoder.encode(message).encode(errors="replace") + b"\n"
 
 
 class Channel:
@@ -74,7 +60,7 @@ class Channel:
         return line
 
     def send(self, message: Message) -> None:
-        data = memoryview(_encode(message).encode() + b"\n")
+        data = memoryview(encode(message))
         try:
             while data:
                 data = data[write(self.descriptor, data) :]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 import __future__
 
-import _ast as ast  # The classes alone: the rest of `ast` takes milliseconds to import.
+import ast
 
 from . import sources
 

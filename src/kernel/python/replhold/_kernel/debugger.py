@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
+# The debuggers that have traced the running cell.
+_stepping: set[Any] = set()
+
 
 def install() -> None:
     hooks.when_imported("pdb", _adapt)
@@ -21,6 +24,10 @@ def stop_stepping() -> None:
     tracer = getattr(sys.gettrace(), "__self__", None)
     if tracer is not None and isinstance(tracer, getattr(sys.modules.get("bdb"), "Bdb", ())):
         sys.settrace(None)
+    while _stepping:
+        # From Python 3.14 on, pdb may use `sys.monitoring` instead.
+        if stop_trace := getattr(_stepping.pop(), "stop_trace", None):
+            stop_trace()
 
 
 def _is_ours(frame: FrameType) -> bool:
@@ -43,6 +50,7 @@ def _adapt(pdb: Any) -> None:
     stop_here, get_stack = pdb.Pdb.stop_here, pdb.Pdb.get_stack
 
     def stop_in_cells(self: object, frame: FrameType) -> bool:
+        _stepping.add(self)
         return bool(stop_here(self, frame)) and _in_cell(frame)
 
     def stack_of_cells(self: object, frame: object, traceback: object) -> tuple[object, int]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import _signal as signal  # type: ignore[import-not-found]  # Without the cost of `enum`.
 import builtins
 import os
+import signal
 import sys
 
 from . import (
@@ -21,6 +21,7 @@ from . import (
     shelter,
     sources,
     terminal,
+    virtual_subclasses,
 )
 from .errors import Refused, describe
 
@@ -56,6 +57,7 @@ def _install() -> None:
     sources.install()
     debugger.install()
     figures.install()
+    virtual_subclasses.install()
     vars(builtins).update(display=display.display, __replhold_magic__=_magic)
     hooks.when_imported("IPython.core.display_functions", display.adapt_ipython)
     hooks.when_imported("multiprocessing.reduction", _adapt_process_pools)

@@ -29,7 +29,9 @@ first_path: list[str] = []
 _blank = dict(values)
 _BOOKKEEPING = {
     *_blank,
+    "__annotate__",
     "__annotations__",
+    "__conditional_annotations__",
     "__builtin__",
     "__warningregistry__",
     "__return__",

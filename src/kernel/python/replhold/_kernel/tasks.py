@@ -7,8 +7,12 @@ running loop, so `asyncio.run` and libraries that bring their own work as in a s
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import select
+import threading
+from collections.abc import Awaitable
+from concurrent.futures import Future
 from typing import Any
 
 from . import interrupts, namespace
@@ -26,7 +30,16 @@ def run(program: Program, scope: dict[str, object]) -> None:
     if _loop.is_closed():
         _loop = asyncio.new_event_loop()
     asyncio.set_event_loop(_loop)
-    cell = _loop.create_task(_outcome(program, scope))
+    context: list[contextvars.Context] = []
+    try:
+        _complete(_loop.create_task(_outcome(program, scope, context)))
+    finally:
+        # A task has a copy of the context, but what a cell sets is meant for the next one too.
+        for variable, value in context[0].items() if context else ():
+            variable.set(value)
+
+
+def _complete(cell: asyncio.Task[BaseException | None]) -> None:
     try:
         error = _finish(cell)
     except (KeyboardInterrupt, SystemExit) as stop:
@@ -76,13 +89,17 @@ def _finish(cell: asyncio.Task[BaseException | None]) -> BaseException | None:
     return None if cell.cancelled() else cell.result()
 
 
-async def _outcome(program: Program, scope: dict[str, object]) -> BaseException | None:
+async def _outcome(
+    program: Program, scope: dict[str, object], final_context: list[contextvars.Context]
+) -> BaseException | None:
     try:
         started = _eval(program.code, namespace.values, scope)
         if program.awaits:
             await started
     except BaseException as error:
         return error
+    finally:
+        final_context.append(contextvars.copy_context())
     return None
 
 
@@ -90,16 +107,35 @@ _plain_run = asyncio.run
 
 
 @functools.wraps(_plain_run)
-def _run_anywhere(*arguments: Any, **options: Any) -> Any:
+def _run_anywhere(main: Any, **options: Any) -> Any:
     """Lets a cell both `await` and call `asyncio.run`: our loop stands still meanwhile."""
-    if asyncio._get_running_loop() is not _loop:
-        return _plain_run(*arguments, **options)
-    asyncio._set_running_loop(None)
+    if _loop.is_running() and threading.current_thread() is threading.main_thread():
+        return _run_in_thread(main, options)
+    return _plain_run(main, **options)
+
+
+def _run_in_thread(main: Awaitable[object], options: dict[str, Any]) -> object:
+    """A thread can run only one loop at a time."""
+    started: Future[Any] = Future()
+    ended: Future[object] = Future()
+
+    async def announced() -> object:
+        started.set_result(asyncio.current_task())
+        return await main
+
+    def work() -> None:
+        try:
+            ended.set_result(_plain_run(announced(), **options))
+        except BaseException as error:
+            ended.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
     try:
-        return _plain_run(*arguments, **options)
+        return ended.result()
     finally:
-        asyncio.set_event_loop(_loop)
-        asyncio._set_running_loop(_loop)
+        if not ended.done():
+            task = started.result()
+            task.get_loop().call_soon_threadsafe(task.cancel)
 
 
 _run_anywhere.__module__ = "asyncio"  # Where pickle must look for it now.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import _signal as signal  # type: ignore[import-not-found]  # Without the cost of `enum`.
 import functools
 import io
 import os
+import signal
 import sys
 import termios
 from os import write as _write
@@ -59,7 +59,7 @@ def install() -> None:
     os.register_at_fork(before=flush)
     _flush_before(os, "system")
     os.system.__module__ = "os"  # Where pickle must look for it now.
-    hooks.when_imported("subprocess", lambda module: _flush_before(module.Popen, "_execute_child"))
+    hooks.when_imported("subprocess", lambda module: _flush_before(module.Popen, "__init__"))
 
 
 def write(text: str) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
-import pickle
 import sys
 from typing import Any
 
 from .. import interrupts, namespace, shelter, sources
 from ..errors import Refused, describe
+from ..pickling import gaps
 from . import file, reasons, salvage
 
 
@@ -101,7 +101,7 @@ def _load(reader: file.Reader) -> dict[str, str]:
     """Returns the variables that failed, with reasons."""
     namespace.clear()
     try:
-        unpickler = pickle.Unpickler(reader.pickles())
+        unpickler = gaps.Unpickler(reader.pickles(), gaps.Live({}))
         for _ in range(reader.manifest["records"]):
             name, value = unpickler.load()
             namespace.values[name] = value
@@ -110,6 +110,6 @@ def _load(reader: file.Reader) -> dict[str, str]:
         del unpickler
     namespace.clear()
     try:
-        return salvage.load(reader.pickles(), reader.manifest["records"], namespace.values)
+        return salvage.load(reader.pickles(), reader.manifest["records"], namespace.values, gaps.Live({}))
     except Exception as error:
         raise file.damaged(f"loading it raised {describe(error)}") from None

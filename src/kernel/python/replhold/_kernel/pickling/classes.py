@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import abc
 import enum
-import sys
 import types
 from typing import Any
 
+from .. import virtual_subclasses
 from . import rebuild
 
 Reduction = tuple[Any, ...]
@@ -37,14 +36,14 @@ def reduce_class(kind: type, fill: object = rebuild.fill_class) -> Reduction:
         if not is_slot and name not in _MADE_WITH_THE_CLASS:
             (methods if isinstance(value, _METHODS) else data)[name] = value
     # Methods first: the data may hold instances, which need their `__hash__` and `__new__`.
-    state = (Call(fill, kind, methods), data, _virtual_subclasses(kind))
+    state = (Call(fill, kind, methods), data, virtual_subclasses.of(kind))
     arguments = (type(kind), kind.__name__, kind.__bases__, body)
     return rebuild.empty_class, arguments, state, None, None, rebuild.finish_class
 
 
 def reduce_member(member: enum.Enum) -> Reduction:
     """By its state, as looking it up by value needs a class that is still being built."""
-    data_type: Any = type(member)._member_type_  # type: ignore[attr-defined]
+    data_type = _data_type(type(member))
     if data_type is object or data_type.__new__ is object.__new__:
         arguments = ()
     elif hasattr(data_type, "__getnewargs__"):
@@ -55,8 +54,7 @@ def reduce_member(member: enum.Enum) -> Reduction:
     return rebuild.enum_member, made_from, dict(vars(member)), None, None, rebuild.fill_instance
 
 
-def _virtual_subclasses(kind: type) -> list[type]:
-    if not isinstance(kind, abc.ABCMeta):
-        return []
-    registered = (reference() for reference in sys.modules["_abc"]._get_dump(kind)[0])
-    return [subclass for subclass in registered if subclass is not None]
+def _data_type(kind: type) -> Any:
+    """What an enum's members are besides, such as `int`."""
+    mixed_in = (base for base in kind.__mro__ if not issubclass(base, enum.Enum))
+    return next(base for base in mixed_in if "__new__" in vars(base))

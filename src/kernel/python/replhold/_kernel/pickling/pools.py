@@ -8,9 +8,12 @@ has what existed when it started, and is sent only what cells have set since.
 from __future__ import annotations
 
 import enum
+import functools
 import os
+import select
 import sys
 import types
+import weakref
 from typing import Any
 
 from .. import namespace, sources
@@ -23,12 +26,28 @@ _kernel_pid = os.getpid()
 _inherited: dict[int, object] = {}
 _inherited_versions: dict[str, worker.Version] = {}
 _picklable: dict[str, tuple[worker.Version, bool]] = {}
+# The processes that cells have started and that may be alive, and whether each was forked.
+_started: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
+_forks = 0
 
 
 def adapt(reduction: Any) -> None:
     reduction.ForkingPickler.reducer_override = _reduce
     os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
     worker.kernel_pid = _kernel_pid
+    _record_starts(sys.modules["multiprocessing.process"].BaseProcess)
+
+
+def _record_starts(kind: Any) -> None:
+    start = kind.start
+
+    @functools.wraps(start)
+    def recording(process: object) -> None:
+        before = _forks
+        start(process)
+        _started[process] = _forks != before
+
+    kind.start = recording
 
 
 def _reduce(pickler: Any, value: object) -> Any:
@@ -42,20 +61,30 @@ def _reduce(pickler: Any, value: object) -> Any:
 
 
 def _workers() -> list[Any]:
-    # Not `active_children()`, which reaps them behind the back of their pool.
-    children = list(sys.modules["multiprocessing.process"]._children)
-    return [child for child in children if getattr(child._popen, "returncode", 0) is None]
+    return [process for process in list(_started) if _is_alive(process)]
+
+
+def _is_alive(process: Any) -> bool:
+    """Not `is_alive()`, which reaps a worker behind the back of its pool."""
+    poller = select.poll()
+    try:
+        poller.register(process.sentinel, select.POLLIN)
+    except ValueError:  # It has been closed.
+        return False
+    return not poller.poll(0)
 
 
 def _only_forked_workers() -> bool:
     if sys.modules["multiprocessing.context"].get_spawning_popen() is not None:
         return False
-    return all(getattr(child._popen, "method", "fork") == "fork" for child in _workers())
+    return all(_started[process] for process in _workers())
 
 
 def _before_fork() -> None:
+    global _forks
     if os.getpid() != _kernel_pid:
         return
+    _forks += 1
     defined = {
         id(value): value
         for value in namespace.variables().values()

@@ -20,7 +20,7 @@ Reducer = Callable[[Any], Any]
 
 _FUNCTION_ATTRIBUTES = (
     *("__name__", "__qualname__", "__module__", "__doc__", "__dict__"),
-    *("__defaults__", "__kwdefaults__", "__annotations__", "__type_params__"),
+    *("__defaults__", "__kwdefaults__", "__type_params__"),
 )
 _GLOBAL_OPERATIONS = ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 # Their module-level instances are compared by identity, or are the state of the process.
@@ -58,9 +58,13 @@ class Reducers:
         self._by_type: dict[type, Reducer | None] = {}
         self._private_globals: dict[int, dict[str, object]] = {}
 
-    def pickler(self, file: Any) -> pickle.Pickler:
-        hooked = type("Pickler", (pickle.Pickler,), {"reducer_override": staticmethod(self.reduce)})
-        made: pickle.Pickler = hooked(file, protocol=5)
+    def pickler(
+        self, file: Any, persistent_id: Callable[[Any], object] | None = None
+    ) -> pickle.Pickler:
+        hooks: dict[str, object] = {"reducer_override": staticmethod(self.reduce)}
+        if persistent_id is not None:
+            hooks["persistent_id"] = staticmethod(persistent_id)
+        made: pickle.Pickler = type("Pickler", (pickle.Pickler,), hooks)(file, protocol=5)
         return made
 
     def reduce(self, value: object) -> Any:
@@ -85,6 +89,8 @@ class Reducers:
             return self.member
         if kind.__module__ == "typing" and kind.__name__ in _TYPING_FORMS:
             return _typing_form
+        if (kind.__module__, kind.__name__) == ("annotationlib", "ForwardRef"):
+            return _forward_reference
         if kind.__module__ in _MODULES_WITH_CONSTANTS:
             return _constant
         return _BY_EXACT_TYPE.get(kind) or (self.handle if handles.kind_of(kind) else None)
@@ -100,7 +106,10 @@ class Reducers:
             home = self._private_globals.setdefault(id(scope), {})
             used = {name: scope[name] for name in global_names(value.__code__) if name in scope}
         attributes = {k: getattr(value, k) for k in _FUNCTION_ATTRIBUTES if hasattr(value, k)}
-        arguments = (value.__code__, home, value.__closure__)
+        # From Python 3.14 on, reading annotations evaluates them, and they may name anything.
+        annotations = "__annotate__" if getattr(value, "__annotate__", None) else "__annotations__"
+        attributes[annotations] = getattr(value, annotations)
+        arguments = (value.__code__, home, _closure(value))
         return rebuild.function, arguments, (attributes, used), None, None, rebuild.fill_function
 
     def a_class(self, value: type) -> Any:
@@ -125,6 +134,23 @@ class Reducers:
     def _code(self, value: types.CodeType) -> Any:
         self.filenames.add(value.co_filename)
         return rebuild.code, (marshal.dumps(value),)
+
+
+def _closure(function: types.FunctionType) -> tuple[types.CellType, ...] | None:
+    """Annotations in a class close over all of its namespace. They need only what they name."""
+    code = function.__code__
+    if function.__closure__ is None or "__classdict__" not in code.co_freevars:
+        return function.__closure__
+    cells = dict(zip(code.co_freevars, function.__closure__))
+    scope = cells["__classdict__"].cell_contents
+    needed = {name: scope[name] for name in code.co_names if name in scope}
+    cells["__classdict__"] = types.CellType(needed)
+    return tuple(cells.values())
+
+
+def _forward_reference(value: Any) -> Any:
+    """Its text alone: it also holds the globals that it was written among."""
+    return functools.partial(type(value), module="__main__"), (value.__forward_arg__,)
 
 
 def _module(value: types.ModuleType) -> Any:
