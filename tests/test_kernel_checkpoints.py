@@ -98,12 +98,12 @@ alias = nested[1]
     saved, restored = carry_over(host, version)
     for reason in [
         "log: a file handle",
-        "nested: holds a file handle at nested[2]['job'].out",
+        "nested[2]['job']: holds a file handle at nested[2]['job'].out",
         "writer: holds a file handle at writer (closure variable file)",
         "db: a database connection",
         "lock: a lock",
         "net: a socket",
-        "pipe: holds a pipe at pipe[0]",
+        "pipe[0], pipe[1]: a pipe",
         "stubborn: ValueError: not today",
     ]:
         assert reason in saved.body and reason in restored.body

@@ -41,7 +41,7 @@ def test_repr_png_needs_no_library(host):
 
 def test_images_past_the_limits_are_left_out_aloud(host):
     host.cell(DRAWING)
-    reply = host.cell("for n in range(10): display(Drawing(4))").expect(has="4 more image(s)")
+    reply = host.cell("for n in range(10): display(Drawing(4))").expect(has="%more shows 4 more")
     assert len(reply.images) == 6
     assert not host.cell("Drawing(3000)").expect(has="3000x3000").images
     broken = "class B:\n    def _repr_png_(self): return b'junk'\nB()"
@@ -85,9 +85,9 @@ def test_pictures_are_scaled_to_fit(full):
 
 
 def test_data_frames_are_compact_text_with_a_row_a_line(full):
-    code = "import pandas as pd\npd.DataFrame({f'column_{n}': range(100_000) for n in range(20)})"
-    lines = full.cell(code).expect(has="[100000 rows x 20 columns]").body.splitlines()
-    assert len(lines[0].split()) == 20 and len(lines) < 15
+    code = "import pandas as pd\npd.DataFrame({f'column_{n}': range(100_000) for n in range(14)})"
+    lines = full.cell(code).expect(has="[100000 rows x 14 columns]").body.splitlines()
+    assert len(lines[0].split()) == 14 and len(lines) < 15
     full.cell("pd.DataFrame({'a': [1, 2]})").expect("   a\n0  1\n1  2")
     full.cell("import numpy as np\nframe, grid = pd.DataFrame({'a': [1.5]}), np.zeros((900, 40))")
     full.state("vars").expect(has="frame: DataFrame (1x1, cell 4) = columns ['a']")

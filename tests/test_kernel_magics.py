@@ -40,8 +40,8 @@ def test_basic_magics_work_with_and_without_ipython(host, place, version, full):
 
 
 def test_other_magics_say_what_to_install(host):
-    host.cell("%timeit 1").expect(has="%pip install ipython", error="UsageError")
-    host.cell("len?").expect(has="%pip install ipython", error="UsageError")
+    host.cell("%prun 1").expect(has="%pip install ipython", error="UsageError")
+    host.cell("%load_ext sql").expect(has="%pip install ipython", error="UsageError")
 
 
 def test_shell_escape_can_ask_for_input(host):

@@ -198,6 +198,9 @@ pub struct CellCommand {
     /// The interpreter, if the kernel has to be started
     #[arg(long)]
     python: Option<String>,
+    /// The folder to run it in, and to look for a venv from
+    #[arg(long)]
+    cwd: Option<String>,
     #[command(flatten)]
     options: CallOptions,
 }
@@ -206,7 +209,9 @@ impl CellCommand {
     pub async fn run(self) -> Result<ExitCode> {
         let arguments = || {
             let code = text_or_stdin(self.code.as_deref())?;
-            Ok(json!({ "code": code, "session_id": self.id, "python": self.python }))
+            Ok(
+                json!({ "code": code, "session_id": self.id, "python": self.python, "cwd": self.cwd }),
+            )
         };
         self.options.call("kernel_exec", None, arguments).await
     }

@@ -74,7 +74,7 @@ impl WorkflowWriter<'_> {
     fn cells(&mut self) {
         let Recording { cells, exchanges, .. } = self.recording;
         let is_cell = |exchange: &&Exchange| matches!(exchange.act.event, Logged::Cell { .. });
-        for Cell { number, code, outcome } in cells {
+        for Cell { number, code, outcome, .. } in cells {
             self.step("cell", code.as_str());
             let own =
                 exchanges.iter().rposition(|it| it.act.event == Logged::Cell { number: *number });

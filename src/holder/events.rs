@@ -215,6 +215,7 @@ pub struct KernelAnswer {
     pub id: u64,
     /// The error is the kernel's reason for refusing.
     pub result: Result<KernelReport, String>,
+    pub notes: Vec<String>,
     /// The last cell of a checkpoint that it has restored.
     pub restored_cell: Option<u64>,
 }

@@ -72,6 +72,6 @@ fn cpu_at_rest(pid: Pid, console: &mut Console) -> Option<Duration> {
     // behind `import replhold`, are above suspicion.
     let program = tree.members().find(|member| member.pid == pid)?;
     let is_parent = |member: &Process| tree.lineage(program).any(|up| up.pid == member.pid);
-    let has_others = tree.members().any(|member| !is_parent(member) && member.name != "replhold");
-    (!has_others && !has_timer).then(|| tree.members().map(|member| member.cpu).sum())
+    let has_others = tree.working().any(|member| !is_parent(member) && member.name != "replhold");
+    (!has_others && !has_timer).then(|| tree.working().map(|member| member.cpu).sum())
 }

@@ -7,9 +7,9 @@ use super::console::Console;
 use super::events::{Event, Extent, KernelAnswer};
 use super::wire::Wire;
 use crate::kernel::history::{self, CellEnd, History};
-use crate::kernel::{Envelope, KernelCommand, Message, Task};
+use crate::kernel::{Envelope, HistoryChange, KernelCommand, Message, Said, Task};
 use crate::limits;
-use crate::protocol::{Image, KernelReport};
+use crate::protocol::{Image, KernelLaunch, KernelReport};
 use crate::store::Run;
 use crate::store::markup::Show;
 use crate::store::settings::Settings;
@@ -23,7 +23,7 @@ pub struct KernelLink {
     channel: Option<Wire>,
     history: History,
     history_path: PathBuf,
-    /// Where the kernel puts the history of a checkpoint that it restores.
+    /// Where the kernel puts the history that goes with a restore, or with undoing one.
     restored_history: PathBuf,
     /// Where the automatic checkpoint goes.
     automatic: PathBuf,
@@ -34,6 +34,8 @@ pub struct KernelLink {
     cell: Option<(u64, Position)>,
     /// What the kernel before this one lost.
     loss: Option<String>,
+    /// For the first reply.
+    remark: Option<String>,
 }
 
 impl KernelLink {
@@ -42,7 +44,7 @@ impl KernelLink {
         run: &Run,
         settings: &Settings,
         automatic: PathBuf,
-        loss: Option<String>,
+        launch: &KernelLaunch,
     ) -> Self {
         Self {
             channel: Some(Wire::new(channel)),
@@ -50,10 +52,11 @@ impl KernelLink {
             history_path: history::path(run),
             restored_history: run.folder().join("cells.restored"),
             automatic,
-            max_automatic_bytes: u64::from(settings.max_auto_checkpoint_mb) << 20,
+            max_automatic_bytes: settings.max_automatic_bytes(),
             awaited: 0,
             cell: None,
-            loss,
+            loss: launch.loss.clone(),
+            remark: launch.remark.clone(),
         }
     }
 
@@ -72,33 +75,48 @@ impl KernelLink {
     }
 
     pub fn ask(&mut self, id: u64, task: Task, console: &mut Console) {
-        let checkpoint = |path, automatic, background: bool| KernelCommand::Checkpoint {
+        let checkpoint = |path, variables, automatic, background: bool| KernelCommand::Checkpoint {
             path,
             history: &self.history_path,
             // One that holds the kernel up is its last, and has no limit.
             max_bytes: background.then_some(self.max_automatic_bytes),
             background,
             automatic,
+            variables,
         };
         let command = match &task {
-            Task::Cell { number, code } => KernelCommand::Execute { cell: *number, code },
+            Task::Cell { number, source, continues, max_chars } => KernelCommand::Execute {
+                cell: *number,
+                code: &source.code,
+                cwd: source.cwd.as_deref(),
+                continues: *continues,
+                max_chars: *max_chars,
+            },
             Task::Vars { variable, max_chars } => {
                 KernelCommand::Vars { name: variable.as_deref(), max_chars: *max_chars }
             }
-            Task::Checkpoint(path) => checkpoint(path, false, false),
-            Task::Save { in_background } => checkpoint(&self.automatic, true, *in_background),
-            Task::Restore(path) => KernelCommand::Restore { path, history: &self.restored_history },
+            Task::Checkpoint(path, variables) => {
+                checkpoint(path, variables.as_deref(), false, false)
+            }
+            Task::Save { in_background } => checkpoint(&self.automatic, None, true, *in_background),
+            Task::Restore(path, variables) => KernelCommand::Restore {
+                path,
+                variables: variables.as_deref(),
+                history: &self.history_path,
+                new_history: &self.restored_history,
+            },
+            Task::Undo => KernelCommand::Undo { new_history: &self.restored_history },
         };
         let mut line = serde_json::to_vec(&Envelope { id, content: command }).unwrap_or_default();
         line.push(b'\n');
 
         match &task {
-            Task::Cell { number, code } => {
-                let code = code.replace("\r\n", "\n");
+            Task::Cell { number, source, .. } => {
+                let code = source.code.replace("\r\n", "\n");
                 console.begin_request(Some(&format!("In [{number}]: {}", code.trim_end())));
                 self.cell = Some((*number, console.transcript().end()));
             }
-            Task::Vars { .. } | Task::Checkpoint(_) | Task::Restore(_) => {
+            Task::Vars { .. } | Task::Checkpoint(..) | Task::Restore(..) | Task::Undo => {
                 console.begin_request(None)
             }
             Task::Save { .. } => {}
@@ -107,8 +125,8 @@ impl KernelLink {
         if let Some(channel) = &mut self.channel {
             channel.send(&line);
         }
-        if let Task::Cell { number, code } = task {
-            self.history.start(number, code);
+        if let Task::Cell { number, source, .. } = task {
+            self.history.start(number, source);
         }
     }
 
@@ -129,9 +147,12 @@ impl KernelLink {
         let mut events = Vec::new();
         for line in lines.split(|&byte| byte == b'\n') {
             // Anything else was written by a cell that went through every descriptor.
-            if let Ok(Envelope { id, content }) = serde_json::from_slice(line)
-                && id == self.awaited
-            {
+            let Ok(Envelope::<Said> { id, content }) = serde_json::from_slice(line) else {
+                continue;
+            };
+            if let Message::Snapshots { pids } = content.message {
+                console.foreground().tree().set_snapshots(pids);
+            } else if id == self.awaited {
                 // The kernel flushed its output before it spoke.
                 console.drain();
                 let answer = self.conclude(content, console);
@@ -141,27 +162,33 @@ impl KernelLink {
         events
     }
 
-    fn conclude(&mut self, message: Message, console: &mut Console) -> KernelAnswer {
+    fn conclude(&mut self, said: Said, console: &mut Console) -> KernelAnswer {
+        let Said { message, mut notes, stale } = said;
         let mut restored_cell = None;
-        let nothing = KernelReport::default();
+        let nothing = KernelReport { stale, ..KernelReport::default() };
         let result = match message {
-            Message::Ready(interpreter) => Ok(KernelReport {
-                interpreter: Some(interpreter),
-                loss: self.loss.take(),
-                ..nothing
-            }),
-            Message::CellEnded { error, images, syntax, set } => {
-                let end = CellEnd { error: error.clone(), syntax, set, ..CellEnd::default() };
+            Message::Ready(interpreter) => {
+                notes.extend(self.remark.take());
                 Ok(KernelReport {
-                    cell: self.end_cell(end, &images, console),
-                    error,
-                    images,
+                    interpreter: Some(interpreter),
+                    loss: self.loss.take(),
                     ..nothing
                 })
             }
+            Message::Snapshots { .. } => Ok(nothing),
+            Message::CellEnded { error, images, syntax, set, reloaded, shown } => {
+                let end =
+                    CellEnd { error: error.clone(), syntax, set, shown, ..CellEnd::default() };
+                let cell = self.end_cell(end, &images, console);
+                Ok(KernelReport { cell, error, images, reloaded, ..nothing })
+            }
             Message::Done { text } => Ok(KernelReport { text, ..nothing }),
-            Message::Restored { text, cell } => {
-                self.history.replace_with(&self.restored_history);
+            Message::Changed { text, cell, history } => {
+                match history {
+                    HistoryChange::Kept => {}
+                    HistoryChange::Replaced => self.history.replace_with(&self.restored_history),
+                    HistoryChange::CutBack => self.history.undo_after(cell),
+                }
                 restored_cell = Some(cell);
                 Ok(KernelReport { text, ..nothing })
             }
@@ -170,7 +197,7 @@ impl KernelLink {
                 Err(reason)
             }
         };
-        KernelAnswer { id: self.awaited, result, restored_cell }
+        KernelAnswer { id: self.awaited, result, notes, restored_cell }
     }
 
     /// Returns the cell's number, if one was running.

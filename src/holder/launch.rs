@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::kernel_link::KernelLink;
 use super::observer::{Observer, trace};
 use crate::error::{Doing, Result};
-use crate::kernel::{BOOT_SCRIPT, PACKAGE, checkpoints};
+use crate::kernel::{self, BOOT_SCRIPT, KernelSettings, checkpoints, interpreter};
 use crate::programs::Programs;
 use crate::programs::launch::{Placeholders, SHIMS};
 use crate::protocol::{KernelLaunch, Launch, VERSION};
@@ -98,12 +98,16 @@ fn start_run(
     let (mut command, kernel) = match &launch.kernel {
         None => (programs.shell_command(&launch.command, &placeholders), None),
         Some(kernel) => {
-            let (command, channel) = kernel_command(launch, kernel, workspace).doing(&storing)?;
+            let (command, channel) =
+                kernel_command(launch, kernel, workspace, run, &settings).doing(&storing)?;
             let automatic_checkpoint = checkpoints::claim_automatic(workspace, &launch.id)?;
-            let automatic = checkpoints::path(workspace, &automatic_checkpoint);
-            let loss = kernel.loss.clone();
-            let link = KernelLink::new(channel.ours, run, &settings, automatic, loss);
-            let meta = KernelMeta { python: kernel.python.clone(), automatic_checkpoint };
+            let automatic = workspace.checkpoint_path(&automatic_checkpoint);
+            let link = KernelLink::new(channel.ours, run, &settings, automatic, kernel);
+            let meta = KernelMeta {
+                python: kernel.python.clone(),
+                automatic_checkpoint,
+                choices: kernel.choices,
+            };
             (command, Some((link, meta, channel.theirs)))
         }
     };
@@ -163,15 +167,27 @@ fn kernel_command(
     launch: &Launch,
     kernel: &KernelLaunch,
     workspace: &Workspace,
+    run: &Run,
+    settings: &Settings,
 ) -> std::io::Result<(Command, Channel)> {
-    let package = files::unpack(&workspace.home.state.join("python"), PACKAGE)?;
+    let package = kernel::unpack(&workspace.home)?;
     let (ours, theirs) = UnixStream::pair()?;
     ours.set_nonblocking(true)?;
     descriptors::let_inherit(&theirs)?;
     let mut command = Command::new(&kernel.python);
     command.arg(package.join(BOOT_SCRIPT)).arg(theirs.as_raw_fd().to_string());
     command.env("REPLHOLD_BIN", &kernel.binary).env("REPLHOLD_WORKSPACE", &launch.workspace);
-    // Otherwise Objective-C may abort the fork that writes the automatic checkpoint.
+    let told = KernelSettings {
+        session_id: launch.id.as_str(),
+        folder: run.folder(),
+        max_undo_bytes: u64::from(settings.max_undo_mb) << 20,
+        max_automatic_bytes: settings.auto_checkpoint.then(|| settings.max_automatic_bytes()),
+    };
+    command.env("REPLHOLD_KERNEL", serde_json::to_string(&told)?);
+    if !interpreter::heeds_home(&kernel.python, std::env::var_os("PYTHONHOME").as_deref()) {
+        command.env_remove("PYTHONHOME");
+    }
+    // Otherwise Objective-C may abort the forks that serve undo and the automatic checkpoint.
     if cfg!(target_os = "macos") {
         command.env("OBJC_DISABLE_INITIALIZE_FORK_SAFETY", "YES");
     }

@@ -203,7 +203,7 @@ impl Parcel {
 
 impl Loan {
     fn merge(&mut self, later: KernelReport) {
-        let KernelReport { cell, error, images, text, interpreter, loss } = later;
+        let KernelReport { cell, error, images, text, interpreter, loss, reloaded, stale } = later;
         if cell.is_some() {
             self.move_on_to(cell);
             self.results.error = error;
@@ -213,6 +213,8 @@ impl Loan {
         results.text = [results.text.as_str(), &text].join("\n").trim_matches('\n').to_owned();
         results.interpreter = results.interpreter.take().or(interpreter);
         results.loss = results.loss.take().or(loss);
+        results.reloaded.extend(reloaded);
+        results.stale = stale;
     }
 
     /// A reply's header is about one cell, so the failure of an earlier one becomes a note.

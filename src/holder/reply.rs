@@ -15,7 +15,7 @@ pub fn summary(mut report: Report, console: &mut Console, run: &Run) -> Summary 
     tree.refresh();
     Summary {
         report,
-        memory_bytes: tree.members().map(|process| process.resident_bytes).sum(),
+        memory_bytes: tree.working().map(|process| process.resident_bytes).sum(),
         last_line: Reader::open(run.folder()).last_line(),
     }
 }

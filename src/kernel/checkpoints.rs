@@ -2,15 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
-use std::path::PathBuf;
 
 use serde::Deserialize;
 
 use crate::error::Result;
 use crate::protocol::Name;
-use crate::store::{Workspace, files};
+use crate::store::{CHECKPOINT_EXTENSION, Workspace, files};
 
-const EXTENSION: &str = ".ckpt";
 const HEADER_BYTES: u64 = 16 << 20;
 /// Automatic checkpoints kept for one session id: those of its latest kernels.
 const AUTOMATIC_KEPT: usize = 3;
@@ -31,16 +29,8 @@ pub struct Header {
     pub variables: Vec<String>,
 }
 
-fn folder(workspace: &Workspace) -> PathBuf {
-    workspace.folder.join("checkpoints")
-}
-
-pub fn path(workspace: &Workspace, name: &Name) -> PathBuf {
-    folder(workspace).join(format!("{name}{EXTENSION}"))
-}
-
 pub fn find(workspace: &Workspace, name: &Name) -> Option<Checkpoint> {
-    let file = File::open(path(workspace, name)).ok()?;
+    let file = File::open(workspace.checkpoint_path(name)).ok()?;
     let bytes = file.metadata().ok()?.len();
     let mut line = Vec::new();
     BufReader::new(file.take(HEADER_BYTES)).read_until(b'\n', &mut line).ok()?;
@@ -48,14 +38,15 @@ pub fn find(workspace: &Workspace, name: &Name) -> Option<Checkpoint> {
 }
 
 fn names(workspace: &Workspace) -> impl Iterator<Item = Name> {
-    let name = |file: String| Name::try_from(file.strip_suffix(EXTENSION)?.to_owned()).ok();
-    files::names_in(&folder(workspace)).into_iter().filter_map(name)
+    let name =
+        |file: String| Name::try_from(file.strip_suffix(CHECKPOINT_EXTENSION)?.to_owned()).ok();
+    files::names_in(&workspace.checkpoints_folder()).into_iter().filter_map(name)
 }
 
 /// The checkpoint that saving as `name` would replace, where file names ignore case.
 pub fn namesake(workspace: &Workspace, name: &Name) -> Option<Name> {
     let is_another =
-        path(workspace, name).exists() && !names(workspace).any(|other| other == *name);
+        workspace.checkpoint_path(name).exists() && !names(workspace).any(|other| other == *name);
     let is_alike = |other: &Name| other.as_str().eq_ignore_ascii_case(name.as_str());
     names(workspace).find(is_alike).filter(|_| is_another)
 }
@@ -64,7 +55,9 @@ pub fn namesake(workspace: &Workspace, name: &Name) -> Option<Name> {
 pub fn list(workspace: &Workspace) -> Vec<Checkpoint> {
     let mut all: Vec<_> = names(workspace).filter_map(|name| find(workspace, &name)).collect();
     let written = |checkpoint: &Checkpoint| {
-        fs::metadata(path(workspace, &checkpoint.name)).and_then(|file| file.modified()).ok()
+        fs::metadata(workspace.checkpoint_path(&checkpoint.name))
+            .and_then(|file| file.modified())
+            .ok()
     };
     all.sort_by_cached_key(|checkpoint| std::cmp::Reverse(written(checkpoint)));
     all
@@ -91,7 +84,7 @@ pub fn claim_automatic(workspace: &Workspace, id: &Name) -> Result<Name> {
     let mut earlier: Vec<_> = names(workspace).filter_map(numbered).collect();
     earlier.sort();
     for (_, name) in earlier.iter().rev().skip(AUTOMATIC_KEPT - 1) {
-        let _ = fs::remove_file(path(workspace, name));
+        let _ = fs::remove_file(workspace.checkpoint_path(name));
     }
     let number = earlier.last().map_or(1, |(number, _)| number.saturating_add(1));
     Name::try_from(format!("{}{number}", automatic_prefix(id.as_str())))

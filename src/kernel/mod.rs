@@ -4,31 +4,57 @@
 pub mod checkpoints;
 pub mod export;
 pub mod history;
+pub mod import;
 pub mod interpreter;
+pub mod slicing;
+pub mod snapshot;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Image, Interpreter};
+use crate::protocol::{CellSource, Image, Interpreter};
+use crate::store::{Home, files};
+use crate::sys::process::Pid;
 
 /// The files of the Python package, by their paths.
-pub const PACKAGE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/package.rs"));
+const PACKAGE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/package.rs"));
 pub const BOOT_SCRIPT: &str = "replhold/_kernel/boot.py";
+
+/// Returns the folder that the package is in.
+pub fn unpack(home: &Home) -> std::io::Result<PathBuf> {
+    files::unpack(&home.state.join("python"), PACKAGE)
+}
+
+/// What a kernel is told as it starts.
+#[derive(Serialize)]
+pub struct KernelSettings<'a> {
+    pub session_id: &'a str,
+    /// Its run's.
+    pub folder: &'a Path,
+    pub max_undo_bytes: u64,
+    /// Absent if it takes no automatic checkpoints.
+    pub max_automatic_bytes: Option<u64>,
+}
 
 /// What a kernel can be asked to do.
 #[derive(Debug, Clone)]
 pub enum Task {
     Cell {
         number: u64,
-        code: String,
+        source: CellSource,
+        /// It follows another of the same request.
+        continues: bool,
+        max_chars: usize,
     },
     Vars {
         variable: Option<String>,
         max_chars: usize,
     },
-    Checkpoint(PathBuf),
-    Restore(PathBuf),
+    /// Of all the variables, unless some are named.
+    Checkpoint(PathBuf, Option<Vec<String>>),
+    Restore(PathBuf, Option<Vec<String>>),
+    Undo,
     /// The automatic checkpoint.
     Save {
         in_background: bool,
@@ -50,6 +76,9 @@ pub enum KernelCommand<'a> {
     Execute {
         cell: u64,
         code: &'a str,
+        cwd: Option<&'a Path>,
+        continues: bool,
+        max_chars: usize,
     },
     Vars {
         name: Option<&'a str>,
@@ -61,20 +90,40 @@ pub enum KernelCommand<'a> {
         max_bytes: Option<u64>,
         background: bool,
         automatic: bool,
+        variables: Option<&'a [String]>,
     },
-    /// On success the kernel writes the checkpoint's history to `history`.
+    /// These two write the history that is to replace the present one, if any, to `new_history`.
     Restore {
         path: &'a Path,
+        variables: Option<&'a [String]>,
         history: &'a Path,
+        new_history: &'a Path,
+    },
+    Undo {
+        new_history: &'a Path,
     },
 }
 
-/// From the kernel.
+/// From the kernel: a message, and what any may come with.
+#[derive(Deserialize)]
+pub struct Said {
+    #[serde(flatten)]
+    pub message: Message,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    #[serde(default)]
+    pub stale: Vec<String>,
+}
+
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Message {
     /// Sent once, unasked, with the id 0.
     Ready(Interpreter),
+    /// Sent unasked whenever they change: the processes that hold earlier states.
+    Snapshots {
+        pids: Vec<Pid>,
+    },
     CellEnded {
         /// The class of the exception that ended it.
         error: Option<String>,
@@ -83,16 +132,29 @@ pub enum Message {
         syntax: history::Syntax,
         /// The variables that it set.
         set: Vec<String>,
+        reloaded: Vec<String>,
+        shown: Vec<history::ShownValue>,
     },
     Done {
         text: String,
     },
-    Restored {
+    /// By a restore or an undo.
+    Changed {
         text: String,
-        /// The checkpoint's last cell.
+        /// The last cell that led to the variables as they are now.
         cell: u64,
+        history: HistoryChange,
     },
     Refused {
         reason: String,
     },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HistoryChange {
+    Kept,
+    Replaced,
+    /// The later cells are undone.
+    CutBack,
 }

@@ -149,6 +149,47 @@ pub struct KernelLaunch {
     pub binary: PathBuf,
     /// What was lost with the kernel that this one replaces.
     pub loss: Option<String>,
+    #[serde(default)]
+    pub choices: KernelChoices,
+    /// For its first reply.
+    #[serde(default)]
+    pub remark: Option<String>,
+}
+
+/// How a kernel came by its interpreter and its folder, which decides those of its successor.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KernelChoices {
+    pub is_default_python: bool,
+    pub is_chosen_folder: bool,
+}
+
+/// One of several cells that are run in a row.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CellSource {
+    pub code: String,
+    /// The folder that the kernel moves to first.
+    pub cwd: Option<PathBuf>,
+    pub prose: Prose,
+    /// An exception in it does not stop the rest.
+    pub may_fail: bool,
+    /// What to say if the rest is not run.
+    pub stop_note: Option<String>,
+}
+
+/// The cells of a notebook that stand around a cell of code and are not run, in notebook format.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Prose {
+    pub above: Vec<serde_json::Value>,
+    pub below: Vec<serde_json::Value>,
+}
+
+impl Prose {
+    pub fn is_empty(&self) -> bool {
+        self.above.is_empty() && self.below.is_empty()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -168,6 +209,22 @@ pub enum KernelOp {
     Restore {
         path: PathBuf,
     },
+    // The rest are since version 3. Each is a task of its own, which an older holder refuses,
+    // because it would ignore a new field.
+    /// In one turn, up to the first that fails. `first` is the number of the first, as for one.
+    ExecuteAll {
+        cells: Vec<CellSource>,
+        first: Option<u64>,
+    },
+    CheckpointSome {
+        path: PathBuf,
+        variables: Vec<String>,
+    },
+    RestoreSome {
+        path: PathBuf,
+        variables: Vec<String>,
+    },
+    Undo,
     #[serde(other)]
     Unknown,
 }

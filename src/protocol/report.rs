@@ -85,6 +85,10 @@ pub struct KernelReport {
     pub interpreter: Option<Interpreter>,
     /// In the first report of a kernel that replaces a dead one.
     pub loss: Option<String>,
+    /// The modules whose edits took effect before the cell.
+    pub reloaded: Vec<String>,
+    /// The modules whose edits have not taken effect.
+    pub stale: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::transcript::Position;
 use super::{FORMAT, files};
 use crate::error::{Doing, Result, is_out_of_descriptors};
-use crate::protocol::{Exit, Name, Notice};
+use crate::protocol::{Exit, KernelChoices, Name, Notice};
 use crate::refuse;
 
 /// What never changes during a run.
@@ -37,6 +37,8 @@ pub struct Meta {
 pub struct KernelMeta {
     pub python: PathBuf,
     pub automatic_checkpoint: Name,
+    #[serde(default)]
+    pub choices: KernelChoices,
 }
 
 /// What does change.

@@ -31,6 +31,8 @@ pub struct Settings {
     /// Whether an idle kernel saves its variables, which may hold secrets.
     pub auto_checkpoint: bool,
     pub max_auto_checkpoint_mb: u32,
+    /// The memory that a kernel may keep for undo, beyond its own.
+    pub max_undo_mb: u32,
     pub agent: AgentSettings,
     pub playbook: PlaybookSettings,
     /// Variables that sessions do not inherit. A `*` at either end matches anything.
@@ -48,6 +50,7 @@ impl Default for Settings {
             max_sessions: if cfg!(target_os = "macos") { 100 } else { 1_000 },
             auto_checkpoint: true,
             max_auto_checkpoint_mb: 256,
+            max_undo_mb: 2048,
             agent: AgentSettings::default(),
             playbook: PlaybookSettings::default(),
             withhold_env: Vec::new(),
@@ -69,14 +72,20 @@ impl Settings {
     /// The settings that a sandbox is given: limits, and nothing that could be a secret.
     pub fn limits_text(&self) -> String {
         let Self {
-            max_transcript_mb, max_sessions, auto_checkpoint, max_auto_checkpoint_mb, ..
+            max_transcript_mb,
+            max_sessions,
+            auto_checkpoint,
+            max_auto_checkpoint_mb,
+            max_undo_mb,
+            ..
         } = self;
         let [idle_expiry, retention] =
             [self.idle_expiry, self.retention].map(|time| time.as_millis().max(1));
         format!(
             "idle_expiry = '{idle_expiry}ms'\nretention = '{retention}ms'\n\
              max_transcript_mb = {max_transcript_mb}\nmax_sessions = {max_sessions}\n\
-             auto_checkpoint = {auto_checkpoint}\nmax_auto_checkpoint_mb = {max_auto_checkpoint_mb}"
+             auto_checkpoint = {auto_checkpoint}\nmax_auto_checkpoint_mb = {max_auto_checkpoint_mb}\n\
+             max_undo_mb = {max_undo_mb}"
         )
     }
 
@@ -96,6 +105,10 @@ impl Settings {
                 command.env_remove(name);
             }
         }
+    }
+
+    pub fn max_automatic_bytes(&self) -> u64 {
+        u64::from(self.max_auto_checkpoint_mb) << 20
     }
 
     pub fn max_transcript_bytes(&self) -> u64 {

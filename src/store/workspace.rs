@@ -15,6 +15,7 @@ use crate::{advise, refuse, sys};
 
 /// Ended sessions are struck from the [`LiveList`] once in this many starts.
 const PRUNE_EVERY: usize = 64;
+pub const CHECKPOINT_EXTENSION: &str = ".ckpt";
 
 /// Where this user's state and settings are.
 #[derive(Debug, Clone)]
@@ -97,6 +98,14 @@ impl Workspace {
 
     fn id_link(&self, id: &Name) -> PathBuf {
         self.folder.join("ids").join(id.as_str())
+    }
+
+    pub fn checkpoints_folder(&self) -> PathBuf {
+        self.folder.join("checkpoints")
+    }
+
+    pub fn checkpoint_path(&self, name: &Name) -> PathBuf {
+        self.checkpoints_folder().join(format!("{name}{CHECKPOINT_EXTENSION}"))
     }
 
     pub fn run_named(&self, name: impl AsRef<Path>) -> Run {
@@ -267,8 +276,24 @@ impl Workspace {
             {
                 let _ = fs::remove_file(self.id_link(&id));
             }
+            self.sweep_checkpoint_of(&run, retention);
             drop(lock);
             let _ = fs::remove_dir_all(run.folder());
+        }
+    }
+
+    /// A later kernel may have been given the same name, but its checkpoint is then a later one.
+    fn sweep_checkpoint_of(&self, run: &Run, retention: Duration) {
+        let Some(kernel) = run.meta().ok().and_then(|meta| meta.kernel) else { return };
+        let path = self.checkpoint_path(&kernel.automatic_checkpoint);
+        let age = files::modified(&path).and_then(|written| written.elapsed().ok());
+        let live = Name::try_from(run.id().to_owned()).ok().and_then(|id| self.run(&id));
+        let is_in_use = live
+            .filter(Run::is_live)
+            .and_then(|live| live.meta().ok()?.kernel)
+            .is_some_and(|later| later.automatic_checkpoint == kernel.automatic_checkpoint);
+        if age.is_some_and(|age| age > retention) && !is_in_use {
+            let _ = fs::remove_file(path);
         }
     }
 }

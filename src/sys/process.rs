@@ -17,6 +17,8 @@ pub struct Tree {
     /// A `NAME=value` that only our descendants have in their environment.
     tag: Option<String>,
     members: BTreeMap<Pid, Process>,
+    /// The members that are frozen copies of a kernel.
+    snapshots: Vec<Pid>,
     newcomers: os::Newcomers,
 }
 
@@ -30,6 +32,7 @@ impl Tree {
             session_has_ended: false,
             tag: None,
             members: BTreeMap::new(),
+            snapshots: Vec::new(),
             newcomers: newcomers.0,
         }
     }
@@ -102,6 +105,15 @@ impl Tree {
 
     pub fn members(&self) -> impl Iterator<Item = &Process> {
         self.members.values()
+    }
+
+    pub fn set_snapshots(&mut self, pids: Vec<Pid>) {
+        self.snapshots = pids;
+    }
+
+    /// The members but for snapshots, which do nothing and whose memory is mostly the kernel's.
+    pub fn working(&self) -> impl Iterator<Item = &Process> {
+        self.members().filter(|member| !self.snapshots.contains(&member.pid))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -176,7 +176,7 @@ pub struct SessionControl {
     pub wait: CallLimits,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema, Debug)]
 #[serde(rename_all = "snake_case")]
 pub enum ControlAction {
     Interrupt,
@@ -187,7 +187,8 @@ pub enum ControlAction {
 }
 
 /// Run Python in a persistent kernel, like a notebook cell: variables, imports and open files last
-/// across calls, agents and restarts. Returns what it prints, its last expression and any plots.
+/// across calls, agents and restarts; edits to modules take effect. Returns what it prints, its
+/// last expression and any plots.
 /// Top-level await, !cmd and %magics work; answer input() or breakpoint() with shell_send. In a
 /// cell, `import replhold; db = replhold.shell("sqlite3"); db.send(sql).output` drives other
 /// programs. `replhold.agent(prompt, name=, share=["var"]).wait()` gets a sub-agent's answer;
@@ -199,16 +200,19 @@ pub struct KernelExec {
     pub code: String,
     #[serde(flatten)]
     pub kernel: KernelChoice,
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub cwd: Option<String>,
     #[serde(flatten)]
     pub interpreter: InterpreterChoice,
     #[serde(flatten)]
     pub wait: CallLimits,
 }
 
-/// vars lists a kernel's variables, or details the one in name. history lists its cells. checkpoint
-/// saves its variables as name; checkpoints lists those saved; restore replaces the variables with
-/// one. fork copies it into the new session name. export writes its cells to path. replay reruns
-/// them in a fresh kernel and names the first that differs. restart drops all state.
+/// undo takes back the last cell or restore; repeatable. vars lists the variables, or details the
+/// one in name. history lists the cells. checkpoint saves the variables as name; checkpoints lists
+/// those saved; restore loads one; delete removes one. fork copies the kernel into the new session
+/// name. import runs the cells at path; export writes them there. replay reruns them in a fresh
+/// kernel and names the first that differs. restart drops all state.
 #[derive(Deserialize, JsonSchema)]
 pub struct KernelState {
     pub action: StateAction,
@@ -219,24 +223,34 @@ pub struct KernelState {
     /// Ends in .ipynb or .py
     #[schemars(length(max = PATTERN_BYTES))]
     pub path: Option<String>,
-    /// Needed to replay side effects or overwrite a file
+    /// Needed to import, replay or overwrite
     #[serde(default)]
     pub confirm: bool,
+    /// restore only these; export only the cells they need
+    #[schemars(length(max = KEYS))]
+    pub variables: Option<Vec<String>>,
+    #[serde(default)]
+    pub skip_failed: bool,
+    #[schemars(range(min = 1))]
+    pub from_cell: Option<usize>,
     #[serde(flatten)]
     pub interpreter: InterpreterChoice,
     #[serde(flatten)]
     pub wait: CallLimits,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema, Debug)]
 #[serde(rename_all = "snake_case")]
 pub enum StateAction {
+    Undo,
     Vars,
     History,
     Checkpoint,
     Checkpoints,
     Restore,
+    Delete,
     Fork,
+    Import,
     Export,
     Replay,
     Restart,
@@ -274,7 +288,7 @@ impl PlaybookCall {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema, Debug)]
 #[serde(rename_all = "snake_case")]
 pub enum PlaybookAction {
     List,
@@ -353,7 +367,7 @@ pub struct KernelChoice {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct InterpreterChoice {
-    /// Interpreter for a new kernel. Default: the project's venv
+    /// For a new kernel. Default: the nearest venv
     #[schemars(length(max = PATTERN_BYTES))]
     pub python: Option<String>,
 }
@@ -375,6 +389,10 @@ struct ReplySize {
 }
 
 impl CallLimits {
+    pub fn has_timeout(self) -> bool {
+        self.timeout_ms.is_some()
+    }
+
     pub fn budget(self) -> Budget {
         let default = Budget::default();
         Budget {

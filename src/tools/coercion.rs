@@ -45,7 +45,7 @@ fn coerce_value(name: &str, schema: &Value, value: Value) -> Result<Value> {
         Some("string") => text(name, schema, value),
         Some("boolean") => flag(name, &value),
         Some("integer") => integer(name, schema, &value),
-        Some("array") => keys(name, schema, &value),
+        Some("array") => names(name, schema, &value),
         Some("object") => variables(name, &schema["additionalProperties"], &value),
         // serde is the judge of a type that has no forgiving spelling.
         _ => Ok(value),
@@ -116,7 +116,7 @@ fn choice(name: &str, choices: &[Value], value: &Value) -> Result<Value> {
     }
 }
 
-fn keys(name: &str, schema: &Value, value: &Value) -> Result<Value> {
+fn names(name: &str, schema: &Value, value: &Value) -> Result<Value> {
     let keys: Option<Vec<String>> = match (unquoted(value), value) {
         (Value::Array(keys), _) => keys.iter().map(scalar).collect(),
         (_, Value::String(words)) => {
@@ -127,7 +127,7 @@ fn keys(name: &str, schema: &Value, value: &Value) -> Result<Value> {
     let most = limit(schema, "maxItems");
     match keys {
         Some(keys) if keys.len() <= most => Ok(keys.into()),
-        _ => Err(wrong(name, &format!("a list of up to {most} key names"), value)),
+        _ => Err(wrong(name, &format!("a list of up to {most} names"), value)),
     }
 }
 
@@ -248,8 +248,8 @@ mod tests {
     #[case("count", json!(0), "count must be a whole number of at least 1, not 0.")]
     #[case("rows", json!(501), "rows must be a whole number from 2 to 500, not 501.")]
     #[case("action", json!("stop"), r#"action must be one of pause, close, not "stop"."#)]
-    #[case("keys", json!("a b c"), "keys must be a list of up to 2 key names")]
-    #[case("keys", json!([["a"]]), "keys must be a list of up to 2 key names")]
+    #[case("keys", json!("a b c"), "keys must be a list of up to 2 names")]
+    #[case("keys", json!([["a"]]), "keys must be a list of up to 2 names")]
     #[case("env", json!("A=1"), "env must be an object of names and values.")]
     #[case("env", json!({"A=": "1"}), "env has a variable whose name is empty or holds =")]
     #[case("env", json!({"A": "secret"}), "env.A must be a string of up to 4 bytes without NUL.")]

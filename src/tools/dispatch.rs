@@ -11,7 +11,7 @@ use super::caller::{Caller, CallerKind};
 use super::kernel::{self, Target};
 use super::outcome::Outcome;
 use super::terminal::{self, listing};
-use super::{family, notices, playbook, sessions};
+use super::{family, notices, paths, playbook, sessions, unused};
 use crate::advise;
 use crate::client::{SessionClaim, Stage, Ticket, patience};
 use crate::error::Result;
@@ -26,11 +26,13 @@ pub async fn run(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome
     let named = call.session_id().cloned();
     let is_cell = matches!(call, Call::KernelExec(_));
     let is_for_kernel = is_cell || matches!(call, Call::KernelState(_));
+    let unused = unused::note(&call);
 
     await_turn(caller, &call, ticket).await?;
     let mut outcome = run_tool(caller, call, ticket).await?;
     ticket.release();
 
+    outcome.notes.extend(unused.map(Into::into));
     notices::add_endings(caller, &mut outcome);
     if caller.kind != CallerKind::Library {
         if is_cell {
@@ -121,7 +123,7 @@ fn kernel_id(caller: &Caller, choice: &KernelChoice) -> Result<Name> {
 /// The rarer tools are boxed, so that a send or a cell does not carry their state about.
 async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome> {
     let client = &caller.client;
-    let target = |id, python| Target { client, owners: &caller.roster, id, python };
+    let target = |id, python, cwd| Target { client, owners: &caller.roster, id, python, cwd };
     match call {
         Call::ShellExec(exec) => Box::pin(terminal::exec(client, ticket, exec)).await,
         Call::ShellSend(send) => terminal::send(client, ticket, send).await,
@@ -135,12 +137,19 @@ async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcom
             Ok(listing::outcome(&rows))
         }
         Call::KernelExec(mut exec) => {
-            let target = target(kernel_id(caller, &exec.kernel)?, exec.interpreter.python.take());
+            let cwd = exec
+                .cwd
+                .as_deref()
+                .map(|cwd| paths::starting_folder(client, Some(cwd)))
+                .transpose()?;
+            let target =
+                target(kernel_id(caller, &exec.kernel)?, exec.interpreter.python.take(), cwd);
             kernel::exec(&target, ticket, exec, caller.audience()).await
         }
         Call::KernelState(mut state) => {
-            let target = target(kernel_id(caller, &state.kernel)?, state.interpreter.python.take());
-            Box::pin(kernel::state(&target, ticket, state)).await
+            let target =
+                target(kernel_id(caller, &state.kernel)?, state.interpreter.python.take(), None);
+            Box::pin(kernel::state(&target, ticket, state, caller.audience())).await
         }
         Call::Playbook(call) => Box::pin(playbook::call(&caller.editor()?, call)).await,
     }

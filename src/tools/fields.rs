@@ -68,6 +68,16 @@ impl Fields {
         self.maybe(key, is_set.then_some(true))
     }
 
+    /// Names with commas between them, unless there are none. A long list ends in a count.
+    pub fn list(self, key: &'static str, names: &[String]) -> Self {
+        const SHOWN: usize = 20;
+        let mut text = names[..names.len().min(SHOWN)].join(",");
+        if names.len() > SHOWN {
+            text += &format!(",+{}", names.len() - SHOWN);
+        }
+        self.maybe(key, Some(text).filter(|text| !text.is_empty()))
+    }
+
     /// Free text, which is shown in quotes even where it happens to be one word.
     pub fn quoted(mut self, key: &'static str, text: &str) -> Self {
         self.0.push(Field { key, value: text.into(), is_always_quoted: true });

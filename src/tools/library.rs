@@ -1,8 +1,10 @@
-//! What `import replhold` needs beyond the tools: sub-agents, mail, and the playbook as data.
+//! What `import replhold` needs beyond the tools: sub-agents, mail, other kernels' variables, and
+//! the playbook as data.
 //!
 //! Models are not offered this. A kernel outlives the binary that started it, so requests and
 //! answers only ever gain fields.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -10,9 +12,11 @@ use serde_json::{Map, Value, json};
 
 use super::caller::Caller;
 use super::family;
+use super::kernel::{Target, copy_variable};
 use crate::agents::starting::{self, Order};
 use crate::agents::{Agent, mail};
 use crate::error::{Error, Result};
+use crate::limits::TIMEOUT_MS;
 use crate::playbook::{Entry, Playbook, Record};
 use crate::protocol::{Budget, Name};
 use crate::refuse;
@@ -41,6 +45,13 @@ enum LibraryRequest {
     Unread,
     Remove {
         numbers: Vec<u64>,
+    },
+    /// Has another kernel write one of its variables to `path`.
+    Copy {
+        kernel: String,
+        variable: String,
+        path: PathBuf,
+        timeout_ms: u64,
     },
     Entries,
     Entry {
@@ -85,6 +96,14 @@ pub async fn call(caller: &Caller, given: Map<String, Value>) -> Result<Value> {
         LibraryRequest::Unread => json!(mail::unread(workspace, actor.address())?),
         LibraryRequest::Remove { numbers } => {
             json!(mail::remove(workspace, actor.address(), &numbers)?)
+        }
+        LibraryRequest::Copy { kernel, variable, path, timeout_ms } => {
+            let id = Name::parse("id", &kernel)?;
+            let target = Target { client, owners: roster, id, python: None, cwd: None };
+            let budget =
+                Budget { timeout_ms: timeout_ms.min(*TIMEOUT_MS.end()), ..Budget::default() };
+            copy_variable(&target, variable, path, budget).await?;
+            Value::Null
         }
         LibraryRequest::Entries => {
             let current = playbook.current().into_iter().flatten();

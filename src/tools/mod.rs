@@ -26,6 +26,7 @@ mod schema;
 mod sessions;
 mod terminal;
 mod text;
+mod unused;
 
 pub use call::Call;
 pub use caller::{Caller, CallerKind};

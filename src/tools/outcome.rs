@@ -91,13 +91,15 @@ impl From<Answer> for Outcome {
     fn from(Answer { run, mut report, receipt }: Answer) -> Self {
         let id = run.id();
         let state = SessionState::of(&run, &report);
-        let KernelReport { cell, error, images, text, interpreter, loss, .. } =
+        let KernelReport { cell, error, images, text, interpreter, loss, reloaded, stale } =
             report.kernel.take().unwrap_or_default();
 
         let mut fields = Fields::of_report(id, &report)
             .maybe("cell", cell)
             .maybe("error", error)
-            .flag("restarted", loss.is_some());
+            .flag("restarted", loss.is_some())
+            .list("reloaded", &reloaded)
+            .list("stale", &stale);
         if let Some(interpreter) = interpreter {
             fields.add("python", interpreter.python);
             fields.add("python_version", interpreter.version);

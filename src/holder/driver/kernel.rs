@@ -1,10 +1,11 @@
 //! What a kernel has been asked to do, and when it should save itself.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::holder::events::{Effect, KernelAnswer, Sender};
 use crate::kernel::Task;
-use crate::protocol::{KernelOp, Moment};
+use crate::protocol::{CellSource, Image, KernelOp, Moment};
 
 /// An agent's next cell usually takes longer than this to arrive; a script's does not.
 const SAVE_AFTER: Duration = Duration::from_secs(1);
@@ -24,10 +25,25 @@ enum Work {
     Gone,
 }
 
+/// What is left of a request for several cells.
+#[derive(Default)]
+struct Batch {
+    waiting: VecDeque<CellSource>,
+    max_chars: usize,
+    /// These two are the running cell's.
+    may_fail: bool,
+    stop_note: Option<String>,
+    /// These two are the earlier cells', and come with the last one's answer.
+    images: Vec<Image>,
+    reloaded: Vec<String>,
+}
+
 /// What an answer was to.
 pub enum Concluded {
     Start,
     Request(Sender),
+    /// A cell that is not its request's last. The effect starts the next.
+    Part(Sender, Effect),
     /// With `may_expire`, it was the last save of a kernel that nobody has touched since.
     Save {
         may_expire: bool,
@@ -36,6 +52,7 @@ pub enum Concluded {
 
 pub struct KernelDriver {
     work: Work,
+    batch: Batch,
     last_request: u64,
     last_cell: u64,
     saves_itself: bool,
@@ -44,7 +61,14 @@ pub struct KernelDriver {
 
 impl KernelDriver {
     pub fn new(saves_itself: bool) -> Self {
-        Self { work: Work::Starting, last_request: 0, last_cell: 0, saves_itself, save_due: None }
+        Self {
+            work: Work::Starting,
+            batch: Batch::default(),
+            last_request: 0,
+            last_cell: 0,
+            saves_itself,
+            save_due: None,
+        }
     }
 
     /// It is between cells, as callers see it.
@@ -69,19 +93,50 @@ impl KernelDriver {
 
     /// Starts `op` on a kernel that is free. There is nothing to do for one that we do not know.
     pub fn begin(&mut self, op: KernelOp, sender: Sender, max_chars: usize) -> Option<Effect> {
-        let mut cell = None;
         let task = match op {
-            KernelOp::Execute { code, cell: given } => {
-                self.last_cell = given.unwrap_or(self.last_cell + 1);
-                cell = Some(self.last_cell);
-                Task::Cell { number: self.last_cell, code }
+            KernelOp::Execute { code, cell } => {
+                let cells = vec![CellSource { code, ..CellSource::default() }];
+                return self.begin(KernelOp::ExecuteAll { cells, first: cell }, sender, max_chars);
+            }
+            KernelOp::ExecuteAll { cells, first } => {
+                self.batch = Batch { waiting: cells.into(), max_chars, ..Batch::default() };
+                return self.begin_cell(first.unwrap_or(self.last_cell + 1), sender, false);
             }
             KernelOp::Vars { variable } => Task::Vars { variable, max_chars },
-            KernelOp::Checkpoint { path } => Task::Checkpoint(path),
-            KernelOp::Restore { path } => Task::Restore(path),
+            KernelOp::Checkpoint { path } => Task::Checkpoint(path, None),
+            KernelOp::CheckpointSome { path, variables } => Task::Checkpoint(path, Some(variables)),
+            KernelOp::Restore { path } => Task::Restore(path, None),
+            KernelOp::RestoreSome { path, variables } => Task::Restore(path, Some(variables)),
+            KernelOp::Undo => Task::Undo,
             KernelOp::Unknown => return None,
         };
-        Some(self.ask(task, Work::Request { sender, cell }))
+        Some(self.ask(task, Work::Request { sender, cell: None }))
+    }
+
+    fn begin_cell(&mut self, number: u64, sender: Sender, continues: bool) -> Option<Effect> {
+        let mut source = self.batch.waiting.pop_front()?;
+        self.batch.may_fail = source.may_fail;
+        self.batch.stop_note = source.stop_note.take();
+        self.last_cell = number;
+        let task = Task::Cell { number, source, continues, max_chars: self.batch.max_chars };
+        Some(self.ask(task, Work::Request { sender, cell: Some(number) }))
+    }
+
+    /// After one of a request's cells: starts the next, or else completes `answer` for them all.
+    fn go_on(&mut self, answer: &mut KernelAnswer, sender: &Sender) -> Option<Effect> {
+        let mut batch = std::mem::take(&mut self.batch);
+        let report = answer.result.as_mut().ok()?;
+        batch.images.append(&mut report.images);
+        batch.reloaded.append(&mut report.reloaded);
+        let has_failed =
+            report.error.as_ref().is_some_and(|it| !batch.may_fail || it == "KeyboardInterrupt");
+        if has_failed || batch.waiting.is_empty() {
+            (report.images, report.reloaded) = (batch.images, batch.reloaded);
+            answer.notes.extend(batch.stop_note);
+            return None;
+        }
+        self.batch = batch;
+        self.begin_cell(self.last_cell + 1, sender.clone(), true)
     }
 
     /// Starts the automatic checkpoint, unless it is turned off.
@@ -105,9 +160,15 @@ impl KernelDriver {
     }
 
     /// `None` if it is not the answer that is awaited.
-    pub fn conclude(&mut self, answer: &KernelAnswer, now: Moment) -> Option<Concluded> {
+    pub fn conclude(&mut self, answer: &mut KernelAnswer, now: Moment) -> Option<Concluded> {
         if answer.id != self.last_request {
             return None;
+        }
+        if let Work::Request { sender, cell: Some(_) } = &self.work {
+            let sender = sender.clone();
+            if let Some(next) = self.go_on(answer, &sender) {
+                return Some(Concluded::Part(sender, next));
+            }
         }
         let concluded = match &self.work {
             Work::Nothing | Work::Gone => return None,

@@ -60,6 +60,8 @@ pub struct Machine {
     calls: Calls,
     terminal: TerminalDriver,
     kernel: Option<KernelDriver>,
+    /// Who made the kernel's latest request, for the event log.
+    kernel_caller: String,
     outbox: Outbox,
     news: News,
     connected: BTreeMap<ClientId, Sender>,
@@ -77,6 +79,7 @@ impl Machine {
             calls: Calls::default(),
             terminal: TerminalDriver::default(),
             kernel,
+            kernel_caller: String::new(),
             outbox: Outbox::default(),
             news: News::new(cwd),
             connected: BTreeMap::new(),

@@ -6,8 +6,8 @@ use super::pending::{Goal, PendingCall};
 use super::phase::Phase;
 use super::phase::Wait;
 use super::waits::Clearance;
-use crate::holder::driver::Concluded;
-use crate::holder::events::{Effect, KernelAnswer, Origin, Prompt, Sight};
+use crate::holder::driver::{Concluded, KernelDriver};
+use crate::holder::events::{Effect, KernelAnswer, Origin, Prompt, Sender, Sight};
 use crate::protocol::{Because, Moment, Notice};
 use crate::store::Reason;
 use crate::store::events::Logged;
@@ -140,24 +140,30 @@ impl Machine {
                 origin.sender.clone(),
                 origin.budget.max_chars,
             ));
-            if let Some(number) = kernel.running_cell() {
-                let event = Logged::Cell { number };
-                self.effects.push(Effect::Log { caller: origin.caller.clone(), event });
-            }
+            self.kernel_caller.clone_from(&origin.caller);
+            self.log_cell();
             self.give_turn(&origin, Goal::KernelAnswer);
         }
     }
 
-    pub(super) fn on_kernel_answered(&mut self, answer: KernelAnswer, end: Position) {
+    pub(super) fn on_kernel_answered(&mut self, mut answer: KernelAnswer, end: Position) {
         let now = self.now;
-        let owner = match self.kernel.as_mut().and_then(|kernel| kernel.conclude(&answer, now)) {
+        let owner = match self.kernel.as_mut().and_then(|kernel| kernel.conclude(&mut answer, now))
+        {
             Some(Concluded::Start) => None,
             Some(Concluded::Request(sender)) => Some(sender),
+            Some(Concluded::Part(sender, next)) => {
+                self.add_kernel_notes(answer.notes, Some(&sender));
+                self.effects.push(next);
+                self.log_cell();
+                return self.forget_wait();
+            }
             Some(Concluded::Save { may_expire: true }) => return self.close(Reason::Expired),
             Some(Concluded::Save { may_expire: false }) | None => return,
         };
         self.add_output(end);
         self.forget_wait();
+        self.add_kernel_notes(answer.notes, owner.as_ref());
         match answer.result {
             Ok(report) => self.outbox.add_result(report, now, owner),
             Err(reason) => {
@@ -168,6 +174,19 @@ impl Machine {
                     None => self.outbox.add_note(refusal, owner),
                 }
             }
+        }
+    }
+
+    fn log_cell(&mut self) {
+        if let Some(number) = self.kernel.as_ref().and_then(KernelDriver::running_cell) {
+            let event = Logged::Cell { number };
+            self.effects.push(Effect::Log { caller: self.kernel_caller.clone(), event });
+        }
+    }
+
+    fn add_kernel_notes(&mut self, notes: Vec<String>, owner: Option<&Sender>) {
+        for reason in notes {
+            self.outbox.add_note(Notice::FromKernel { reason }, owner.cloned());
         }
     }
 

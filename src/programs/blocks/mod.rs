@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 pub use brackets::lines_until_closed;
 pub use python::string_literal as python_literal;
+pub use python_syntax::ends_in_python_string;
 pub use shell::quote as shell_quote;
 
 use super::Profile;

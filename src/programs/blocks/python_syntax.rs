@@ -28,6 +28,10 @@ pub fn continues_statement(line: &str) -> bool {
         || ["else", "elif", "except", "finally"].contains(&first_word(line))
 }
 
+pub fn ends_in_python_string(source: &str) -> bool {
+    ending_of(source) == SourceEnd::InString
+}
+
 pub fn ending_of(source: &str) -> SourceEnd {
     let mut depth = 0;
     let mut last = ' ';

@@ -1,30 +1,27 @@
-//! A kernel's history: listing, exporting and replaying it.
+//! A kernel's history: listing and replaying it.
 
-use std::io::Write;
 use std::time::Instant;
 
 use super::target::Target;
+use crate::advise;
 use crate::client::{Client, Ticket};
-use crate::error::{Doing, Result};
-use crate::kernel::export;
+use crate::error::Result;
 use crate::kernel::history::{self, Cell};
-use crate::protocol::{Budget, KernelOp, Op, Status};
+use crate::protocol::{Budget, CellSource, KernelOp, Op, Status};
 use crate::store::Run;
 use crate::tools::fields::Fields;
 use crate::tools::outcome::Outcome;
-use crate::tools::paths;
 use crate::tools::text::{count_fitting, shorten};
 use crate::wording::{Audience, Wording};
-use crate::{advise, refuse};
 
 const QUOTED_CHARS: usize = 300;
 
-async fn fields(client: &Client, run: &Run, cells: &[Cell]) -> Result<Fields> {
+pub async fn fields(client: &Client, run: &Run, cells: &[Cell]) -> Result<Fields> {
     let report = client.describe(run).await?.report;
     Ok(Fields::of_status(run.id(), &report).with("cells", cells.len()))
 }
 
-fn confirmation(to: Audience) -> &'static str {
+pub fn confirmation(to: Audience) -> &'static str {
     to.choose("confirm: true", "confirm=true")
 }
 
@@ -54,47 +51,22 @@ pub async fn list(target: &Target<'_>, budget: Budget) -> Result<Outcome> {
 fn entry(cell: &Cell, code: &str) -> String {
     let number = cell.number;
     match cell.outcome.as_ref().map(|outcome| &outcome.error) {
+        _ if cell.is_undone => format!("[{number}] (undone) {code}"),
         None => format!("[{number}] (unfinished) {code}"),
         Some(Some(error)) => format!("[{number}] ({error}) {code}"),
         Some(None) => format!("[{number}] {code}"),
     }
 }
 
-pub async fn export(target: &Target<'_>, path: Option<&str>, confirmed: bool) -> Result<Outcome> {
-    let client = target.client;
-    let run = target.existing()?;
-    let cells = history::read(&run);
-    let path = paths::resolve(client, path.unwrap_or_default());
-    let text = match path.extension().and_then(|extension| extension.to_str()) {
-        Some("ipynb") => export::notebook(&cells),
-        Some("py") => export::script(&cells),
-        _ => refuse!("export needs a path that ends in .ipynb or .py."),
-    };
-    if path.symlink_metadata().is_ok() && !confirmed {
-        advise!(
-            |to| "{} exists. Pass {} to overwrite it, or choose another path.",
-            path.display(),
-            confirmation(to)
-        );
-    }
-    let write = || {
-        let folder = path.parent().unwrap_or(&client.cwd);
-        std::fs::create_dir_all(folder)?;
-        let ordinary = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(ordinary).tempfile_in(folder)?;
-        file.write_all(text.as_bytes())?;
-        Ok::<_, std::io::Error>(file.persist(&path)?)
-    };
-    write().doing(format_args!("write {}", path.display()))?;
-    let fields = fields(client, &run, &cells).await?.with("path", path.to_string_lossy());
-    Ok(Outcome { notes: set_aside(&cells), ..Outcome::new(fields, String::new()) })
-}
-
-fn set_aside(cells: &[Cell]) -> Vec<Wording> {
+/// Notes on the cells that cannot be run again.
+pub fn set_aside(run: &Run, cells: &[Cell]) -> Vec<Wording> {
     let note = |cell: &Cell| {
         Some(format!("cell {} {}, so it is not run again", cell.number, cell.why_unrepeatable()?))
     };
-    cells.iter().filter_map(note).take(10).map(Wording::from).collect()
+    let dropped = history::has_dropped(run).then(|| {
+        "the earliest cells are missing: the history outgrew max_transcript_mb".to_owned()
+    });
+    dropped.into_iter().chain(cells.iter().filter_map(note).take(10)).map(Wording::from).collect()
 }
 
 pub async fn replay(
@@ -105,7 +77,7 @@ pub async fn replay(
 ) -> Result<Outcome> {
     let client = target.client;
     let run = target.existing()?;
-    let cells = history::read(&run);
+    let cells = history::in_effect(&run);
     if !confirmed {
         advise!(
             |to| "replay runs all {} cells again in a fresh kernel, repeating their side effects \
@@ -135,7 +107,7 @@ pub async fn replay(
             )
         }
     };
-    Ok(Outcome { notes: set_aside(&cells), ..Outcome::new(fields, text) })
+    Ok(Outcome { notes: set_aside(&run, &cells), ..Outcome::new(fields, text) })
 }
 
 enum End {
@@ -154,7 +126,9 @@ async fn first_difference(
     for cell in cells.iter().filter(|cell| cell.why_unrepeatable().is_none()) {
         let timeout_ms =
             budget.timeout_ms.saturating_sub(began.elapsed().as_millis() as u64).max(1);
-        let op = Op::Kernel(KernelOp::Execute { code: cell.code.clone(), cell: Some(cell.number) });
+        let source =
+            CellSource { code: cell.code.clone(), cwd: cell.cwd.clone(), ..CellSource::default() };
+        let op = Op::Kernel(KernelOp::ExecuteAll { cells: vec![source], first: Some(cell.number) });
         let answer = client.call(scratch.clone(), op, Budget { timeout_ms, max_chars: 1 }).await?;
         answer.receipt.confirm();
         let again = history::last_outcome(scratch);

@@ -1,11 +1,11 @@
-//! Checkpoints: taking, listing, restoring and forking.
+//! Checkpoints: taking, listing, restoring, deleting and forking.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::loss;
 use super::target::Target;
 use crate::client::{Answer, Ticket};
-use crate::error::Result;
+use crate::error::{Doing, Result};
 use crate::kernel::checkpoints::{self, Checkpoint};
 use crate::protocol::{Budget, KernelOp, Name, Op, Status};
 use crate::store::{Run, Workspace};
@@ -28,7 +28,7 @@ pub async fn checkpoint(
             "Nothing was saved: this disk takes \"{name}\" for the checkpoint \"{other}\". Choose another name."
         );
     }
-    let op = KernelOp::Checkpoint { path: checkpoints::path(&target.client.workspace, &name) };
+    let op = KernelOp::Checkpoint { path: target.client.workspace.checkpoint_path(&name) };
     let answer = target.ask(target.live()?, op, budget, Some(ticket)).await?;
     Ok(naming(&name, answer))
 }
@@ -64,6 +64,7 @@ pub async fn restore(
     target: &Target<'_>,
     ticket: &Ticket,
     name: Option<Name>,
+    variables: Option<Vec<String>>,
     budget: Budget,
 ) -> Result<Outcome> {
     let workspace = &target.client.workspace;
@@ -77,9 +78,43 @@ pub async fn restore(
         let others = loss::offer_any(target.id.as_str(), &all);
         advise!(|to| "{missing}. {}.", others.to(to));
     };
-    let op = KernelOp::Restore { path: checkpoints::path(workspace, name) };
-    let answer = target.ask(target.running(None).await?, op, budget, Some(ticket)).await?;
-    Ok(naming(name, answer))
+    let path = workspace.checkpoint_path(name);
+    let op = match variables.filter(|names| !names.is_empty()) {
+        Some(variables) => KernelOp::RestoreSome { path, variables },
+        None => KernelOp::Restore { path },
+    };
+    let (run, _) = target.running(None).await?;
+    Ok(naming(name, target.ask(run, op, budget, Some(ticket)).await?))
+}
+
+pub fn delete(target: &Target<'_>, name: Option<Name>) -> Result<Outcome> {
+    let workspace = &target.client.workspace;
+    let Some(name) = name else { refuse!("delete needs name: the checkpoint's.") };
+    let all = checkpoints::list(workspace);
+    if !all.iter().any(|one| one.name == name) {
+        let others = loss::offer_any(target.id.as_str(), &all);
+        advise!(|to| "No checkpoint \"{name}\". {}.", others.to(to));
+    }
+    std::fs::remove_file(workspace.checkpoint_path(&name))
+        .doing(format_args!("delete \"{name}\""))?;
+    let fields = Fields::default().with("checkpoint", name.as_str()).with("deleted", true);
+    Ok(Outcome::new(fields, String::new()))
+}
+
+/// Has the kernel write one variable to `path`, for another kernel to load.
+pub async fn copy_variable(
+    target: &Target<'_>,
+    variable: String,
+    path: PathBuf,
+    budget: Budget,
+) -> Result<()> {
+    let op = KernelOp::CheckpointSome { path, variables: vec![variable] };
+    let saved = target.ask(target.live()?, op, budget, None).await?;
+    if saved.report.status != Status::Idle {
+        refuse!("Kernel \"{}\" did not finish copying it. Try a longer timeout_ms.", target.id);
+    }
+    saved.receipt.confirm_results_only();
+    Ok(())
 }
 
 /// What a restore with no name means: the newest checkpoint, and only if it is this session's own.
@@ -126,7 +161,7 @@ async fn copy(
     path: &Path,
     budget: Budget,
 ) -> Result<Answer> {
-    let python = target.interpreter(Some(parent)).await?;
+    let placement = target.placement_after(Some(parent)).await?;
     let save = KernelOp::Checkpoint { path: path.to_owned() };
     let saved = target.ask(parent.clone(), save, budget, None).await?;
     if saved.report.status != Status::Idle {
@@ -139,7 +174,7 @@ async fn copy(
         );
     }
     saved.receipt.confirm_results_only();
-    let child = target.start_another(name, python).await?;
+    let child = target.start_another(name, placement).await?;
     let restore = KernelOp::Restore { path: path.to_owned() };
     let restored = target.ask(child.clone(), restore, budget, Some(ticket)).await;
     if restored.is_err() {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::loss;
+use super::placement::Placement;
 use crate::advise;
 use crate::client::{Answer, Client, Ticket};
 use crate::error::Result;
-use crate::kernel::interpreter;
 use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Status, Terms};
 use crate::store::Run;
 use crate::tools::outcome::{Body, Trim};
-use crate::tools::{paths, sessions};
+use crate::tools::sessions;
 use crate::wording::{Audience, Wording};
 
 /// A cell's own timeout starts once its kernel is up.
@@ -32,6 +32,8 @@ pub struct Target<'a> {
     pub id: Name,
     /// The caller's choice of interpreter.
     pub python: Option<String>,
+    /// The caller's choice of folder.
+    pub cwd: Option<PathBuf>,
 }
 
 impl Target<'_> {
@@ -80,53 +82,54 @@ impl Target<'_> {
         Ok(run)
     }
 
-    /// The live kernel, started if need be. If one had died and there is an `audience`, its
-    /// successor's first reply says what was lost.
-    pub async fn running(&self, audience: Option<Audience>) -> Result<Run> {
+    /// The live kernel, and whether it had to be started. If one had died and there is an
+    /// `audience`, its successor's first reply says what was lost.
+    pub async fn running(&self, audience: Option<Audience>) -> Result<(Run, bool)> {
         match self.latest()? {
             Some(run) if run.is_live() => {
-                if self.python.is_some() {
-                    self.check_interpreter(&run).await?;
-                }
-                Ok(run)
+                self.check_interpreter(&run).await?;
+                Ok((run, false))
             }
             previous => Box::pin(self.succeed(previous, audience)).await,
         }
     }
 
-    async fn succeed(&self, previous: Option<Run>, audience: Option<Audience>) -> Result<Run> {
+    async fn succeed(
+        &self,
+        previous: Option<Run>,
+        audience: Option<Audience>,
+    ) -> Result<(Run, bool)> {
         let dead = previous.filter(|run| !run.progress().is_closed());
         let loss = match (&dead, audience) {
             (Some(run), Some(audience)) => Some(loss::describe(self.client, run, audience).await),
             _ => None,
         };
-        let python = self.interpreter(dead.as_ref()).await?;
-        match self.start(self.launch(self.id.clone(), python, loss)?).await {
+        let placement = self.placement_after(dead.as_ref()).await?;
+        match self.start(self.launch(self.id.clone(), placement, loss)).await {
             // Dropping its receipt leaves the greeting for the next reply.
-            Ok(answer) => Ok(answer.run),
+            Ok(answer) => Ok((answer.run, true)),
             // Another caller may have been quicker.
-            Err(error) => self.latest()?.filter(Run::is_live).ok_or(error),
+            Err(error) => Ok((self.latest()?.filter(Run::is_live).ok_or(error)?, false)),
         }
     }
 
     pub async fn restart(&self, budget: Budget) -> Result<Answer> {
         let previous = self.latest()?;
-        let python = self.interpreter(previous.as_ref()).await?;
+        let placement = self.placement_for_restart(previous.as_ref()).await?;
         if let Some(run) = previous.filter(Run::is_live) {
             self.client.call(run, Op::Close, budget).await?.receipt.confirm();
         }
-        self.start(self.launch(self.id.clone(), python, None)?).await
+        self.start(self.launch(self.id.clone(), placement, None)).await
     }
 
-    pub async fn start_another(&self, id: Name, python: PathBuf) -> Result<Run> {
-        Ok(self.start(self.launch(id, python, None)?).await?.run)
+    pub async fn start_another(&self, id: Name, placement: Placement) -> Result<Run> {
+        Ok(self.start(self.launch(id, placement, None)).await?.run)
     }
 
     /// Starts a kernel like this one for one call's use. Its id is `stem`, numbered if need be.
     pub async fn start_scratch(&self, stem: &str) -> Result<Run> {
-        let own = self.client.workspace.run(&self.id).as_ref().and_then(python_of);
-        let python = self.inherited_interpreter(own).await?;
-        let mut launch = self.launch(Name::try_from(stem.to_owned())?, python, None)?;
+        let placement = self.own_placement().await?;
+        let mut launch = self.launch(Name::try_from(stem.to_owned())?, placement, None);
         launch.id_is_made_up = true;
         Ok(self.start(launch).await?.run)
     }
@@ -151,58 +154,21 @@ impl Target<'_> {
         Ok(answer)
     }
 
-    /// The caller's choice, or else what follows from the kernel `before`.
-    pub async fn interpreter(&self, before: Option<&Run>) -> Result<PathBuf> {
-        match &self.python {
-            Some(given) => {
-                let as_path = paths::resolve(self.client, given);
-                interpreter::chosen(given, as_path, self.client.search_path().await)
-            }
-            None => self.inherited_interpreter(before.and_then(python_of)).await,
-        }
-    }
-
-    /// `earlier`, or else the owner's, or else the workspace's.
-    async fn inherited_interpreter(&self, earlier: Option<PathBuf>) -> Result<PathBuf> {
-        let inherited = earlier.or_else(|| self.owners.python_for(&self.id));
-        if let Some(python) = inherited.filter(|python| python.exists()) {
-            return Ok(python);
-        }
-        let client = self.client;
-        let path = client.search_path().await;
-        interpreter::default(&client.workspace.root, path, |name| client.environment.path(name))
-    }
-
-    async fn check_interpreter(&self, run: &Run) -> Result<()> {
-        let Some(running) = python_of(run) else { return Ok(()) };
-        if !interpreter::are_same(&running, &self.interpreter(None).await?) {
-            let id = self.id.as_str();
-            advise!(
-                |to| "Nothing was run: kernel \"{id}\" is on {}. Leave {} out, use another {}, or \
-                      switch with {}.",
-                running.display(),
-                to.argument("python"),
-                to.choose("session_id", "id"),
-                to.state(id, to.choose("restart and python", "restart python=PYTHON"))
-            );
-        }
-        Ok(())
-    }
-
-    fn launch(&self, id: Name, python: PathBuf, loss: Option<String>) -> Result<Launch> {
+    fn launch(&self, id: Name, placement: Placement, loss: Option<String>) -> Launch {
+        let Placement { python, folder, choices, remark } = placement;
         let binary = crate::sys::detach::installed_executable();
-        Ok(Launch {
+        Launch {
             workspace: self.client.workspace.root.clone(),
             env: self.owners.variables_for(&id),
             id,
             id_is_made_up: false,
             command: format!("kernel on {}", python.display()),
-            cwd: paths::starting_folder(self.client, None)?,
+            cwd: folder,
             interactive: true,
-            kernel: Some(KernelLaunch { python, binary, loss }),
+            kernel: Some(KernelLaunch { python, binary, loss, choices, remark }),
             input: None,
             terms: Terms::default(),
-        })
+        }
     }
 
     /// Starts a kernel and waits until it is ready.
@@ -223,8 +189,4 @@ impl Target<'_> {
             said.to_text(to).trim()
         )
     }
-}
-
-fn python_of(run: &Run) -> Option<PathBuf> {
-    run.meta().ok()?.kernel.map(|kernel| kernel.python)
 }

@@ -32,7 +32,8 @@ impl PlaybookEditor<'_> {
     pub async fn store(&self, edit: Edit, base: Option<u64>, timeout_ms: u64) -> Result<Stored> {
         let playbook = Playbook::of(&self.client.workspace);
         let id = self.actor.kernel.clone();
-        let kernel = Target { client: self.client, owners: self.roster, id, python: None };
+        let kernel =
+            Target { client: self.client, owners: self.roster, id, python: None, cwd: None };
         loop {
             let tested = playbook.entry(&edit.name)?;
             require_base(&tested, base)?;

@@ -200,7 +200,7 @@ impl World {
         let Some((id, cell)) = self.kernel_request.take() else { return };
         self.wait = None;
         let result = Ok(KernelReport { cell, ..KernelReport::default() });
-        let answer = KernelAnswer { id, result, restored_cell: None };
+        let answer = KernelAnswer { id, result, notes: Vec::new(), restored_cell: None };
         self.feed(Event::KernelAnswered { answer, end: self.end() });
     }
 
@@ -261,7 +261,8 @@ impl World {
         for effect in self.machine.step(self.now, event) {
             match effect {
                 Effect::Submit(Keystrokes { keys, .. }) => self.take_input(keys.trim_end()),
-                Effect::AskKernel { id, task: Task::Cell { number, code } } => {
+                Effect::AskKernel { id, task: Task::Cell { number, source, .. } } => {
+                    let code = source.code;
                     assert_eq!(self.kernel_request.replace((id, Some(number))), None);
                     self.wait = None;
                     self.take_input(&code);

@@ -16,6 +16,7 @@ __all__ = [
     "AgentError",
     "Entry",
     "Error",
+    "Kernel",
     "Message",
     "NotFound",
     "Reply",
@@ -23,6 +24,7 @@ __all__ = [
     "agent",
     "agents",
     "inbox",
+    "kernel",
     "message",
     "playbook",
     "session",
@@ -34,6 +36,7 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._agents import Agent, AgentError, Message, agent, agents, inbox, message
+    from ._other_kernel import Kernel, kernel
     from ._playbook import Entry, playbook
     from ._reply import Error, Reply
     from ._session import Session, session, sessions, shell
@@ -42,6 +45,7 @@ else:
     _HOMES = {
         "_session": ("Error", "Reply", "Session", "session", "sessions", "shell"),
         "_agents": ("Agent", "AgentError", "Message", "agent", "agents", "inbox", "message"),
+        "_other_kernel": ("Kernel", "kernel"),
         "_playbook": ("Entry", "playbook"),
         "_skills": ("NotFound", "skills"),
     }

@@ -24,6 +24,7 @@ class Reply:
     cut_at: int | None = None
     last_exit: int | None = None
     failed: bool = False
+    error: str | None = None
 
     def __init__(self, text: str | Mapping[str, Any]) -> None:
         """Takes the server's data, or else a reply as a model is shown it."""
@@ -51,6 +52,8 @@ class Reply:
         """The status of a shell's last command."""
         self.failed = fields.get("failed") == "true"
         """Whether a REPL, debugger or database client answered with an error."""
+        self.error = fields.get("error")
+        """The class of the exception that ended a cell."""
         self.signal: str | None = fields.get("signal")
         self.screen: bool = fields.get("screen") == "true"
         self.transaction: str | None = fields.get("transaction")

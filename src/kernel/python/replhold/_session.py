@@ -9,8 +9,8 @@ from typing import Any
 from . import _mcp
 from ._reply import Error, Reply
 
-_TIMEOUT_MS = 30_000
-_MAX_CHARS = 1_000_000
+TIMEOUT_MS = 30_000
+MAX_CHARS = 1_000_000
 
 
 class Session:
@@ -27,8 +27,8 @@ class Session:
         *,
         wait_for: str | None = None,
         stop_on_error: bool = False,
-        timeout_ms: int = _TIMEOUT_MS,
-        max_chars: int = _MAX_CHARS,
+        timeout_ms: int = TIMEOUT_MS,
+        max_chars: int = MAX_CHARS,
     ) -> Reply:
         """Submits a line or a block, and waits until the program wants more or ends."""
         return self._call(
@@ -45,8 +45,8 @@ class Session:
         input: str = "",
         *,
         keys: str | Sequence[str] = (),
-        timeout_ms: int = _TIMEOUT_MS,
-        max_chars: int = _MAX_CHARS,
+        timeout_ms: int = TIMEOUT_MS,
+        max_chars: int = MAX_CHARS,
     ) -> Reply:
         """Types exactly `input`, then presses `keys`, such as "enter" or ["escape", "up"]."""
         return self._call(
@@ -65,8 +65,8 @@ class Session:
         from_line: int | None = None,
         max_lines: int | None = None,
         screen: bool = False,
-        timeout_ms: int = _TIMEOUT_MS,
-        max_chars: int = _MAX_CHARS,
+        timeout_ms: int = TIMEOUT_MS,
+        max_chars: int = MAX_CHARS,
     ) -> Reply:
         """Waits for new output; with `grep` or `from_line`, looks up the transcript instead."""
         return self._call(
@@ -80,7 +80,7 @@ class Session:
             max_chars=max_chars,
         )
 
-    def interrupt(self, *, timeout_ms: int = _TIMEOUT_MS, max_chars: int = _MAX_CHARS) -> Reply:
+    def interrupt(self, *, timeout_ms: int = TIMEOUT_MS, max_chars: int = MAX_CHARS) -> Reply:
         """Presses Ctrl-C, and keeps the session."""
         return self._call(
             "session_control", action="interrupt", timeout_ms=timeout_ms, max_chars=max_chars
@@ -113,12 +113,12 @@ def shell(
     session_id: str | None = None,
     cwd: str | os.PathLike[str] | None = None,
     env: Mapping[str, str] | None = None,
-    timeout_ms: int = _TIMEOUT_MS,
+    timeout_ms: int = TIMEOUT_MS,
     *,
     input: str | None = None,
     wait_for: str | None = None,
     stop_on_error: bool = False,
-    max_chars: int = _MAX_CHARS,
+    max_chars: int = MAX_CHARS,
 ) -> Session:
     """Runs a command line on a new terminal, and waits until it wants input or ends.
 

@@ -12,11 +12,15 @@ from . import (
     images,
     interrupts,
     namespace,
+    repeated_warnings,
     running,
     shelter,
+    shown,
     sources,
     terminal,
 )
+from .checkpoint import oversize
+from .edits import current
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +31,10 @@ _kernel_pid = os.getpid()
 _syntax = "python"
 
 
-def execute(number: int, text: str) -> Message:
+def execute(request: Message) -> Message:
     global _syntax
+    number, text = request["cell"], request["code"]
+    display.max_chars = request["max_chars"]
     _syntax = "python"
     running.error_name = None
     namespace.running_cell = number
@@ -36,6 +42,9 @@ def execute(number: int, text: str) -> Message:
     code = None
     assigned: list[str] = []
     try:
+        if request["cwd"]:
+            os.chdir(request["cwd"])
+        current.before_cell()
         program = _compile(text)
         code = program.code
         value = _run_as_user(program)
@@ -43,7 +52,7 @@ def execute(number: int, text: str) -> Message:
         _leave_if_forked(None)
         if value is not None:
             namespace.remember_result(value)
-            interrupts.interruptible(display.display, value)
+            interrupts.interruptible(display.show_result, value)
     except BaseException as error:
         _leave_if_forked(error)
         running.report(error)
@@ -52,12 +61,19 @@ def execute(number: int, text: str) -> Message:
         interrupts.interruptible(figures.show_open)
     except BaseException as error:
         running.report(error)
-    changed = namespace.record(number, code, assigned)
-    response: Message = {"syntax": _syntax, "set": changed}
+    changed, made = namespace.record(number, code, assigned)
+    oversize.estimate(changed)
+    repeated_warnings.end_cell()
+    response: Message = {
+        "syntax": _syntax,
+        "set": made,
+        "reloaded": current.take_reloaded(),
+        "shown": shown.take(),
+    }
     if running.error_name is not None:
         response["error"] = running.error_name
-    if shown := images.take():
-        response["images"] = shown
+    if pictures := images.take():
+        response["images"] = pictures
     terminal.settle()
     return response
 

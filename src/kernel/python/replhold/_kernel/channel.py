@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import select
 from os import read, write  # Bound now, because cells patch `os` in their tests.
 
 TYPE_CHECKING = False
@@ -44,7 +45,13 @@ class Channel:
         os.close(inherited)
         os.set_blocking(self.descriptor, True)
         self.unread = b""
+        self._poller = select.poll()
+        self._poller.register(self.descriptor, select.POLLIN)
         os.register_at_fork(after_in_child=self._abandon)
+
+    def has_request(self, seconds: float) -> bool:
+        """Waits this long for one, or for the end."""
+        return bool(self.unread or self._poller.poll(seconds * 1000))
 
     def receive(self) -> bytes | None:
         """The next line, or None once closed. Uses no builtins: the cells' own are in force."""

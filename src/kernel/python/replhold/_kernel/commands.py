@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 
-from . import terminal
+from . import environment, notes, terminal
 from .errors import UsageError
 
 
@@ -16,11 +16,13 @@ def system(command: str) -> None:
     """Runs a command line on the terminal. As in IPython, its failure is not an exception."""
     status = subprocess.call(command, shell=True, executable=shutil.which("bash"))
     if status:
-        terminal.note(f"the command exited with {status}")
+        notes.add(f"the command exited with {status}")
 
 
 def pip(line: str) -> None:
     """Installs into this kernel's interpreter, whichever `pip` is on the path."""
+    if "install" in line.split() and (warning := environment.warning_before_installing()):
+        terminal.write(warning + "\n")
     if importlib.util.find_spec("pip") is not None:
         system(f"{shlex.quote(sys.executable)} -m pip {line}")
     elif shutil.which("uv"):

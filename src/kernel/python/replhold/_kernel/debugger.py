@@ -11,6 +11,13 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
+# These run the user's files for a cell.
+_PASSAGES = (
+    "replhold._kernel.edits.loading",
+    "replhold._kernel.edits.pytest_runs",
+    "replhold._kernel.magics.scripts",
+)
+
 # The debuggers that have traced the running cell.
 _stepping: set[Any] = set()
 
@@ -38,10 +45,11 @@ def _is_ours(frame: FrameType) -> bool:
 
 
 def _in_cell(frame: FrameType | None) -> bool:
-    """Whether the nearest caller that is either a cell or the kernel is a cell."""
+    """Whether this is code that a cell runs, rather than the kernel's own work."""
+    first = frame
     while frame is not None and not frame.f_code.co_filename.startswith("<cell "):
         if _is_ours(frame):
-            return False
+            return frame is not first and frame.f_globals["__name__"] in _PASSAGES
         frame = frame.f_back
     return True
 

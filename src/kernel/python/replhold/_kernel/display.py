@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 import functools
-import sys
 
-from . import figures, images, terminal
+from . import folded, hooks, images, notes, shelter, shown, terminal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MAX_CHARACTERS = 1_000_000
-_FRAME_COLUMNS = 30
 _PLAIN = frozenset((bool, bytes, dict, float, int, list, set, str, tuple, type(None)))
-_IMAGE_METHODS = {"image/png": "_repr_png_", "image/jpeg": "_repr_jpeg_"}
+_MAX_CHARACTERS = 1_000_000
+_NEVER_FOLDED = 10_000
+_HEAD, _TAIL = 700, 200
+
+#: What the running cell's reply has room for.
+max_chars = 0
+
+
+def install() -> None:
+    hooks.when_imported("IPython.core.display_functions", _adapt_ipython)
+    # Each of these would open a browser or a viewer.
+    hooks.when_imported("plotly.io", lambda plotly: setattr(plotly, "show", _show_plotly))
+    hooks.when_imported("altair", lambda altair: setattr(altair.TopLevelMixin, "show", _show))
+    hooks.when_imported("PIL.Image", lambda pillow: setattr(pillow.Image, "show", _show))
 
 
 def display(*values: object, raw: bool = False, **_notebook_options: object) -> None:
@@ -23,15 +33,71 @@ def display(*values: object, raw: bool = False, **_notebook_options: object) -> 
         if raw and isinstance(value, dict):
             show_bundle(value)
         else:
-            _write(repr(value) if type(value) in _PLAIN else _render(value))
+            _show_value("display", value)
+
+
+def show_result(value: object) -> None:
+    _show_value("result", value)
 
 
 def show_bundle(bundle: dict[str, Any]) -> None:
     """Shows the best entry of a Jupyter MIME bundle."""
-    _write(_render_bundle(bundle) or f"<{', '.join(bundle)}>")
+    first_image = images.count()
+    text, html = _rich().of_bundle(bundle)
+    _write("display", text or f"<{', '.join(bundle)}>", html, first_image)
 
 
-def adapt_ipython(module: Any) -> None:
+def _show_value(role: str, value: Any) -> None:
+    first_image = images.count()
+    if type(value) not in _PLAIN:
+        text, html = _rich().of_value(value)
+        return _write(role, text, html, first_image)
+    if type(value) is str and images.is_image_file(value):
+        if role == "display":
+            images.add_file(value)
+        else:
+            notes.add("display(_) shows that picture")
+    size = f"{type(value).__name__} of {len(value):,}" if hasattr(value, "__len__") else "value"
+    _write(role, repr(value), None, first_image, size)
+
+
+def _write(role: str, text: str, html: str | None, first_image: int, what: str = "value") -> None:
+    if len(text) > _MAX_CHARACTERS and max_chars >= _MAX_CHARACTERS:
+        text = _within_limit(text)
+    elif len(text) > max(max_chars, _NEVER_FOLDED):
+        notes.add(f"the middle of a {what} is left out; %more shows its {len(text):,} characters")
+        folded.keep(functools.partial(_write_whole, text))
+        text = _ends(text)
+    shown.write(role, text, html, first_image if images.count() > first_image else None)
+
+
+def _ends(text: str) -> str:
+    """Cut between lines or items, where there are any."""
+    head, tail = text[:_HEAD], text[-_TAIL:]
+    for gap in ("\n", ", "):
+        if gap in head[_HEAD // 2 :] and gap in tail[: _TAIL // 2]:
+            return f"{head.rpartition(gap)[0]}{gap}...{gap}{tail.partition(gap)[2]}"
+    return f"{head} ... {tail}"
+
+
+def _write_whole(text: str) -> None:
+    terminal.write(_within_limit(text) + "\n")
+
+
+def _within_limit(text: str) -> str:
+    if len(text) <= _MAX_CHARACTERS:
+        return text
+    notes.add(f"the middle of a value of {len(text):,} characters was left out")
+    return f"{text[: _MAX_CHARACTERS // 2]} ... {text[-_MAX_CHARACTERS // 2 :]}"
+
+
+def _rich() -> Any:
+    with shelter.standard_library():
+        from . import rendering
+    return rendering
+
+
+def _adapt_ipython(module: Any) -> None:
     """Points `IPython.display.display` here: with no shell running it would only print."""
     original = module.display
 
@@ -45,83 +111,10 @@ def adapt_ipython(module: Any) -> None:
     module.display = routed
 
 
-def is_instance(value: object, module: str, name: str) -> bool:
-    """Tests for a library's class without importing it, or trusting a proxy's `__class__`."""
-    kind = getattr(sys.modules.get(module), name, None)
-    return isinstance(kind, type) and issubclass(type(value), kind)
+def _show(value: object, *_arguments: object, **_options: object) -> None:
+    display(value)
 
 
-def _render(value: Any) -> str:
-    """Collects the value's image, if any, and returns its text."""
-    if is_instance(value, "matplotlib.figure", "Figure"):
-        figures.show(value)
-    elif is_instance(value, "PIL.Image", "Image"):
-        images.add_picture(value)
-        return f"<{value.mode} image {value.width}x{value.height}>"
-    elif is_instance(value, "pandas", "DataFrame"):
-        return frame_text(value)
-    elif (text := _render_bundle(_bundle(value))) is not None:
-        return text
-    return repr(value)
-
-
-def frame_text(frame: Any) -> str:
-    """A row a line. pandas alone would wrap, or drop columns, to fit the terminal."""
-    option = sys.modules["pandas"].get_option
-    columns = option("display.max_columns")
-    text = frame.to_string(
-        max_rows=option("display.max_rows"),
-        min_rows=option("display.min_rows"),
-        max_cols=_FRAME_COLUMNS if columns == 0 else columns,
-        max_colwidth=option("display.max_colwidth"),
-        show_dimensions="truncate",
-    )
-    return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
-
-
-def _bundle(value: object) -> dict[str, Any]:
-    bundle: dict[str, Any] = {}
-    for mime, method in _IMAGE_METHODS.items():
-        if data := _ask(value, method):
-            bundle[mime] = data
-            break
-    else:
-        offered = _ask(value, "_repr_mimebundle_", include=list(_IMAGE_METHODS), exclude=None)
-        if isinstance(offered, dict):
-            bundle = {mime: offered[mime] for mime in _IMAGE_METHODS if offered.get(mime)}
-    if bundle:
-        bundle["text/plain"] = f"<{type(value).__name__} image>"
-    elif is_instance(value, "IPython.core.display", "TextDisplayObject"):
-        # The repr of Markdown or HTML is an address.
-        bundle["text/plain"] = getattr(value, "data", None)
-    return bundle
-
-
-def _ask(value: object, method: str, **options: object) -> object:
-    # Looked up on the type: mocks and proxies claim to have every attribute.
-    if not callable(getattr(type(value), method, None)):
-        return None
-    try:
-        answer = getattr(value, method)(**options)
-    except NotImplementedError:
-        return None
-    except Exception as error:
-        terminal.note(f"{type(value).__name__}.{method} raised {type(error).__name__}")
-        return None
-    return answer[0] if isinstance(answer, tuple) and answer else answer  # (data, metadata)
-
-
-def _render_bundle(bundle: dict[str, Any]) -> str | None:
-    for mime in _IMAGE_METHODS:
-        if mime in bundle:
-            images.add_encoded(bundle[mime])
-            break
-    text = bundle.get("text/markdown") or bundle.get("text/plain") or bundle.get("text/html")
-    return text if isinstance(text, str) else None
-
-
-def _write(text: str) -> None:
-    if len(text) > _MAX_CHARACTERS:
-        terminal.note(f"the middle of a value of {len(text):,} characters was left out")
-        text = f"{text[: _MAX_CHARACTERS // 2]} ... {text[-_MAX_CHARACTERS // 2 :]}"
-    terminal.write(text + "\n")
+def _show_plotly(fig: Any, *_arguments: object, **_options: object) -> None:
+    objects = __import__("plotly.graph_objects").graph_objects
+    display(objects.Figure(fig) if isinstance(fig, dict) else fig)

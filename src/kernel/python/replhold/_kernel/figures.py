@@ -23,7 +23,7 @@ def install() -> None:
 def show(figure: Any) -> None:
     """Returns the figure with this cell and takes it from pyplot, so that it comes once."""
     try:
-        if images.admit():
+        if images.admit(lambda: show(figure)):
             _render(figure)
     finally:
         if "matplotlib.pyplot" in sys.modules:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 
-from . import shelter, terminal
+from . import folded, notes, shelter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 MAX_COUNT = 6
@@ -20,19 +22,24 @@ _collected: list[bytes] = []
 _left_out = 0
 
 
-def admit() -> bool:
-    """Whether there is room for one more. Ask before rendering; a refusal is counted."""
+def count() -> int:
+    return len(_collected)
+
+
+def admit(add_later: Callable[[], None]) -> bool:
+    """Whether there is room for one more. Ask before rendering."""
     global _left_out
     if len(_collected) < MAX_COUNT:
         return True
     _left_out += 1
+    folded.keep(add_later)
     return False
 
 
 def take() -> list[dict[str, str]]:
     global _left_out
     if _left_out:
-        terminal.note(f"{_left_out} more image(s) left out; a cell returns at most {MAX_COUNT}")
+        notes.add(f"a cell returns at most {MAX_COUNT} images; %more shows {_left_out} more")
         _left_out = 0
     taken = []
     while _collected:
@@ -42,9 +49,21 @@ def take() -> list[dict[str, str]]:
     return taken
 
 
+def is_image_file(path: str) -> bool:
+    return path[-5:].lower().endswith((".png", ".jpg", ".jpeg")) and os.path.isfile(path)
+
+
+def add_file(path: str) -> None:
+    try:
+        with open(path, "rb") as file:
+            add_encoded(file.read())
+    except OSError as error:
+        notes.add(f"the image could not be read: {error.strerror}")
+
+
 def add_encoded(data: object) -> None:
     """Adds a PNG or JPEG, given as bytes or base64."""
-    if not admit():
+    if not admit(lambda: add_encoded(data)):
         return
     try:
         data = _binascii().a2b_base64(data) if isinstance(data, str) else data
@@ -54,7 +73,7 @@ def add_encoded(data: object) -> None:
     size = _dimensions(data)
     if size is None:
         # One bad image can make a model's API reject the whole conversation.
-        terminal.note("an image was left out: its data is not a whole PNG or JPEG")
+        notes.add("an image was left out: its data is not a whole PNG or JPEG")
     elif max(size) <= MAX_SIDE and len(data) <= MAX_BYTES:
         _collected.append(data)
     else:
@@ -63,10 +82,10 @@ def add_encoded(data: object) -> None:
 
 def add_picture(picture: Any) -> None:
     """Adds a PIL image."""
-    if not admit():
+    if not admit(lambda: add_picture(picture)):
         return
     if not all(picture.size):
-        terminal.note("an empty image was left out")
+        notes.add("an empty image was left out")
         return
     width, height = picture.size
     if picture.mode not in ("1", "L", "RGB", "RGBA"):
@@ -88,14 +107,14 @@ def add_picture(picture: Any) -> None:
 
 
 def note_scaled(before: tuple[int, int], after: tuple[int, int]) -> None:
-    terminal.note(f"an image was scaled from {before[0]}x{before[1]} to {after[0]}x{after[1]}")
+    notes.add(f"an image was scaled from {before[0]}x{before[1]} to {after[0]}x{after[1]}")
 
 
 def _add_oversized(data: bytes, size: tuple[int, int]) -> None:
     try:
         __import__("PIL.Image")
     except ImportError:
-        terminal.note(
+        notes.add(
             f"an image of {size[0]}x{size[1]} and {len(data):,} bytes was left out: the limits are "
             f"{MAX_SIDE} pixels a side and {MAX_BYTES:,} bytes; with pillow installed it is scaled"
         )

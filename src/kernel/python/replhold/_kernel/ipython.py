@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import builtins
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from . import commands, display, namespace, running, terminal
+from .magics import own
 
 _InteractiveShell: Any = import_module("IPython.core.interactiveshell").InteractiveShell
 _DisplayPublisher: Any = import_module("IPython.core.displaypub").DisplayPublisher
@@ -76,6 +78,10 @@ def _page(_shell: object, data: Any, start: int = 0, screen_lines: int = 0) -> N
     terminal.write(text.rstrip("\n") + "\n")
 
 
+def _but_autoreload(load: Callable[[str], object]) -> Callable[[str], object]:
+    return lambda line: None if own.is_autoreload(line) else load(line)
+
+
 def _start() -> Any:
     config = import_module("traitlets.config").Config()
     config.HistoryManager.enabled = False
@@ -91,6 +97,10 @@ def _start() -> Any:
     )
     started.set_hook("show_in_pager", _page)
     started.register_magic_function(commands.pip, "line", "pip")
+    for name, magic in own.MAGICS.items():
+        started.register_magic_function(magic, "line", name.removeprefix("%"))
+    for name in "load_ext", "reload_ext":
+        started.register_magic_function(_but_autoreload(started.find_magic(name)), "line", name)
     started.init_user_ns()
     namespace.values.update(before)
     vars(builtins).update(display=display.display, get_ipython=started.get_ipython)

@@ -12,10 +12,13 @@ from . import (
     channel,
     debugger,
     display,
+    environment,
     figures,
     hooks,
     interrupts,
     namespace,
+    notes,
+    repeated_warnings,
     running,
     secrets,
     shelter,
@@ -23,7 +26,9 @@ from . import (
     terminal,
     virtual_subclasses,
 )
+from .edits import current
 from .errors import Refused, describe
+from .undo import steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +37,8 @@ if TYPE_CHECKING:
     from .channel import Message
 
 _EXIT_SECONDS = 3
+
+_snapshots_told: list[int] = []
 
 
 def serve(descriptor: int) -> None:
@@ -56,12 +63,15 @@ def _install() -> None:
     terminal.install()
     sources.install()
     debugger.install()
+    display.install()
     figures.install()
+    repeated_warnings.install()
+    secrets.install()
+    environment.install()
+    current.install()
     virtual_subclasses.install()
     vars(builtins).update(display=display.display, __replhold_magic__=_magic)
-    hooks.when_imported("IPython.core.display_functions", display.adapt_ipython)
     hooks.when_imported("multiprocessing.reduction", _adapt_process_pools)
-    hooks.when_imported("getpass", secrets.adapt)
     hooks.when_imported("threading", _adapt_thread_tracebacks)
 
 
@@ -74,23 +84,43 @@ def _take_shared(path: str) -> None:
 
 def _wait(holder: channel.Channel) -> bytes | None:
     while True:
-        tasks = sys.modules.get("replhold._kernel.tasks")
-        try:
-            if tasks is not None and not holder.unread:
-                tasks.run_until_readable(holder.descriptor)
-        except Exception:
-            pass  # A cell broke the event loop. Requests matter more than its tasks.
+        is_snapshot_due = steps.is_snapshot_due()
+        has_waited = _run_tasks(holder, steps.QUIET_SECONDS if is_snapshot_due else None)
         shelter.use_rebound_builtins()
         try:
-            return holder.receive()
+            if not is_snapshot_due or holder.has_request(0 if has_waited else steps.QUIET_SECONDS):
+                return holder.receive()
         except _BaseException as error:
             shelter.use_original_builtins()
             if isinstance(error, OSError) and _is_closed(holder.descriptor):
                 return None
             # From a cell's signal handler, such as that of an alarm it left set.
             running.report(error)
+            continue
         finally:
             shelter.use_original_builtins()
+        steps.take_snapshot()
+        _tell_of_snapshots(holder)
+
+
+def _run_tasks(holder: channel.Channel, seconds: float | None) -> bool:
+    """Until a request comes or the time is up. Returns False if there is no event loop."""
+    tasks = sys.modules.get("replhold._kernel.tasks")
+    if tasks is None or holder.unread:
+        return False
+    try:
+        tasks.run_until_readable(holder.descriptor, seconds)
+    except Exception:
+        return False  # A cell broke the event loop. Requests matter more than its tasks.
+    return True
+
+
+def _tell_of_snapshots(holder: channel.Channel) -> None:
+    """So that the holder does not take them for processes that a cell has started."""
+    pids = steps.snapshot_pids()
+    if pids != _snapshots_told:
+        _snapshots_told[:] = pids
+        holder.send({"id": 0, "kind": "snapshots", "pids": pids})
 
 
 _BaseException = BaseException  # The cells' builtins are in force where this is looked up.
@@ -111,7 +141,7 @@ def _answer(holder: channel.Channel, line: bytes) -> None:
         holder.send({"id": request["id"], **response})
 
     try:
-        if request.get("automatic") and secrets.entered:
+        if request.get("automatic") and secrets.may_be_held:
             raise Refused("Its variables may hold a password.")
         if request["op"] == "checkpoint" and request.get("background"):
             with shelter.standard_library():
@@ -119,7 +149,11 @@ def _answer(holder: channel.Channel, line: bytes) -> None:
 
             background.start(request, lambda: send({"kind": "done", "text": ""}))
             return
+        if request["op"] == "execute":
+            steps.before_cell(request["cell"], request["continues"])
+            _tell_of_snapshots(holder)
         response = _respond(request)
+        response.update(_remarks())
     except Refused as refusal:
         response = _refusal(str(refusal))
     except KeyboardInterrupt:
@@ -134,6 +168,12 @@ def _answer(holder: channel.Channel, line: bytes) -> None:
     send(response)
 
 
+def _remarks() -> Message:
+    if background := sys.modules.get("replhold._kernel.checkpoint.background"):
+        background.tell_of_oversize()
+    return {"stale": current.stale(), "notes": notes.take()}
+
+
 def _refusal(reason: str) -> Message:
     return {"kind": "refused", "reason": reason}
 
@@ -141,13 +181,11 @@ def _refusal(reason: str) -> Message:
 def _respond(request: Message) -> Message:
     operation = request["op"]
     if operation == "execute":
-        return {"kind": "cell_ended", **cells.execute(request["cell"], request["code"])}
+        return {"kind": "cell_ended", **cells.execute(request)}
     if operation == "vars":
         with shelter.standard_library():
             from . import variables
-        name = request.get("name")
-        text = variables.detail(name) if name else variables.listing(request["max_chars"])
-        return {"kind": "done", "text": secrets.mask(text)}
+        return {"kind": "done", "text": variables.describe(request)}
     if operation == "checkpoint":
         with shelter.standard_library():
             from .checkpoint import save
@@ -155,8 +193,9 @@ def _respond(request: Message) -> Message:
     if operation == "restore":
         with shelter.standard_library():
             from .checkpoint import restore
-        text = restore.restore(request["path"], request.get("history"))
-        return {"kind": "restored", "text": text, "cell": namespace.last_cell}
+        return restore.restore(request)
+    if operation == "undo":
+        return steps.undo(request["new_history"])
     raise Refused(f"This kernel is too old for {operation!r}. Checkpoint it, restart and restore.")
 
 

@@ -16,7 +16,7 @@ _LINE_MAGIC = re.compile(
         (?P<rest>(?:\\\n|[^\n])*)""",
     re.VERBOSE,
 )
-_HELP = re.compile(r"(?P<indent>[ \t]*)(?:\?\??[\w.]+|[\w.]+\?\??)[ \t]*$", re.MULTILINE)
+_HELP = re.compile(r"(?P<indent>[ \t]*)(?P<asked>\?\??[\w.]+|[\w.]+\?\??)[ \t]*$", re.MULTILINE)
 _TOKEN = re.compile(
     r"""\#[^\n]*
       | \"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z) | '''(?:\\.|[^\\])*?(?:'''|\Z)
@@ -42,7 +42,8 @@ def translate(text: str) -> str:
             parts.append(_call(magic))
         elif question := _HELP.match(text, start):
             end = question.end()
-            parts.append(f"{question['indent']}{ENTRY}('?', '')")
+            marks, name = "?" * question["asked"].count("?"), question["asked"].strip("?")
+            parts.append(f"{question['indent']}{ENTRY}({marks!r}, {name!r})")
         else:
             end = _statement_end(text, start)
             parts.append(text[start:end])

@@ -75,10 +75,12 @@ def variables() -> dict[str, Any]:
     }
 
 
-def record(cell: int, code: CodeType | None, assigned: Iterable[str]) -> list[str]:
+def record(
+    cell: int, code: CodeType | None, assigned: Iterable[str]
+) -> tuple[list[str], list[str]]:
     """Credits `cell` with every changed name, and with those it `assigned` the same object.
 
-    Returns some of the variables that it made, for telling what a crash has cost.
+    Returns those names, and some of the variables that it made, for telling what a crash has cost.
     """
     global last_cell
     last_cell = cell
@@ -98,7 +100,7 @@ def record(cell: int, code: CodeType | None, assigned: Iterable[str]) -> list[st
             made.append(name)
     for name in assigned:
         _set_in[name] = cell
-    return made
+    return list(changed), made
 
 
 def _compare(names: Iterable[str]) -> dict[str, bool]:

@@ -5,62 +5,43 @@ from __future__ import annotations
 import collections
 import dataclasses
 import inspect
-import itertools
 import os
-import sys
 import types
 from collections.abc import Iterable
 from typing import Any
 
-from .display import is_instance
+from .libraries import is_instance, library_of
 
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", frozenset: "{}"}
 _BRACKETS[collections.deque] = "[]"
 _SIZED = (str, bytes, bytearray, dict, range, *_BRACKETS)
 _MAX_INT_BITS = 2000
+_LAZY = ("DuckDBPyRelation", "LazyFrame", "QuerySet", "RawQuerySet")
+_LAZY_LIBRARIES = ("bigframes", "daft", "ibis", "pyspark", "snowflake")
 
 
 def cut(text: str, width: int) -> str:
     return text if len(text) <= width else text[: max(width - 3, 0)] + "..."
 
 
-def byte_count(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:.3g} TB"
+def is_lazy(value: object) -> bool:
+    """Whether asking for its size or its `repr` may run a query or a computation."""
+    kind = type(value)
+    if kind.__module__.startswith(("dask.dataframe", "dask_expr")):
+        return True
+    return library_of(value) in _LAZY_LIBRARIES or any(b.__name__ in _LAZY for b in kind.__mro__)
 
 
 def size(value: Any) -> str:
     """The shape or length. Lazy collections are not asked, as answering may compute them."""
+    if is_lazy(value):
+        return ""
     if not isinstance(value, (type, types.ModuleType)) and hasattr(type(value), "shape"):
-        lazy = type(value).__module__.startswith(("dask.dataframe", "dask_expr"))
-        shape = None if lazy else value.shape
+        shape = value.shape
         if isinstance(shape, tuple):
             dtype = f" {value.dtype}" if hasattr(type(value), "dtype") else ""
             return cut(f"{'x'.join(map(str, shape)) or 'scalar'}{dtype}", 40)
     return f"len {len(value)}" if issubclass(type(value), _SIZED) else ""
-
-
-def footprint(value: Any) -> int:
-    """A rough number of bytes, from a sample of a container's items."""
-    if is_instance(value, "numpy", "ndarray") or is_instance(value, "pandas", "Series"):
-        return int(value.nbytes)
-    if is_instance(value, "pandas", "DataFrame"):
-        return int(value.memory_usage().sum())
-    kind = type(value)
-    if kind is dict or kind in _BRACKETS:
-        sample = list(itertools.islice(value.values() if kind is dict else value, 20))
-        each = sum(map(_shallow_size, sample)) // max(len(sample), 1)
-        return sys.getsizeof(value) + each * len(value)
-    return _shallow_size(value)
-
-
-def _shallow_size(value: Any) -> int:
-    if is_instance(value, "numpy", "ndarray"):
-        return int(value.nbytes)
-    return sys.getsizeof(value) if type(value).__module__ == "builtins" else 64
 
 
 def text(value: Any, width: int) -> str:
@@ -93,6 +74,8 @@ def _text(value: Any, width: int, depth: int) -> str:
         shown = (field.name for field in dataclasses.fields(kind) if field.repr)
         fields = ((f"{name}=", getattr(value, name)) for name in shown)
         return kind.__name__ + _join("()", fields, width, depth)
+    if is_lazy(value):
+        return f"<{kind.__name__}, not evaluated>"
     return " ".join(repr(value)[: width * 4].split())
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from . import compiler, namespace, shelter, terminal
+from . import compiler, namespace, shelter, shown
 
 # These need a running event loop, which a notebook always has and a script does not.
 _LOOP_USERS = frozenset(("create_task", "ensure_future", "gather", "get_running_loop"))
@@ -26,7 +26,7 @@ def report(error: BaseException) -> None:
         from . import tracebacks
 
         text = tracebacks.render(error)
-    terminal.write(text)
+    shown.write("traceback", text.removesuffix("\n"))
 
 
 def run(program: compiler.Program, scope: dict[str, object] = namespace.values) -> object:

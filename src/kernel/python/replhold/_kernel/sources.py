@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType
 
 from . import hooks
 
 texts: dict[str, str] = {}
+_renamed: dict[str, str] = {}
 
 
 def install() -> None:
@@ -16,12 +20,34 @@ def install() -> None:
 
 def register(cell: int, text: str) -> str:
     """Returns the cell's file name. A number used again gets another, as old code may live on."""
-    name, repeat = f"<cell {cell}>", 1
+    return _register(f"<cell {cell}", text)
+
+
+def _register(stem: str, text: str) -> str:
+    name, repeat = f"{stem}>", 1
     while texts.get(name, text) != text:
         repeat += 1
-        name = f"<cell {cell} #{repeat}>"
+        name = f"{stem} #{repeat}>"
     publish(name, text)
     return name
+
+
+@contextmanager
+def arriving(foreign: dict[str, str]) -> Iterator[None]:
+    """For loading code from another kernel's cells, whose names ours may have too."""
+    for name, text in foreign.items():
+        _renamed[name] = _register(name.removesuffix(">").partition(" #")[0], text)
+    try:
+        yield
+    finally:
+        _renamed.clear()
+
+
+def under_own_name(code: CodeType) -> CodeType:
+    if _renamed.get(code.co_filename, code.co_filename) == code.co_filename:
+        return code
+    constants = tuple(under_own_name(c) if type(c) is CodeType else c for c in code.co_consts)
+    return code.replace(co_filename=_renamed[code.co_filename], co_consts=constants)
 
 
 def publish(name: str, text: str) -> None:

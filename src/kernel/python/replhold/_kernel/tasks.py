@@ -56,8 +56,8 @@ def _complete(cell: asyncio.Task[BaseException | None]) -> None:
     raise error
 
 
-def run_until_readable(descriptor: int) -> None:
-    """Lets tasks work until the next request comes."""
+def run_until_readable(descriptor: int, seconds: float | None = None) -> None:
+    """Lets tasks work until the next request comes, or until `seconds` have passed."""
     if _loop.is_closed():
         return
     poller = select.poll()
@@ -70,13 +70,16 @@ def run_until_readable(descriptor: int) -> None:
     interrupts.forget()
     interrupts.only_when(request_waits)
     _loop.add_reader(descriptor, _loop.stop)
+    timer = None if seconds is None else _loop.call_later(seconds, _loop.stop)
     try:
-        while not request_waits():
+        while not request_waits() and (timer is None or _loop.time() < timer.when()):
             try:
                 interrupts.interruptible(_loop.run_forever)
             except (KeyboardInterrupt, SystemExit):
                 pass  # It ended the task that raised it.
     finally:
+        if timer is not None:
+            timer.cancel()
         _loop.remove_reader(descriptor)
         interrupts.only_when(None)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import functools
 import io
 import os
@@ -46,7 +47,6 @@ def _c_flusher() -> Callable[[], object]:
 
 _flush_c = _c_flusher()
 _streams: dict[str, io.TextIOWrapper] = {}
-_notes: list[str] = []
 # Values and tracebacks use a descriptor of their own, so that no redirection hides them.
 _descriptor = channel.private_copy(1)
 _modes = termios.tcgetattr(_descriptor)
@@ -57,6 +57,9 @@ def install() -> None:
         _open_stream(number)
         setattr(sys, _STREAMS[number], _streams[_STREAMS[number]])
     os.register_at_fork(before=flush)
+    # Python 3.14 would add a page of C frames.
+    options = {"c_stack": False} if sys.version_info >= (3, 14) else {}
+    faulthandler.enable(_descriptor, all_threads=False, **options)
     _flush_before(os, "system")
     os.system.__module__ = "os"  # Where pickle must look for it now.
     hooks.when_imported("subprocess", lambda module: _flush_before(module.Popen, "__init__"))
@@ -70,12 +73,6 @@ def write(text: str) -> None:
             data = data[_write(_descriptor, data) :]
         except BlockingIOError:
             os.set_blocking(_descriptor, True)
-
-
-def note(text: str) -> None:
-    """Queues a remark of ours for the end of the cell's output."""
-    if text not in _notes:
-        _notes.append(text)
 
 
 def flush() -> None:
@@ -104,8 +101,6 @@ def settle() -> None:
         if current is not _streams[name] and not _usable(current, "write" if number else "read"):
             setattr(sys, name, _streams[name])
     flush()
-    while _notes:
-        write(f"[replhold: {_notes.pop(0)}]\n")
 
 
 def _open_stream(number: int) -> None:

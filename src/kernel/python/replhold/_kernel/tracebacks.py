@@ -1,17 +1,22 @@
-"""Standard tracebacks, without the frames of the machinery that ran the cell."""
+"""Standard tracebacks, without the machinery that ran the cell, and with libraries folded."""
 
 from __future__ import annotations
 
+import functools
+import itertools
 import os
-import traceback
+from collections.abc import Iterator
+from traceback import FrameSummary, StackSummary, TracebackException
 
-from . import shelter, sources
+from . import folded, notes, places, sources, terminal
 from .errors import describe
 
-PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_MACHINERY = (PACKAGE_FOLDER, "<frozen importlib", "<decorator-gen-")
+_MACHINERY = ("<frozen importlib", "<decorator-gen-")
 _IPYTHON = f"{os.sep}IPython{os.sep}"
-_HOOKS = f"{os.sep}_replhold_prompts{os.sep}"
+# A shorter run of a library's frames takes little more room than the line that would replace it.
+_FOLDED_FROM = 3
+# Of a deep recursion through several functions, this many frames are shown at each end.
+_ENDS = 12
 
 
 def render(error: BaseException) -> str:
@@ -22,11 +27,40 @@ def render(error: BaseException) -> str:
     sources.republish()
     try:
         _add_source_line(error)
-        report = traceback.TracebackException.from_exception(error)
-        _prune(report)
-        return "".join(report.format())
+        first = TracebackException.from_exception(error)
+        for report in _linked(first):
+            report.stack[:] = _visible(report.stack)
+        whole = "".join(first.format())
+        for report in _linked(first):
+            report.stack = _FoldedStack(report.stack)
+        short = "".join(first.format())
     except Exception:
         return describe(error, limit=2000) + "\n"
+    if short != whole:
+        notes.add("%more shows every frame")
+        folded.keep(functools.partial(terminal.write, whole))
+    return short
+
+
+class _FoldedStack(StackSummary):
+    def format(self, **_options: object) -> list[str]:
+        entries = []
+        for is_users, group in itertools.groupby(self, lambda it: places.is_users(it.filename)):
+            frames = list(group)
+            if is_users or len(frames) < _FOLDED_FROM:
+                entries += StackSummary.from_list(frames).format()
+            else:
+                entries.append(_in_one_line(frames))
+        if len(entries) > 3 * _ENDS:
+            entries[_ENDS:-_ENDS] = [f"  [{len(entries) - 2 * _ENDS} more frames]\n"]
+        return entries
+
+
+def _in_one_line(frames: list[FrameSummary]) -> str:
+    libraries = ", ".join(dict.fromkeys(places.library(frame.filename) for frame in frames))
+    last = frames[-1]
+    place = f"{last.name} at {os.path.basename(last.filename)}:{last.lineno}"
+    return f"  [{len(frames)} frames in {libraries}, the last {place}]\n"
 
 
 def _add_source_line(error: BaseException) -> None:
@@ -37,25 +71,22 @@ def _add_source_line(error: BaseException) -> None:
             error.text = lines[error.lineno - 1]
 
 
-def _prune(first: traceback.TracebackException) -> None:
+def _linked(first: TracebackException) -> Iterator[TracebackException]:
     reports = [first]
     while reports:
-        report = reports.pop()
-        report.stack[:] = _visible(report.stack)
+        yield (report := reports.pop())
         linked = [report.__cause__, report.__context__, *(getattr(report, "exceptions", ()) or ())]
         reports.extend(other for other in linked if other is not None)
 
 
-def _visible(stack: list[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+def _visible(stack: list[FrameSummary]) -> list[FrameSummary]:
     """Drops our frames, and those of the standard library where it was we who called it."""
     kept = []
     ours = False
     for frame in stack:
         file = frame.filename
-        standard = file.startswith(shelter.STANDARD_FOLDER) and "-packages" not in file
-        ours = (
-            file.startswith(_MACHINERY) or _IPYTHON in file or _HOOKS in file or (ours and standard)
-        )
+        is_machinery = places.is_ours(file) or file.startswith(_MACHINERY) or _IPYTHON in file
+        ours = is_machinery or (ours and places.is_standard(file))
         if not ours:
             kept.append(frame)
     return kept

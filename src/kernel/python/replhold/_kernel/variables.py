@@ -11,9 +11,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import deadline, interrupts, namespace, preview, sources
-from .display import frame_text, is_instance
+from . import deadline, frames, interrupts, namespace, preview, secrets, sizes, sources
 from .errors import Refused
+from .libraries import is_instance
 
 _SECONDS_EACH = 0.1
 _SECONDS_IN_ALL = 1.0
@@ -23,7 +23,12 @@ _PREVIEW_WIDTH = 60
 _DETAIL_WIDTH = 2000
 
 
-def listing(max_chars: int) -> str:
+def describe(request: dict[str, Any]) -> str:
+    name = request.get("name")
+    return secrets.mask(_detail(name) if name else _listing(request["max_chars"]))
+
+
+def _listing(max_chars: int) -> str:
     """Every name, with as much about each as fits."""
     found = namespace.variables()
     modules = {k: v for k, v in found.items() if issubclass(type(v), types.ModuleType)}
@@ -53,7 +58,7 @@ def listing(max_chars: int) -> str:
     return text or "No variables."
 
 
-def detail(name: str) -> str:
+def _detail(name: str) -> str:
     found = namespace.variables()
     if name not in found:
         close = difflib.get_close_matches(name, found)
@@ -103,14 +108,14 @@ def _attempt(describe: Callable[[], str], seconds: float) -> str:
 
 
 def _memory(value: object) -> str:
-    count = preview.footprint(value)
-    return f"memory: about {preview.byte_count(count)}" if count >= 10_000 else ""
+    count = sizes.footprint(value)
+    return f"memory: about {sizes.byte_count(count)}" if count >= 10_000 else ""
 
 
 def _contents(value: Any) -> str:
     if is_instance(value, "pandas", "DataFrame"):
         dtypes = ", ".join(f"{column} {dtype}" for column, dtype in value.dtypes[:200].items())
-        head = frame_text(value.head())
+        head = frames.text(value.head()).text
         return f"columns: {preview.cut(dtypes, 1000)}\n{preview.cut(head, _DETAIL_WIDTH)}"
     if is_instance(value, "numpy", "ndarray"):
         return preview.cut(repr(value), _DETAIL_WIDTH)

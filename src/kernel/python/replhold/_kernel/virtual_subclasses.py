@@ -14,7 +14,7 @@ def install() -> None:
 
     @functools.wraps(register)
     def recording(cls: abc.ABCMeta, subclass: type) -> type:
-        result = register(cls, subclass)
+        result: type = register(cls, subclass)
         _registered.setdefault(cls, weakref.WeakSet()).add(subclass)
         return result
 

@@ -68,7 +68,8 @@ def is_on_terminal() -> bool:
 def ask(prompt: object, step: str = "ready", facts: str = "") -> str:
     """`input`, declared, unless the program has put another in its place."""
     current: object = builtins.input
-    if current is not own_input and current is not _input:
+    is_kernels = getattr(current, "_replhold_wraps", None) is _input
+    if current is not own_input and current is not _input and not is_kernels:
         return builtins.input(prompt)
     return _input(prompt, step=step, facts=facts)
 

@@ -1,21 +1,15 @@
-"""The automatic checkpoint, written by a forked copy of the kernel while the kernel goes on.
-
-The copy is a grandchild, so no cell can wait for it, in a session of its own, so Ctrl-C misses it,
-and it holds none of the kernel's files, so closing one still has its effect.
-"""
+"""The automatic checkpoint, written by a copy of the kernel while the kernel goes on."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
-import gc
 import os
 import signal
-import sys
 import time
-import warnings
 
-from .. import channel, interrupts, shelter, terminal
+from .. import channel, copies, notes, shelter
+from . import oversize
 from .request import Request
 
 TYPE_CHECKING = False
@@ -31,30 +25,30 @@ _POLL_SECONDS = 0.05
 _turns: int | None = None
 # The byte after that time is 1 while a copy has its turn.
 _AT_WORK = 8
+# Then come the names of the variables that were too large.
+_TOO_BIG = 9
+_NAMES_BYTES = 1000
 
 
 def start(message: channel.Message, respond: Callable[[], None]) -> None:
     with contextlib.closing(Request(message)) as request:
         turns = _open_turns(os.path.dirname(request.path))
         if _has_died(turns):
-            terminal.note(
+            notes.add(
                 "an automatic checkpoint failed: the copy of the kernel that writes it was killed"
                 " or crashed. If that goes on, save checkpoints yourself"
             )
         os.pwrite(turns, request.taken_ns.to_bytes(8, "big"), 0)
         respond()
         # Nothing may be raised from here on, or the request would be answered twice.
-        with contextlib.suppress(BaseException), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Python 3.12 warns of forking with threads.
-            child = os.fork()
-            if child == 0:
-                try:
-                    os.setsid()
-                    if os.fork() == 0:
-                        _save(request, turns)
-                finally:
-                    os._exit(0)
-            os.waitpid(child, 0)
+        with contextlib.suppress(BaseException):
+            copies.start(lambda: _save(request, turns), keep=(turns, request.history))
+
+
+def tell_of_oversize() -> None:
+    """Passes on which variables the latest copy had no room for."""
+    if _turns is not None and (names := os.pread(_turns, _NAMES_BYTES, _TOO_BIG).strip(b"\0")):
+        oversize.tell(names.decode(errors="replace").split())
 
 
 def _open_turns(folder: str) -> int:
@@ -70,14 +64,6 @@ def _open_turns(folder: str) -> int:
 
 
 def _save(request: Request, turns: int) -> None:
-    gc.disable()  # Finalizers would delete the kernel's temporary files.
-    signal.set_wakeup_fd(-1)
-    for number in signal.valid_signals():
-        if callable(signal.getsignal(number)):
-            signal.signal(number, signal.SIG_DFL)
-    interrupts.forget()
-    _let_go_of_files(keep=(turns, request.history))
-    sys.stdout = sys.stderr = open(os.devnull, "w")
     os.nice(10)
     signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_IN_ALL)
     if _take_turn(turns, request.taken_ns):
@@ -87,7 +73,8 @@ def _save(request: Request, turns: int) -> None:
             with shelter.standard_library():
                 from . import save
             signal.alarm(0)
-            save.save(request, _SECONDS_EACH)
+            names = " ".join(save.within_limits(request, _SECONDS_EACH)).encode(errors="replace")
+            os.pwrite(turns, names[:_NAMES_BYTES].ljust(_NAMES_BYTES, b"\0"), _TOO_BIG)
         finally:
             os.pwrite(turns, b"\0", _AT_WORK)
 
@@ -102,15 +89,6 @@ def _has_died(turns: int) -> bool:
     os.pwrite(turns, b"\0", _AT_WORK)
     fcntl.lockf(turns, fcntl.LOCK_UN)
     return has_died
-
-
-def _let_go_of_files(keep: tuple[int | None, ...]) -> None:
-    """Redirected, not closed: a file object must not find our draft under its old number."""
-    null = os.open(os.devnull, os.O_RDWR)
-    listing = "/proc/self/fd" if os.path.isdir("/proc/self/fd") else "/dev/fd"
-    for descriptor in map(int, os.listdir(listing)):
-        if descriptor != null and descriptor not in keep:
-            os.dup2(null, descriptor)
 
 
 def _take_turn(turns: int, taken_ns: int) -> bool:

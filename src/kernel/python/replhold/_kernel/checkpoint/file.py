@@ -1,4 +1,4 @@
-"""The checkpoint file, format 1.
+"""The checkpoint file, formats 1 and 2.
 
     header     one line of JSON, padded with spaces; all that the holder reads
     pickles    one for each variable, sharing a memo so that aliases hold
@@ -21,9 +21,11 @@ import time
 import zlib
 from typing import Any, BinaryIO
 
+from .. import secrets
 from ..errors import Refused
 
-FORMAT = 1
+#: Format 2 is format 1 with gaps. A file without any says 1, so that older kernels read it.
+FORMAT = 2
 PYTHON = ".".join(map(str, sys.version_info[:3]))
 
 _CHUNK = 4 << 20
@@ -73,6 +75,9 @@ class Writer:
         self._start = self._file.seek(header_room)
         self.size = 0
         self.limit: int | None = None
+        self.has_gaps = False
+        #: Those of the known passwords that have been written.
+        self.passwords: set[str] = set()
         self._sum = _Checksum(0)
         self._buffers: list[bytearray] = []
 
@@ -84,6 +89,7 @@ class Writer:
             # A copy, or a thread that changes an array could make the sum disagree with the file.
             chunk = self._copy(view[offset : offset + _CHUNK])
             self._sum.add(chunk)
+            self.passwords.update(s for s in secrets.entered if s.encode(errors="ignore") in chunk)
             self.size += self._file.write(chunk)
 
     def mark(self) -> tuple[int, int]:
@@ -94,7 +100,12 @@ class Writer:
         self._file.truncate(self._file.seek(self._start + self.size))
 
     def publish(self, header: dict[str, Any]) -> None:
-        header = {"format": FORMAT, "python": PYTHON, **header, "crc32": self._sum.value()}
+        header = {
+            "format": 2 if self.has_gaps else 1,
+            "python": PYTHON,
+            **header,
+            "crc32": self._sum.value(),
+        }
         line = json.dumps(header)
         if len(line) >= self._start:
             self._make_room(len(line) + 1)

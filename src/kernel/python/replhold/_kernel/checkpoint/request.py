@@ -18,6 +18,7 @@ class Request:
     def __init__(self, message: Message) -> None:
         self.path: str = os.path.abspath(message["path"])
         self.max_bytes: int | None = message.get("max_bytes")
+        self.is_whole = "history" in message
         self.taken_ns = time.time_ns()
         # Opened and measured now: the holder appends later cells while we save.
         try:

@@ -7,12 +7,13 @@ import errno
 import json
 import sys
 import types
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from .. import deadline, interrupts, namespace, preview, sources
+from .. import deadline, interrupts, namespace, notes, secrets, sizes, sources
 from ..errors import Refused, describe
-from ..pickling import handles, rebuild
+from ..pickling import gaps, handles, obstacles, rebuild
 from ..pickling.classes import Call
 from ..pickling.reducers import Reducers
 from . import file, reasons
@@ -21,56 +22,61 @@ from .request import Request
 if TYPE_CHECKING:
     from ..channel import Message
 
+T = TypeVar("T")
+
 _SPARE_HEADER_BYTES = 1024
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
-# Pickle recurses a few frames for each level of a linked structure. This much fits the stack;
-# the million that a cell may have set does not.
-_RECURSION_LIMIT = 10_000
 _SMALL_BYTES = 100_000
 
 
 def now(message: Message) -> str:
+    found = namespace.variables()
+    if (wanted := message.get("variables")) is not None:
+        if unknown := [name for name in wanted if name not in found]:
+            raise Refused(f"That kernel has no {unknown[0]}. It has {notes.name_some(found)}.")
+        found, message = {name: found[name] for name in wanted}, {"path": message["path"]}
     try:
         with contextlib.closing(Request(message)) as request:
-            return save(request)
+            summary, stream = _write(request, found, None)
     except OSError as error:
         raise Refused(
             f"The checkpoint could not be written: {describe(error)}. An earlier one of this name "
             "is intact. Make room or fix the folder's permissions, then try again."
         ) from None
+    return "\n".join([summary, *reasons.section("Left out:", stream.skipped)])
 
 
 def selection(found: dict[str, Any], path: str) -> dict[str, str]:
-    """Saves just these, with no history. Returns those left out, with reasons."""
-    return _write(Request({"path": path}), found, None)[1]
+    """Saves just these, with no history. Returns what was left out, with reasons."""
+    return _write(Request({"path": path}), found, None)[1].skipped
 
 
-def save(request: Request, seconds_each: float | None = None) -> str:
-    summary, skipped = _write(request, namespace.variables(), seconds_each)
-    return "\n".join([summary, *reasons.section("Left out:", skipped)])
+def within_limits(request: Request, seconds_each: float) -> list[str]:
+    """Returns the variables that were too large for them."""
+    return _write(request, namespace.variables(), seconds_each)[1].too_big
 
 
 def _write(
     request: Request, found: dict[str, Any], seconds_each: float | None
-) -> tuple[str, dict[str, str]]:
+) -> tuple[str, _Stream]:
     room = _SPARE_HEADER_BYTES + sum(len(json.dumps(name)) + 2 for name in found)
     with contextlib.closing(file.Writer(request.path, room)) as writer:
         writer.limit = request.max_bytes
         stream = _Stream(writer, seconds_each)
         limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(_RECURSION_LIMIT)
+        sys.setrecursionlimit(obstacles.RECURSION_LIMIT)
         try:
             for name in sorted(found, key=lambda name: _rank(found[name], request.max_bytes)):
                 stream.add(name, found[name])
         finally:
             sys.setrecursionlimit(limit)
         writer.limit = None
-        saved = [name for name in found if name not in stream.skipped]
-        sizes = {"pickles": writer.size}
+        saved = [name for name in found if name in stream.saved]
+        lengths = {"pickles": writer.size}
         for chunk in request.history_chunks():
             writer.write(chunk)
-        sizes["history"] = writer.size - sizes["pickles"]
-        manifest = json.dumps(_manifest(saved, stream)).encode()
+        lengths["history"] = writer.size - lengths["pickles"]
+        manifest = json.dumps(_manifest(saved, stream, request, writer.passwords)).encode()
         writer.write(manifest)
         header = {
             "created": request.taken_ns // 10**9,
@@ -78,10 +84,10 @@ def _write(
             "variables": [_printable(name) for name in saved],
             "skipped": {_printable(k): _printable(v) for k, v in stream.skipped.items()},
             "taken_ns": request.taken_ns,
-            "sizes": {**sizes, "manifest": len(manifest)},
+            "sizes": {**lengths, "manifest": len(manifest)},
         }
         writer.publish(header)
-    return f"Saved {reasons.count(saved)}, {preview.byte_count(writer.size)}.", stream.skipped
+    return f"Saved {reasons.count(saved)}, {sizes.byte_count(writer.size)}.", stream
 
 
 class _Stream:
@@ -92,47 +98,86 @@ class _Stream:
         self._seconds_each = seconds_each
         self.reducers = Reducers()
         self._pickler = self.reducers.pickler(writer)
-        self.records = 0
+        self.saved: set[str] = set()
+        #: Whole variables and places within them, with reasons.
         self.skipped: dict[str, str] = {}
+        self.too_big: list[str] = []
 
     def add(self, name: str, value: object) -> None:
         # Asked first, since undoing a failed pickle costs a pass over the whole memo.
         if (kind := handles.kind_of(type(value))) and handles.standard_stream(value) is None:
             self.skipped[name] = kind
             return
-        mark = self._writer.mark()
         is_globals = value is namespace.values  # A copy would go stale.
         record = [name, Call(rebuild.constant, "__main__", "__dict__") if is_globals else value]
-        dump = partial(interrupts.interruptible, self._pickler.dump, record)
         try:
-            if self._seconds_each is None:
-                dump()
-            else:
-                deadline.limited(self._seconds_each, dump)
+            try:
+                self._dump(record)
+            except Exception as error:
+                if _is_disk_error(error) or isinstance(error, RecursionError):
+                    raise
+                self._dump_with_gaps(name, record, error)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+            if _is_disk_error(error):
                 raise
-            self.skipped[name] = self._reason(name, value, error)
-            self._writer.rewind(mark)
-            self._forget_since(record)
+            self.skipped[name] = self._reason(name, error)
         else:
-            self.records += 1
+            self.saved.add(name)
 
-    def _reason(self, name: str, value: object, error: BaseException) -> str:
-        if isinstance(error, file.TooBig):
-            return f"does not fit the size limit of {preview.byte_count(self._writer.limit or 0)}"
-        if isinstance(error, deadline.TooSlow):
-            return f"took more than {self._seconds_each:g} s to save"
-        return reasons.explain(name, value, error, self.reducers.latest)
+    def _dump_with_gaps(self, name: str, record: list[object], error: Exception) -> None:
+        """Only plain containers get gaps: an instance with a field missing would fail later."""
+        if obstacles.items(record[1]) is None:
+            raise _Unsaveable(obstacles.describe_failure(record[1], error, self.reducers.latest))
+        found = self._in_time(partial(obstacles.find, record[1], obstacles.items, Reducers()))
+        by_address = {id(one.value): gaps.at(name, one) for one in found}
+        self._renew(len(self._pickler.memo.copy()), lambda part: by_address.get(id(part)))
+        self._dump(record)
+        self._renew(len(self._pickler.memo.copy()))
+        self._writer.has_gaps = True
+        self.skipped.update({one.place(name): one.what for one in found})
 
-    def _forget_since(self, record: list[object]) -> None:
-        """The memo numbers objects in order, and the record is the first of its pickle."""
+    def _dump(self, record: list[object]) -> None:
+        mark = self._writer.mark()
+        try:
+            self._in_time(partial(self._pickler.dump, record))
+        except BaseException:
+            self._writer.rewind(mark)
+            # The memo numbers objects in order, and the record is the first of its pickle.
+            memo = self._pickler.memo.copy()
+            self._renew(memo[id(record)][0] if id(record) in memo else len(memo))
+            raise
+
+    def _in_time(self, work: Callable[[], T]) -> T:
+        if self._seconds_each is None:
+            return interrupts.interruptible(work)
+        return deadline.limited(self._seconds_each, partial(interrupts.interruptible, work))
+
+    def _renew(self, kept: int, persistent_id: Callable[[Any], object] | None = None) -> None:
+        """A new pickler, which remembers the first `kept` objects."""
         memo: dict[int, Any] = self._pickler.memo.copy()
-        first = memo[id(record)][0] if id(record) in memo else len(memo)
-        self._pickler = self.reducers.pickler(self._writer)
-        self._pickler.memo = {key: entry for key, entry in memo.items() if entry[0] < first}
+        self._pickler = self.reducers.pickler(self._writer, persistent_id)
+        self._pickler.memo = {key: entry for key, entry in memo.items() if entry[0] < kept}
+
+    def _reason(self, name: str, error: BaseException) -> str:
+        if isinstance(error, file.TooBig):
+            self.too_big.append(name)
+            return f"does not fit the size limit of {sizes.byte_count(self._writer.limit or 0)}"
+        if isinstance(error, deadline.TooSlow):
+            self.too_big.append(name)
+            return f"took more than {self._seconds_each:g} s to save"
+        if isinstance(error, _Unsaveable):
+            return str(error)
+        return obstacles.describe_failure(None, error, None)
+
+
+class _Unsaveable(Exception):
+    """The message is the reason."""
+
+
+def _is_disk_error(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in _DISK_ERRORS
 
 
 def _rank(value: object, max_bytes: int | None) -> tuple[int, int]:
@@ -141,10 +186,7 @@ def _rank(value: object, max_bytes: int | None) -> tuple[int, int]:
     Under a size limit the small go before the large, so that the fewest are left out.
     """
     kind = type(value)
-    size = 0
-    if max_bytes is not None:
-        with contextlib.suppress(Exception):
-            size = preview.footprint(value) // _SMALL_BYTES
+    size = 0 if max_bytes is None else sizes.footprint(value) // _SMALL_BYTES
     if issubclass(kind, types.ModuleType):
         return 0, 0
     if kind in (bool, int, float, type(None)) or (kind is str and size == 0):
@@ -152,12 +194,14 @@ def _rank(value: object, max_bytes: int | None) -> tuple[int, int]:
     return (2, 0) if issubclass(kind, (type, types.FunctionType)) else (3, size)
 
 
-def _manifest(saved: list[str], stream: _Stream) -> dict[str, object]:
+def _manifest(
+    saved: list[str], stream: _Stream, request: Request, passwords: set[str]
+) -> dict[str, object]:
     folder = namespace.folder()
     origins = namespace.origins()
     return {
         "cell": namespace.last_cell,
-        "records": stream.records,
+        "records": len(saved),
         "order": saved,
         "set_in": {name: origins[name] for name in saved if name in origins},
         "sources": {k: v for k, v in sources.texts.items() if k in stream.reducers.filenames},
@@ -168,6 +212,9 @@ def _manifest(saved: list[str], stream: _Stream) -> dict[str, object]:
             if isinstance(entry, str) and entry not in namespace.first_path
         ],
         "ipython": bool(namespace.furniture),
+        # Only those that the file holds anyway.
+        "passwords": sorted(passwords),
+        "may_hold_password": bool(passwords) or (secrets.may_be_held and request.is_whole),
     }
 
 

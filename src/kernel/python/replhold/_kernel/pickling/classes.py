@@ -31,14 +31,22 @@ def reduce_class(kind: type, fill: object = rebuild.fill_class) -> Reduction:
         body["__slots__"] = vars(kind)["__slots__"]
     methods: dict[str, object] = {}
     data: dict[str, object] = {}
-    for name, value in vars(kind).items():
-        is_slot = isinstance(value, types.MemberDescriptorType) and value.__objclass__ is kind
-        if not is_slot and name not in _MADE_WITH_THE_CLASS:
-            (methods if isinstance(value, _METHODS) else data)[name] = value
+    for name, value in own_attributes(kind).items():
+        (methods if isinstance(value, _METHODS) else data)[name] = value
     # Methods first: the data may hold instances, which need their `__hash__` and `__new__`.
     state = (Call(fill, kind, methods), data, virtual_subclasses.of(kind))
     arguments = (type(kind), kind.__name__, kind.__bases__, body)
     return rebuild.empty_class, arguments, state, None, None, rebuild.finish_class
+
+
+def own_attributes(kind: type) -> dict[str, object]:
+    """Those that a new class would not have by itself."""
+
+    def is_slot(value: object) -> bool:
+        return isinstance(value, types.MemberDescriptorType) and value.__objclass__ is kind
+
+    attributes = vars(kind).items()
+    return {k: v for k, v in attributes if not is_slot(v) and k not in _MADE_WITH_THE_CLASS}
 
 
 def reduce_member(member: enum.Enum) -> Reduction:

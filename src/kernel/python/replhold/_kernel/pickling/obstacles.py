@@ -14,6 +14,9 @@ from .handles import HandleError
 from .reducers import Reducers
 
 ATOMS = frozenset((bool, bytes, complex, float, int, str, type(None)))
+# Pickle recurses a few frames for each level of a linked structure. This much fits the stack;
+# the million that a cell may have set does not.
+RECURSION_LIMIT = 10_000
 
 _MAPPINGS = (dict, collections.Counter, collections.defaultdict, collections.OrderedDict)
 _SEQUENCES = (list, tuple, collections.deque)
@@ -72,7 +75,7 @@ class _Search:
             return
         except Exception as error:
             self._pickler = self._new_pickler()
-            what = _describe(value, error, self._reducers.latest)
+            what = describe_failure(value, error, self._reducers.latest)
         parts = self._parts(value) if len(steps) < _MAX_DEPTH else None
         if parts is None:
             self.found[id(value)] = Obstacle(value, steps, what)
@@ -85,9 +88,9 @@ class _Search:
         return self._reducers.pickler(_NOWHERE, lambda part: id(part) in self._opened or None)
 
 
-def _describe(value: object, error: Exception, culprit: object) -> str:
+def describe_failure(value: object, error: BaseException, culprit: object) -> str:
     if isinstance(error, HandleError):
-        return str(error) if culprit is value else f"{type(value).__name__}, which holds {error}"
+        return str(error) if culprit is value else f"holds {error}"
     if isinstance(error, RecursionError):
         return "nested too deeply to pickle"
     return describe(error, limit=120)

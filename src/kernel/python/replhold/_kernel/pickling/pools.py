@@ -16,7 +16,7 @@ import types
 import weakref
 from typing import Any
 
-from .. import namespace, sources
+from .. import copies, namespace, sources
 from . import classes, reducers, worker
 
 _CALLABLES = (types.FunctionType, type(reducers.global_names))  # The second is an lru_cache.
@@ -82,7 +82,7 @@ def _only_forked_workers() -> bool:
 
 def _before_fork() -> None:
     global _forks
-    if os.getpid() != _kernel_pid:
+    if os.getpid() != _kernel_pid or copies.is_forking:
         return
     _forks += 1
     defined = {
@@ -99,7 +99,7 @@ def _before_fork() -> None:
 
 
 def _after_fork() -> None:
-    if os.getppid() == _kernel_pid:
+    if os.getppid() == _kernel_pid and not copies.is_forking:
         worker.versions.update({name: _version(name) for name in namespace.variables()})
 
 

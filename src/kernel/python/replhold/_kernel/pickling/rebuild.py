@@ -18,6 +18,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .. import sources
+
 # Metaclasses whose whole effect is in the class's attributes, which are restored as they were.
 _PASSIVE_MODULES = ("__main__", "abc", "builtins", "enum", "typing", "typing_extensions")
 
@@ -40,7 +42,7 @@ def constant(module_name: str, name: str) -> object:
 
 
 def code(marshalled: bytes) -> object:
-    return marshal.loads(marshalled)
+    return sources.under_own_name(marshal.loads(marshalled))
 
 
 def cell() -> types.CellType:

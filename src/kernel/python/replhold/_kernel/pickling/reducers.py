@@ -27,7 +27,7 @@ _GLOBAL_OPERATIONS = ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME", "LOAD_FROM_DIC
 _MODULES_WITH_CONSTANTS = ("dataclasses", "os", "random")
 _TYPING_FORMS = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasType")
 _TYPING_OPTIONS = ("bound", "covariant", "contravariant", "infer_variance", "default")
-_HEAP_TYPE = 1 << 9
+HEAP_TYPE = 1 << 9
 
 
 def is_named(value: Any) -> bool:
@@ -115,7 +115,7 @@ class Reducers:
     def a_class(self, value: type) -> Any:
         if is_importable(value):
             return NotImplemented
-        if value.__flags__ & _HEAP_TYPE:
+        if value.__flags__ & HEAP_TYPE:
             return classes.reduce_class(value)
         names = [name for name, kind in vars(types).items() if kind is value]
         in_pickle = value in (type(None), type(...), type(NotImplemented))
@@ -150,7 +150,8 @@ def _closure(function: types.FunctionType) -> tuple[types.CellType, ...] | None:
 
 def _forward_reference(value: Any) -> Any:
     """Its text alone: it also holds the globals that it was written among."""
-    return functools.partial(type(value), module="__main__"), (value.__forward_arg__,)
+    kind: type = type(value)
+    return functools.partial(kind, module="__main__"), (value.__forward_arg__,)
 
 
 def _module(value: types.ModuleType) -> Any:

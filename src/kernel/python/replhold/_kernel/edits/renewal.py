@@ -1,0 +1,161 @@
+"""After a module has run again: moves what still refers to its old self over to the new."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import linecache
+from types import FunctionType, ModuleType
+from typing import Any
+
+from .. import namespace, notes
+from . import caches, codes, importers, loading, outline
+from .loading import Source
+
+_ABSENT: Any = object()
+_ATOMS = (bool, bytes, float, int, str, type(None))
+
+
+def spread(earlier: Source, source: Source, before: dict[str, Any]) -> list[Source]:
+    """`before` has the variables of `earlier`. Returns the modules that this makes outdated."""
+    linecache.cache.pop(source.path, None)
+    now = source.variables
+    names = {name for name in (*before, *now) if name == "__all__" or not name.startswith("__")}
+    changed = {n for n in names if not _is_same(before.get(n, _ABSENT), now.get(n, _ABSENT))}
+    classes = _successors(source, before, now)
+    _renew_functions(earlier, source)
+    _renew_instances(classes)
+    _renew_variables(source, before, classes)
+    outdated: dict[Source, None] = {}
+    _renew_importers(source, {name: before.get(name, _ABSENT) for name in changed}, outdated)
+    for other in loading.sources():
+        if other is not source and any(code.co_filename == source.path for code in other.ran):
+            outdated[other] = None
+    for other in outdated:
+        loading.mark_outdated(other, f"its import used the old {source.name}")
+    caches.clear_affected(changed)
+    return list(outdated)
+
+
+def _is_same(old: object, new: object) -> bool:
+    return old is new or (type(old) is type(new) and type(old) in _ATOMS and old == new)
+
+
+def _successors(source: Source, before: Any, now: Any) -> dict[int, tuple[type, type]]:
+    """Each old class of the module and its new one, by the old one's address."""
+    found = {}
+    for name, old in before.items():
+        new = now.get(name)
+        is_class = issubclass(type(old), type) and issubclass(type(new), type)
+        if is_class and old is not new and old.__module__ == source.name:
+            found[id(old)] = old, new
+            inner = {k: v for k, v in vars(old).items() if _is_defined_in(v, old)}
+            found.update(_successors(source, inner, vars(new)))
+    return found
+
+
+def _is_defined_in(value: object, owner: type) -> bool:
+    return isinstance(value, type) and value.__qualname__.startswith(owner.__qualname__ + ".")
+
+
+def _renew_functions(earlier: Source, source: Source) -> None:
+    """For callbacks, bound methods, and whatever else holds an old one."""
+    try:
+        old_code, new_code = (codes.of_module(it.text, source.path) for it in (earlier, source))
+    except SyntaxError:
+        return
+    outermost = set(codes.outermost_functions(old_code))
+    functions = [it for it in codes.live(FunctionType) if it.__globals__ is source.variables]
+    fresh = {id(code) for code in codes.within(source.code)}
+    models = {it.__code__: it for it in functions if id(it.__code__) in fresh}
+    successors = dict(codes.counterparts(old_code, new_code, lambda _: True))
+    for function in functions:
+        old = function.__code__
+        if id(old) in fresh or (new := successors.get(old)) is None:
+            continue
+        if old in outermost and new in models:
+            codes.become(function, models[new])
+        elif new.co_freevars == old.co_freevars and codes.have_same_parameters(old, new):
+            codes.set_code(function, new)
+
+
+def _renew_instances(classes: dict[int, tuple[type, type]]) -> None:
+    if not classes:
+        return
+    left_behind = set()
+    for instance in codes.live(*(old for old, _ in classes.values())):
+        old, new = classes[id(type(instance))]
+        if not isinstance(instance, enum.Enum):
+            try:
+                object.__setattr__(instance, "__class__", new)
+            except TypeError:
+                left_behind.add(old.__name__)
+    for old, _ in classes.values():
+        subclasses: list[type] = type.__subclasses__(old)
+        for subclass in subclasses:
+            if subclass.__module__ == "__main__":
+                bases = (classes.get(id(base), (base, base))[1] for base in subclass.__bases__)
+                try:
+                    subclass.__bases__ = tuple(bases)
+                except TypeError:
+                    left_behind.add(subclass.__name__)
+    if left_behind:
+        notes.add(f"still of the old class, so make them again: {notes.name_some(left_behind)}")
+
+
+def _renew_variables(
+    source: Source, before: dict[str, Any], classes: dict[int, tuple[type, type]]
+) -> None:
+    """Those of the cells that are an old function, class or member of an enum, by any name."""
+    successors: dict[int, object] = {address: new for address, (_, new) in classes.items()}
+    for name, old in before.items():
+        if callable(old) and callable(source.variables.get(name)):
+            if getattr(old, "__module__", None) == source.name:
+                successors[id(old)] = source.variables[name]
+    for name, value in namespace.variables().items():
+        if id(value) in successors:
+            namespace.values[name] = successors[id(value)]
+        elif id(type(value)) in classes and isinstance(value, enum.Enum):
+            namespace.values[name] = getattr(classes[id(type(value))][1], value.name, value)
+
+
+def _renew_importers(source: Source, olds: dict[str, Any], outdated: dict[Source, None]) -> None:
+    """`olds` are the earlier values of its variables that have changed."""
+    for other in loading.sources():
+        if other is not source and _has_used(other, source, olds):
+            outdated[other] = None
+    passed_on: dict[Source, dict[str, Any]] = {}
+    for name, old in olds.items():
+        new = source.variables.get(name, _ABSENT)
+        for copy in importers.copies(source, name):
+            held = copy.variables.get(copy.alias, _ABSENT)
+            if copy.importer is not None and _needs_running(copy.importer, copy, new):
+                outdated[copy.importer] = None
+            elif _is_same(held, old) and new is _ABSENT:
+                notes.add(f"{source.name} no longer has {name}; {copy.alias} is the old one")
+            elif _is_same(held, old) and name != "__all__":
+                copy.variables[copy.alias] = new
+                if copy.importer is not None:
+                    passed_on.setdefault(copy.importer, {})[copy.alias] = old
+    for importer, its_olds in passed_on.items():
+        _renew_importers(importer, its_olds, outdated)
+
+
+def _has_used(user: Source, source: Source, names: dict[str, Any]) -> bool:
+    """Whether its import has looked up one of these names in `source`, or may have."""
+    if any(not names.keys().isdisjoint(code.co_names) for code in user.ran):
+        return True
+    holds_module = any(
+        type(value) is ModuleType and source.name.startswith(value.__name__)
+        for value in list(user.variables.values())
+    )
+    if holds_module or importers.mentions(user.text, source):
+        with contextlib.suppress(SyntaxError):
+            return not names.keys().isdisjoint(outline.of(user.text).read)
+    return False
+
+
+def _needs_running(importer: Source, copy: importers.Copy, new: object) -> bool:
+    parsed = outline.of(importer.text)
+    is_contested = parsed.bound[copy.alias] > (0 if copy.is_by_star else 1)
+    return is_contested or new is _ABSENT or copy.alias in (*parsed.read, "__all__")
