@@ -98,15 +98,14 @@ alias = nested[1]
     saved, restored = carry_over(host, version)
     for reason in [
         "log: a file handle",
-        "nested[2]['job']: holds a file handle at nested[2]['job'].out",
-        "writer: holds a file handle at writer (closure variable file)",
+        "writer, nested[2]['job']: holds a file handle",
         "db: a database connection",
         "lock: a lock",
         "net: a socket",
         "pipe[0], pipe[1]: a pipe",
         "stubborn: ValueError: not today",
     ]:
-        assert reason in saved.body and reason in restored.body
+        assert reason in saved.body and reason in restored.body, saved.body
     host.cell(
         "after['kept'] is shared, after['inner'] is alias, alias[0]", session_id="copy"
     ).expect("(True, True, 'first seen inside it')")
@@ -341,3 +340,32 @@ def test_cell_waiting_at_a_closed_kernel_never_runs(host, place):
     host.control("close", "python")
     host.finish(waiting).refused("closed")
     assert not (place.work / "ran").exists()
+
+
+def test_one_connection_does_not_cost_the_dict_around_it(host):
+    host.cell("import sqlite3\nresults = {'rows': [1], 'db': sqlite3.connect(':memory:')}")
+    host.state("checkpoint", name="c").expect(has="results['db']: a database connection")
+    host.state("restore", name="c", session_id="copy").expect(has="results['db']")
+    host.cell("results", session_id="copy").expect("{'rows': [1], 'db': None}")
+    host.state("restore", name="c").expect(has="kept live: results['db']")
+    host.cell("results['db'].execute('select 1').fetchall()").expect("[(1,)]")
+
+
+def test_a_variable_too_large_for_the_automatic_checkpoint_is_named_once(host, place):
+    place.configure("max_auto_checkpoint_mb = 1")
+    host.cell("big = bytes(2_000_000)").expect(has="too large for the automatic checkpoint")
+    host.cell("big = bytes(3_000_000)").expect("")
+
+
+def test_a_checkpoint_can_be_deleted(host, place):
+    host.cell("x = 1")
+    host.state("checkpoint", name="c")
+    path = file_named(place, "c")
+    host.state("delete", name="c").expect()
+    assert not path.exists()
+    host.state("delete", name="c").refused("c")
+
+
+def test_a_segfault_shows_the_python_stack(host):
+    host.cell("import ctypes\ndef read(): ctypes.string_at(0)")
+    host.cell("read()").expect(has='File "<cell 1>", line 2 in read', status="completed")

@@ -75,3 +75,20 @@ def test_real_ipython_is_loaded_on_demand_onto_the_same_namespace(host, version)
     assert [line.split(":")[0] for line in listed] == ["In", "f", "caught", "modules"]
     host.cell("%reset -f").expect()
     host.state("vars").expect("No variables.")
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.15"])
+def test_everyday_magics_need_no_ipython(host, place, version):
+    script = "import sys\ndef f(n):\n    'Halves.'\n    return 2 / n\nargs = sys.argv[1:]"
+    host.cell(f"%%writefile s.py\n{script}", python=python(version)).expect("Writing s.py")
+    assert (place.work / "s.py").read_text() == script + "\n"
+    host.cell("%run s.py a 'b c'\nargs, f(2)").expect("(['a', 'b c'], 1.0)")
+    host.cell("f?").expect(has="Signature: f(n)").expect(has="Halves.")
+    host.cell("f??").expect(has="return 2 / n")
+    host.cell("%timeit -n 2 -r3 f(1)").expect(has="of 3 runs, 2 loops each")
+    host.cell("%config Any.thing = 1\n%env A=b\n!echo $$A").expect("b")
+    host.cell("%debug").expect(has="nothing to debug", error="UsageError")
+    host.cell("f(0)").expect(error="ZeroDivisionError")
+    host.cell("%debug").expect(status="awaiting_input", prompt="(Pdb) ")
+    host.send("p n", "python").expect("0")
+    host.send("q", "python").expect(status="idle")

@@ -114,3 +114,31 @@ def test_among_thousands_a_crash_names_what_was_lost(host):
     host.cell("answer = 42")
     host.cell("import os; os._exit(1)")
     host.cell("1").expect(has="answer")
+
+
+def test_a_lazy_relation_is_not_run(host):
+    code = """
+import duckdb
+runs = []
+def seen(n: int) -> int: return runs.append(n) or n
+duckdb.create_function('seen', seen, side_effects=True)
+relation = duckdb.sql('select seen(1)')
+"""
+    host.cell(code, python=python("3.13", full=True)).expect()
+    host.state("vars").expect(has="relation: DuckDBPyRelation")
+    host.state("vars", name="relation").expect(has="not evaluated")
+    host.cell("runs").expect("[]")
+
+
+def test_a_password_stays_hidden_from_input_to_a_restore(host):
+    host.cell("word = input('Password: ')").expect(status="awaiting_input")
+    host.send("hunter2-of-mine", "python").expect(status="idle")
+    host.state("checkpoint", name="c").expect()
+    host.state("restore", name="c", session_id="copy").expect()
+    for kernel in "python", "copy":
+        assert "hunter2" not in host.state("vars", session_id=kernel).expect(has="word").body
+
+
+def test_an_argument_that_the_action_does_not_use_is_named(host):
+    host.cell("x = 1")
+    assert "path" in host.state("vars", path="a.py").expect(has="x: int").body

@@ -71,13 +71,14 @@ def _reaches(
         if name not in seen:
             seen.add(name)
             for function in by_name.get(name, ()):
-                waiting += [*_names_of(function)[:1], *_used_names(function)]
+                waiting += _used_names(function)
     return False
 
 
 def _used_names(function: FunctionType) -> Iterator[str]:
     """Also the true names of what it has under another, or in a table."""
     for code in codes.within(function.__code__):
+        yield code.co_name
         for name in code.co_names:
             yield name
             value = function.__globals__.get(name)

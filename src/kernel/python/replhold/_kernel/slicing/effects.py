@@ -64,10 +64,13 @@ class Reader:
         self._visit(statement, now, later)
         used = self._of_using(now.reads)
         now.include(used)
-        now.changes = self._with_aliases(now.changes)
-        cell.include(now)
         later.include(used)
         sure = _surely_set(statement)
+        # A loop may change things through a variable that it has only just set.
+        for names in _shared(statement) if not sure else ():
+            self._note_aliases(names)
+        now.changes = self._with_aliases(now.changes)
+        cell.include(now)
         cell.surely_sets |= sure
         for name in sure:
             self._latent.pop(name, None)
@@ -76,8 +79,11 @@ class Reader:
         for name in now.sets | now.changes if later.reads or later.changes_arguments else ():
             self._latent.setdefault(name, Effects()).include(later)
         for names in _shared(statement):
-            for name in names - self._modules:
-                self._aliases.setdefault(name, set()).update(names - self._modules - {name})
+            self._note_aliases(names)
+
+    def _note_aliases(self, names: set[str]) -> None:
+        for name in names - self._modules:
+            self._aliases.setdefault(name, set()).update(names - self._modules - {name})
 
     def _of_using(self, names: Iterable[str]) -> Effects:
         total, waiting, seen = Effects(), list(names), set()

@@ -1,0 +1,214 @@
+"""Undo: of cells, by snapshots, and of restores."""
+
+import contextlib
+import json
+import os
+import socket
+
+import pytest
+from host import is_alive, python, until
+
+VERSIONS = ["3.9", "3.13", "3.14", "3.15"]
+
+
+def latest_snapshot(place):
+    """The cell after which it was taken."""
+    folder = os.open(place.run_folder("python"), os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as stream:
+            stream.connect(f"/proc/self/fd/{folder}/snapshot")
+            stream.sendall(b'{"name": "no such variable"}\n')
+            return json.loads(stream.makefile().readline())["cell"]
+    finally:
+        os.close(folder)
+
+
+@pytest.fixture
+def paced(host, place):
+    """Runs cells as a model does: each after the kernel has had time for a snapshot."""
+
+    def run(*cells, **more):
+        for code in cells:
+            reply = host.cell(code, **more).expect(status="idle")
+            cell = int(reply.fields["cell"])
+            until(lambda: latest_snapshot(place) == cell, "a snapshot")  # noqa: B023
+
+    return run
+
+
+def snapshots(place):
+    """The processes that are forks of this test's kernel."""
+    kernel, folder = place.meta("python")["pid"], str(place.run_folder("python")).encode()
+    found = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+            if folder in file.read() and pid != kernel and is_alive(pid):
+                found.append(pid)
+    return found
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_undo_goes_back_one_cell_and_names_what_changed(host, paced, version):
+    paced("rows, n, same = [0], 0, 'untouched'", python=python(version))
+    paced(*(f"rows.append({n}); n = {n}; extra{n} = 1" for n in range(1, 7)))
+    for n in range(6, 0, -1):
+        reply = host.state("undo").expect(has=f"Undid cell {n + 1}: back to after cell {n}.")
+        assert f"Put back: rows, n\nRemoved: extra{n}\nFiles, databases" in reply.body
+    host.cell("rows, n, [name for name in dir() if 'extra' in name]").expect("([0], 0, [])", cell=8)
+    host.state("history").expect(has="[2] (undone) rows.append(1)")
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_aliases_and_handles_survive(host, paced, version):
+    setup = """
+import dataclasses, sqlite3
+db = sqlite3.connect(':memory:'); db.execute('create table t(x)')
+@dataclasses.dataclass
+class Job:
+    rows: list
+    db: object
+rows = [1, 2]
+job, results = Job(rows, db), {'rows': rows, 'db': db, 'inner': {'n': 1}}
+inner, numbers = results['inner'], (n for n in range(3))
+"""
+    paced(setup, python=python(version))
+    paced("rows.clear(); job.rows = None; results = None; inner['n'] = 2; next(numbers)")
+    host.state("undo").expect(has="left as they are")
+    checks = "job.rows is rows is results['rows'], results['inner'] is inner, job.db is db"
+    host.cell(checks).expect("(True, True, True)")
+    host.cell("rows, inner, isinstance(job, Job)").expect("([1, 2], {'n': 1}, True)")
+    host.cell("results['db'].execute('select * from t').fetchall(), next(numbers)").expect(
+        "([], 1)"
+    )
+
+
+def test_frames_arrays_and_figures(host, paced):
+    setup = """
+import matplotlib.pyplot as plt, numpy as np, pandas as pd, polars as pl
+df, grid = pd.DataFrame({'a': [1, 2], 'b': ['x', 'y']}), np.arange(4)
+view, fast = grid[:2], pl.DataFrame({'a': [1, 2]}).filter(pl.col('a') > 0)
+figure, axes = plt.subplots()
+"""
+    paced(setup, python=python("3.13", full=True))
+    paced("df.drop(columns='b', inplace=True); grid += 10; fast = None")
+    host.state("undo").expect(has="Put back: df, grid, view, fast\n")
+    host.cell("list(df), view.tolist(), view.base is grid, fast.shape").expect(
+        "(['a', 'b'], [0, 1], True, (2, 1))"
+    )
+
+
+def test_a_redefinition_and_a_move_are_undone(host, place, paced):
+    (place.work / "sub").mkdir()
+    paced("import os\nrate = 2\ndef price(): return rate\nclass A: n = 1\na = A()")
+    paced("def price(): return 0\nA.n = 5\nos.chdir('sub')")
+    host.state("undo").expect(has=f"The working directory is now {place.work}.")
+    host.cell("rate = 3\nprice(), a.n, isinstance(a, A)").expect("(3, 1, True)")
+
+
+def test_what_was_dropped_and_cannot_be_copied_is_said_to_be_gone(host, paced):
+    paced("log = open('log', 'w'); n = 1", "del log; n = 2")
+    host.state("undo").expect(has="Gone, since they cannot be copied:\n  log: a file handle")
+    host.cell("n, 'log' in dir()").expect("(1, False)")
+
+
+def test_a_failed_cell_is_undone_and_the_start_is_the_end(host):
+    host.state("undo").refused()
+    host.cell("x = 1; 1 / 0").expect(error="ZeroDivisionError")
+    host.state("undo").expect(has="back to the start")
+    host.state("undo").refused("nothing to undo", "how the kernel started")
+
+
+def test_cells_that_come_together_say_where_undo_went(host, paced):
+    paced("x = 0")
+    for call in [host.begin("kernel_exec", code=f"x = {n}") for n in (1, 2, 3)]:
+        host.finish(call).expect()
+    said = host.state("undo").expect(has="back to after cell ").body
+    cell = int(said.split("back to after cell ")[1].split(".")[0])
+    host.cell("x").expect(str(cell - 1))
+
+
+def test_a_snapshot_holds_no_file_runs_no_finaliser_and_dies_with_the_kernel(host, place, paced):
+    setup = """
+import fcntl, os, subprocess, tempfile
+kept, lock = tempfile.TemporaryDirectory(), open('lock', 'w')
+fcntl.flock(lock, fcntl.LOCK_EX)
+cat = subprocess.Popen('cat', stdin=subprocess.PIPE)
+"""
+    paced(setup, "lock.close(); cat.stdin.close(); cat.wait()", "x = 1")
+    host.cell("fcntl.flock(open('lock'), fcntl.LOCK_EX | fcntl.LOCK_NB)").expect("")
+    host.state("undo").expect()
+    host.cell("os.path.isdir(kept.name)").expect("True")
+    forks = snapshots(place)
+    assert forks
+    host.cell("os._exit(0)").expect(status="completed")
+    until(lambda: not any(map(is_alive, forks)), "the snapshots ending")
+
+
+def test_snapshots_keep_within_the_memory_setting(host, place, paced):
+    place.configure("max_undo_mb = 100\nauto_checkpoint = false")
+    paced("data = bytearray(b'a') * 40_000_000")
+    paced(*(f"data = bytearray(b'{letter}') * 40_000_000" for letter in "bcde"))
+    until(lambda: len(snapshots(place)) == 3, "the oldest snapshots ending")
+    host.state("undo").expect(has="Put back: data")
+    host.state("undo").expect(has="Put back: data")
+    host.state("undo").refused("max_undo_mb")
+    host.cell("data[:1]").expect("bytearray(b'c')")
+
+
+def test_undo_can_be_turned_off(host, place):
+    place.configure("max_undo_mb = 0\nauto_checkpoint = false")
+    host.cell("x = 1")
+    host.state("undo").refused("max_undo_mb = 0")
+    assert not snapshots(place)
+
+
+def test_undo_writes_no_variable_to_disk(host, place, paced):
+    place.configure("auto_checkpoint = false")
+    paced("secret = 'top' + 'secret'", "secret = None")
+    host.state("undo").expect(has="secret")
+    host.cell("len(secret)").expect("9")
+    assert b"topsecret" not in place.stored()
+
+
+def test_a_restore_names_what_it_removes_and_is_undone_whole(host):
+    host.cell("import sqlite3\nx, db = 1, sqlite3.connect(':memory:')")
+    host.state("checkpoint", name="c")
+    host.cell("x, later, before = 2, (n for n in [7]), id(db)")
+    reply = host.state("restore", name="c").expect(has="kept live: db")
+    assert "Removed (undo brings them back): later, before" in reply.body
+    host.state("undo").expect(has="Undid the restore")
+    host.cell("x, next(later), before == id(db)").expect("(2, 7, True)", cell=3)
+    host.state("history").expect(has="later")
+
+
+def test_a_restore_of_some_variables_leaves_the_rest(host):
+    host.cell("x, y = 1, 1\ndef f(): return 1 / 0")
+    host.state("checkpoint", name="c")
+    host.cell("x, y, z, f = 2, 2, 2, None")
+    host.state("restore", name="c", variables=["x", "nope"]).refused("has no nope")
+    host.state("restore", name="c", variables=["x", "f"]).expect(has="The rest are unchanged")
+    host.cell("x, y, z").expect("(1, 2, 2)")
+    host.cell("f()").expect(has="return 1 / 0", error="ZeroDivisionError")
+
+
+def test_vars_answers_from_the_snapshot_during_a_cell(host, paced):
+    paced("rows = [1, 2]")
+    host.cell("rows.clear()\nwhile True: pass", timeout_ms=0)
+    reply = host.state("vars", timeout_ms=100).expect(has="rows: list (len 2", status="running")
+    assert "as of cell 1" in reply.body
+    host.control("interrupt", "python").expect(error="KeyboardInterrupt")
+
+
+def test_tasks_and_threads_neither_stop_a_snapshot_nor_run_in_it(host, place, paced):
+    setup = """
+import asyncio, os
+async def tick():
+    while True:
+        open(f'tick.{os.getpid()}', 'w').close()
+        await asyncio.sleep(0.001)
+task, x = asyncio.create_task(tick()), 1
+"""
+    paced(setup, "x = 2")
+    host.state("undo").expect(has="Put back: x")
+    host.cell("x, task.done()").expect("(1, False)")
+    assert len(list(place.work.glob("tick.*"))) == 1
