@@ -98,7 +98,8 @@ alias = nested[1]
     saved, restored = carry_over(host, version)
     for reason in [
         "log: a file handle",
-        "writer, nested[2]['job']: holds a file handle",
+        "nested[2]['job']: holds a file handle at .out",
+        "writer: holds a file handle at (closure variable file)",
         "db: a database connection",
         "lock: a lock",
         "net: a socket",

@@ -1,32 +1,35 @@
-"""Runs in ipykernel's environment. For each line, `start` or `cell`, prints the seconds taken."""
+"""Runs in ipykernel's environment. Each line is JSON: `null` to start a kernel, or a cell's code.
+
+It answers with the seconds taken and the cell's result.
+"""
 
 import importlib
+import json
 import sys
 import time
 from typing import Any
 
 
-def cell(client: Any) -> None:
+def result_of(client: Any, code: str) -> str:
     messages: list[Any] = []
-    client.execute_interactive("1+1", output_hook=messages.append, timeout=60)
-    results = [
-        message["content"] for message in messages if message["msg_type"] == "execute_result"
-    ]
-    assert [result["data"]["text/plain"] for result in results] == ["2"], messages
+    reply = client.execute_interactive(code, output_hook=messages.append, timeout=100)
+    assert reply["content"]["status"] == "ok", reply
+    results = [message for message in messages if message["msg_type"] == "execute_result"]
+    return "".join(result["content"]["data"]["text/plain"] for result in results)
 
 
 def main() -> None:
     start = importlib.import_module("jupyter_client.manager").start_new_kernel
     manager = client = None
-    for line in sys.stdin:
-        if line == "start\n" and manager and client:
+    for code in map(json.loads, sys.stdin):
+        if code is None and manager and client:
             client.stop_channels()
             manager.shutdown_kernel(now=True)
         began = time.perf_counter()
-        if line == "start\n":
+        if code is None:
             manager, client = start()
-        cell(client)
-        print(time.perf_counter() - began, flush=True)
+        result = result_of(client, code or "1+1")
+        print(json.dumps([time.perf_counter() - began, result]), flush=True)
 
 
 if __name__ == "__main__":

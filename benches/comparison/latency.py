@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import random
 import re
-import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from statistics import median
 
 from harness.client import WAITING, require
@@ -20,11 +17,9 @@ from harness.processes import running
 from .figures import Row, Sampler, interleave, medians, p99
 from .floor import BarePty
 from .peer_servers import PEERS, DesktopCommander, PositMcpRepl, PtyMcp
-from .peers import folder
 from .server import PROMPT, PYTHON, Replhold, ReplholdWithoutProbe, Server
 
 TWO = re.compile(r"(?m)(^|>>> )2\r?$")
-KERNEL_PYTHON = str(folder("ipykernel") / "bin/python")
 
 
 def adder(server: Server) -> Sampler:
@@ -93,48 +88,6 @@ def slow_command(quick: bool) -> Iterator[Row]:
     yield Row(
         "Reply after a 3 s command ends", median(lags) * 1e3, against, median(trips) * 1e3, 0.1
     )
-
-
-def kernel(quick: bool) -> Iterator[Row]:
-    command = [KERNEL_PYTHON, "-I", str(Path(__file__).with_name("jupyter.py"))]
-    with Place() as place, Place() as other:
-        client, numbers = place.serve(), itertools.count()
-        jupyter = subprocess.Popen(
-            command,
-            cwd=other.work,
-            env=other.env,
-            text=True,
-            bufsize=1,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-
-        def theirs(what: str) -> float:
-            assert jupyter.stdin and jupyter.stdout
-            print(what, file=jupyter.stdin)
-            require(answer := jupyter.stdout.readline(), "ipykernel failed")
-            return float(answer)
-
-        def cell(**more: str) -> float:
-            return client.call("kernel_exec", code="1+1", **more).expect("idle", "2").seconds
-
-        def start() -> float:
-            session = f"k{next(numbers)}"
-            seconds = cell(session_id=session, python=KERNEL_PYTHON)
-            client.call("session_control", session_id=session, action="close")
-            return seconds
-
-        with jupyter:
-            starts = medians(
-                {"ours": start, "theirs": partial(theirs, "start")}, 2 if quick else 11
-            )
-            cell(python=KERNEL_PYTHON)
-            cells = medians(
-                {"ours": cell, "theirs": partial(theirs, "cell")}, 3 if quick else 20, 200
-            )
-    yield Row("Kernel cell", cells[0], "ipykernel", cells[1], 0.1)
-    yield Row("Kernel start to first result", starts[0], "ipykernel", starts[1], 0.15)
 
 
 def server_start(quick: bool) -> Iterator[Row]:

@@ -12,7 +12,7 @@ from harness.client import Wrong
 from harness.place import clean_up_on_signals, find_binary
 from harness.report import add_names, machine, table
 
-from . import latency, peers, scale
+from . import kernels, latency, peers, scale
 from .figures import Row
 from .peer_servers import PEERS
 from .server import Replhold, Server
@@ -22,7 +22,9 @@ MEASURES = {
     "round-trip": latency.round_trip,
     "crowd": latency.crowd,
     "slow-command": latency.slow_command,
-    "kernel": latency.kernel,
+    "kernel": kernels.kernel,
+    "undo": kernels.undo,
+    "modules": kernels.modules,
     "server-start": latency.server_start,
     "flood": scale.flood,
     "memory": scale.memory,

@@ -15,7 +15,8 @@ from harness.place import Place
 
 from .figures import Row, medians
 from .floor import BarePty
-from .latency import KERNEL_PYTHON, adder
+from .kernels import KERNEL_PYTHON
+from .latency import adder
 from .server import Replhold
 
 

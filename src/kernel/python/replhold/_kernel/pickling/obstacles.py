@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from .. import preview
 from ..errors import describe
+from . import whereabouts
 from .handles import HandleError
 from .reducers import Reducers
 
@@ -90,7 +91,10 @@ class _Search:
 
 def describe_failure(value: object, error: BaseException, culprit: object) -> str:
     if isinstance(error, HandleError):
-        return str(error) if culprit is value else f"holds {error}"
+        if culprit is value:
+            return str(error)
+        place = whereabouts.find(value, culprit)
+        return f"holds {error}" + (f" at {preview.cut(place.strip(), 80)}" if place else "")
     if isinstance(error, RecursionError):
         return "nested too deeply to pickle"
     return describe(error, limit=120)
