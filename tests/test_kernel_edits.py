@@ -209,6 +209,123 @@ def test_a_module_that_was_made_from_an_edited_one_is_reloaded_too(host, write, 
     host.cell("report.TOTAL").expect("200")
 
 
+REGISTRIES = {
+    "a decorator": ("all = []\ndef add(f): all.append(f)", "@add\ndef f{}(): pass"),
+    "an object": ("class App(list): pass\nall = App()", "def f{0}(): pass\nall.append(f{0})"),
+    "a base class": (
+        "all = []\nclass Base:\n    def __init_subclass__(cls): all.append(cls)",
+        "class f{}(Base): pass",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REGISTRIES)
+def test_a_reload_leaves_nothing_old_in_another_modules_registry(host, write, name):
+    owner, entry = REGISTRIES[name]
+    write("owner.py", owner)
+    for module, number in ("one", 1), ("two", 2):
+        write(f"{module}.py", "from owner import *\n" + entry.format(number))
+    host.cell("import one, two, owner")
+    write("one.py", "from owner import *\n" + entry.format(3))
+    host.cell("%reload").expect(stale=None)
+    host.cell("sorted(it.__name__ for it in owner.all)").expect("['f2', 'f3']")
+
+
+def test_a_reload_spares_modules_that_only_share_a_name_or_lend_a_decorator(host, write):
+    write("store.py", "import json\ndef f(): return json.loads('[]')\nrows = f()\n")
+    write("tools.py", "state = []\ndef plain(f): return f\n")
+    write("m.py", "from tools import plain\n@plain\ndef loads(): pass\n")
+    host.cell("import m, store")
+    host.cell("%reload m").expect(reloaded="m")
+
+
+def test_a_reload_names_the_variables_that_it_cannot_bring_along(host, write):
+    text = "import collections, enum\nP = collections.namedtuple('P', '{}')\napp = {{}}\n"
+    write("m.py", text.format("price qty") + "class S(enum.Enum): A = 1\n")
+    host.cell("import m\np, jobs, client, n = m.P(100, 2), [m.S.A], {'app': m.app}, [1]")
+    write("m.py", text.format("qty price") + "class S(enum.Enum): A = 1\n")
+    host.cell("%reload").expect(has="so make again: p, jobs, client]")
+    host.cell("p.price").expect("100")
+
+
+LEFTOVERS = {
+    "a closure of an edited factory": (
+        "def mk(p):\n    f = 1 - p\n    return lambda: f",
+        "d = m.mk(0); d()",
+        "old code: d",
+    ),
+    "a generator": ("def g():\n    yield 0\n    yield 1", "it = m.g(); next(it)", "old code: it"),
+    "a dict": (
+        "c = {}\ndef f(x):\n    if x not in c: c[x] = 1\n    return c[x]",
+        "m.f(0)",
+        "results of the old code: m.f",
+    ),
+    "a lazy global": (
+        "c = None\ndef load(): return 1\ndef get():\n    global c\n"
+        "    if c is None: c = load()\n    return c",
+        "m.get()",
+        "results of the old code: m.get",
+    ),
+    "a cached property": (
+        "import functools\nclass A:\n    @functools.cached_property\n    def v(self): return 1",
+        "a = m.A(); a.v",
+        "emptied the cache of A.v",
+    ),
+    "a cache that is given the function": (
+        "import functools\ndef g(): return 1\n@functools.cache\ndef call(f): return f()",
+        "m.call(m.g)",
+        "emptied the cache of call",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LEFTOVERS)
+def test_what_outlives_an_edit_is_emptied_or_named(host, write, edit, name):
+    text, use, said = LEFTOVERS[name]
+    write("m.py", text)
+    host.cell(f"import m; {use}").expect()
+    edit("m.py", "1", "2")
+    host.cell("pass").expect(has=said, reloaded="m")
+
+
+def test_an_edit_within_a_cell_takes_effect_or_is_mentioned(host, write):
+    write("m.py", "def f(): return 1\n")
+    host.cell("import m")
+    host.cell("!sed -i s/1/2/ m.py\nm.f()").expect("2", reloaded="m")
+    code = "import pathlib; pathlib.Path('m.py').write_text('def f(): return 3')\nm.f()"
+    host.cell(code).expect(has="2\n[replhold: edited during this cell", reloaded=None)
+    host.cell("m.f()").expect("3", reloaded="m")
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.13"])
+def test_an_import_that_computes_is_still_watched_and_a_revert_clears_it(host, write, version):
+    text = "def f(): return 1\ndef g(): return {}\nx = sum(f() for _ in range(50_000)) + g()\n"
+    write("m.py", text.format(1))
+    host.cell("import m", python=python(version))
+    for number, stale in (2, "m"), (1, None):
+        write("m.py", text.format(number))
+        host.cell("pass").expect(stale=stale)
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.15"])
+def test_an_import_looks_to_the_module_as_it_would_in_a_script(host, write, version):
+    code = "import sys, warnings\nwarnings.warn('old', DeprecationWarning, 2)\nt = sys.gettrace()"
+    write("m.py", code)
+    reply = host.cell("import m; print(m.t)", python=python(version)).expect(has="None")
+    assert reply.body.startswith("<cell 1>:1: DeprecationWarning: old")
+
+
+def test_a_copy_loaded_by_path_and_a_namesake_in_another_folder_are_reported(host, write):
+    write("m.py", "def f(): return 1\n")
+    write("other/n.py", "")
+    write("n.py", "")
+    load = "spec = u.spec_from_file_location('base', 'm.py'); base = u.module_from_spec(spec)"
+    host.cell(f"import n, importlib.util as u\n{load}\nspec.loader.exec_module(base)").expect()
+    write("m.py", "def f(): return 2\n")
+    host.cell("base.f()").expect(has="1\n", stale="base")
+    host.cell("import n", cwd="other").expect(has="already imported from another folder: n")
+
+
 def test_a_broken_or_missing_file_leaves_the_old_code_and_says_so(host, place, write):
     write("m.py", "x = 1\ndef f(): return x\n")
     host.cell("import m")

@@ -44,7 +44,10 @@ def test_a_notebook_is_continued_with_its_markdown(host, place, as_windows_saves
     )
     (place.work / "nb/In.IPYNB").write_bytes(data)
     host.state("import", path="nb/In.IPYNB").refused("2 cells", "confirm")
-    host.state("import", path="nb/In.IPYNB", confirm=True).expect(has="40", status="idle", cell=2)
+    host.state("import", path="nb/In.IPYNB", confirm=True).expect(
+        has="Sales", status="idle", cell=2
+    )
+    host.state("history").expect(has="[markdown] # Sales\n[1] %matplotlib")
     host.cell("a + 2").expect("42")
     assert sources(exported(host, place)) == ["# Sales", first, "print(a)", "The end.", "a + 2"]
 
@@ -108,6 +111,15 @@ SLICES = {
     "a global": ["+def f():\n    global result\n    result = 1", "+f()", "z = 0"],
     "seeds": ["+import random", "+random.seed(1)", "+random.random()", "+result = random.random()"],
     "files": ["+open('f', 'w').write('5')", "!ls", "+result = open('f').read()"],
+    "an imported function": ["+import heapq", "+result = [1, 2]", "+top = heapq.heappop(result)"],
+    "a module's state": ["+from random import seed, random", "+seed(1)", "+result = random()"],
+    "an instance's parts": [
+        "+class B:\n    def __init__(self, rows): self.rows = rows",
+        "+rows = []; b = B(rows)",
+        "+rows.append(1)",
+        "+result = b.rows",
+    ],
+    "an iterator": ["+it = iter('abc')", "+pairs = list(zip('x', it))", "+result = list(it)"],
     "a failure": ["+result = 1; 1 / 0", "[][0]"],
     "a branch": ["+result = 1", "+if False: result = 2"],
 }
@@ -123,6 +135,20 @@ def test_an_export_of_variables_has_only_the_cells_that_matter(host, place, name
     (place.work / "f").unlink(missing_ok=True)
     script = [python("3.11"), "-c", "exec(open('out.py').read()); print(repr(result))"]
     host.cell("result").expect(subprocess.check_output(script, cwd=place.work, text=True).strip())
+
+
+def test_what_a_failed_cell_had_done_stays_and_other_risks_are_named(host, place):
+    host.cell("%matplotlib inline\nrow = {}")
+    host.state("checkpoint", name="c")
+    host.cell("row['a'] = 1\nrow['b']").expect(error="KeyError")
+    host.cell("print(row)\n1 / 0").expect(error="ZeroDivisionError")
+    assert sources(exported(host, place, skip_failed=True))[1:] == ["row['a'] = 1"]
+    host.state("export", path="out.py").expect("")
+    assert subprocess.check_output([python("3.11"), "out.py"], cwd=place.work) == b"{'a': 1}\n"
+    host.state("undo").expect()
+    host.state("restore", name="c", variables=["row"]).expect()
+    said = host.state("export", path="sub/out.ipynb").expect(has="results may differ: row").body
+    assert "undone cells" in said and f"started in {place.work}" in said
 
 
 def test_exploring_a_frame_is_left_out(host, place):

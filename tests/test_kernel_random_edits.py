@@ -13,7 +13,7 @@ N = "{n}"
 LOW = [
     ["import functools, dataclasses, enum"],
     ["", "import math", "from math import floor", '"""Text {n}."""'],
-    ["RATE = {n}", "RATE = -{n}", "RATE = len('a') + {n}"],
+    ["RATE = 100{n}", "RATE = -{n}", "RATE = len('a') + {n}"],
     ["LIMIT = {n}", "LIMIT = ({n}, 1)", ""],
     ["", "", "DOUBLE = RATE * {n}"],
     ["TABLE = [{n}]", "TABLE = dict(a={n})"],

@@ -42,9 +42,10 @@ def test_a_huge_value_is_folded_unless_there_is_room(host):
     reply = host.cell("list(range(10**6))").expect(has="list of 1,000,000")
     assert reply.body.startswith("[0, 1, 2") and "999999]" in reply.body and len(reply.body) < 1100
     host.cell("list(range(5000))").expect(has="%more")
+    host.read("python", grep=" 2500, 2501").expect(matches=2)
     host.cell("%more", max_chars=50_000).expect(str(list(range(5000))))
     host.cell("list(range(5000))", max_chars=50_000).expect(str(list(range(5000))))
-    host.cell("1\n%more").expect(has="2, 3")
+    host.cell("%more", max_chars=50_000).expect(has="this is what cell 2 left out")
 
 
 def test_a_wide_frame_has_every_column_and_no_padding(full):
@@ -79,7 +80,9 @@ def test_nothing_opens_a_browser(place):
     make = "import plotly.express as px, webbrowser\nfigure = px.scatter(x=[1], y=[1])"
     host.cell(make, python=python("3.13", full=True)).expect()
     for code in "figure", "figure.show()", "figure.show(renderer='browser')":
-        host.cell(code).expect("<plotly figure: scatter; to see it, %pip install kaleido>")
+        host.cell(code).expect(
+            "<plotly figure: scatter; to see it, %pip install kaleido, which needs Chrome>"
+        )
     host.cell("figure.write_html('a.html', auto_open=True)").expect(has="a.html")
     assert host.cell("import PIL.Image\nPIL.Image.new('L', (2, 2)).show()").expect().images
     assert not (place.work / "opened").exists()

@@ -111,6 +111,92 @@ def test_what_was_dropped_and_cannot_be_copied_is_said_to_be_gone(host, paced):
     host.cell("n, 'log' in dir()").expect("(1, False)")
 
 
+def test_an_object_that_took_over_an_address_is_not_overwritten(host, place, paced):
+    (place.work / "m.py").write_text(
+        "import functools\n@functools.cache\ndef load(): return {1: 1}"
+    )
+    paced("import m; settings = {'draft': 0}", "del settings; settings = m.load()")
+    host.state("undo").expect()
+    host.cell("settings, m.load()").expect("({'draft': 0}, {1: 1})")
+
+
+def test_what_a_cell_did_not_touch_is_not_swapped_for_a_copy(host, place, paced):
+    (place.work / "m.py").write_text("class W: pass\nall = {'a': W()}")
+    setup = """
+import m, os, sqlite3, numpy as np
+class Repo:
+    def __getstate__(self): return {'n': self.n}
+class Scratch:
+    def __del__(self): os.remove('scratch')
+repo = Repo(); repo.n, repo.db, repo.rows = 1, sqlite3.connect(':memory:'), [1]
+open('scratch', 'w').close()
+state, widgets, grid = {'s': Scratch(), 'n': 1}, [m.all['a']], np.arange(6)
+view = grid[1::2]
+"""
+    paced(setup, python=python("3.13", full=True))
+    paced("repo.n = 2; repo.rows.clear(); state['n'] = 2; widgets.append(1); view = None")
+    host.state("undo").expect(has="Put back: repo, state, widgets, view")
+    host.cell("import gc; gc.collect(); grid[3] = 9\nos.path.exists('scratch')").expect("True")
+    host.cell("repo.n, repo.rows, repo.db.in_transaction, state['n']").expect("(1, [1], False, 1)")
+    host.cell("widgets == [m.all['a']], view.tolist()").expect("(True, [1, 9, 5])")
+
+
+def test_a_librarys_own_objects_stay_its_own(host, paced):
+    imports = "import matplotlib, numpy as np\nfrom matplotlib import rcParams"
+    paced(imports + "\nfrom numpy.random import rand", python=python("3.13", full=True))
+    paced("x = rand(); rcParams['lines.linewidth'] = 9")
+    host.state("undo").expect(has="A module's own, so left as they are: rcParams")
+    host.cell("rcParams is matplotlib.rcParams, rand is np.random.rand").expect("(True, True)")
+
+
+def test_an_object_of_a_database_session_stays_in_it(host, paced):
+    setup = """
+from sqlalchemy import create_engine
+from sqlalchemy.orm import *
+class Base(DeclarativeBase): pass
+class User(Base):
+    __tablename__ = 'users'
+    name: Mapped[str] = mapped_column(primary_key=True)
+session = Session(create_engine('sqlite://'))
+Base.metadata.create_all(session.bind)
+user = User(name='a'); session.add(user); session.commit()
+"""
+    paced(setup, "user.name = 'oops'", python=python("3.13", full=True))
+    host.state("undo").expect(has="left as they are: user")
+    host.cell("user in session, isinstance(user, Base)").expect("(True, True)")
+
+
+def test_what_a_thread_did_before_the_cell_is_not_undone(host, place, paced):
+    os.mkfifo(place.work / "go")
+    work = "def work(): results.append(open('go').read()); open('done', 'w').close()"
+    paced(f"import threading\nresults = []\n{work}\nthreading.Thread(target=work).start()")
+    (place.work / "go").write_text("late")
+    until((place.work / "done").exists, "the thread's work")
+    paced("oops = 1")
+    host.state("undo").expect(has="Removed: oops")
+    host.cell("results").expect("['late']")
+
+
+def test_cells_that_only_look_do_not_push_out_the_state_before_a_mistake(host, paced):
+    paced("rows = [1]", "rows.clear()", *["len(rows)"] * 14)
+    for _ in range(10):
+        if "Put back: rows" in host.state("undo").expect().body:
+            break
+    host.cell("rows").expect("[1]")
+
+
+def test_going_back_brings_back_no_old_code_silently(host, place, paced):
+    text = "RATE = {0}\ndef make():\n    def inner(): return {1}\n    return inner\n"
+    (place.work / "m.py").write_text(text.format(1, 1))
+    paced("from m import RATE, make\nmade = make()")
+    host.state("checkpoint", name="c")
+    (place.work / "m.py").write_text(text.format(2, "len('ab')"))
+    paced("made(), RATE")
+    for action, more in ("undo", {}), ("restore", {"name": "c"}):
+        host.state(action, **more).expect(has="still on the old code: made")
+        host.cell("RATE, make()()").expect("(2, 2)")
+
+
 def test_a_failed_cell_is_undone_and_the_start_is_the_end(host):
     host.state("undo").refused()
     host.cell("x = 1; 1 / 0").expect(error="ZeroDivisionError")

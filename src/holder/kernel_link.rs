@@ -176,14 +176,35 @@ impl KernelLink {
                 })
             }
             Message::Snapshots { .. } => Ok(nothing),
-            Message::CellEnded { error, images, syntax, set, reloaded, shown } => {
-                let end =
-                    CellEnd { error: error.clone(), syntax, set, shown, ..CellEnd::default() };
+            Message::CellEnded {
+                error,
+                images,
+                syntax,
+                set,
+                reloaded,
+                shown,
+                unfolded,
+                completed_lines,
+            } => {
+                let end = CellEnd {
+                    error: error.clone(),
+                    syntax,
+                    set,
+                    shown,
+                    completed_lines,
+                    ..CellEnd::default()
+                };
                 let cell = self.end_cell(end, &images, console);
+                for text in unfolded {
+                    console.record_unshown(&text);
+                }
                 Ok(KernelReport { cell, error, images, reloaded, ..nothing })
             }
             Message::Done { text } => Ok(KernelReport { text, ..nothing }),
-            Message::Changed { text, cell, history } => {
+            Message::Changed { text, cell, history, restored } => {
+                if !restored.is_empty() {
+                    self.history.note_restored(restored);
+                }
                 match history {
                     HistoryChange::Kept => {}
                     HistoryChange::Replaced => self.history.replace_with(&self.restored_history),

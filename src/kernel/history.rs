@@ -29,6 +29,8 @@ enum HistoryLine {
     Finished(CellEnd),
     /// The cells so far that have a higher number no longer count.
     UndoneAfter(u64),
+    /// These variables were set from a checkpoint, which no cell accounts for.
+    Restored(Vec<String>),
     /// Earlier cells had to make room.
     Dropped {},
 }
@@ -62,6 +64,13 @@ pub struct CellEnd {
     /// The parts of the output that a notebook has a form for, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shown: Vec<ShownValue>,
+    /// If it failed: how many of its lines had done their work by then.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub completed_lines: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Serialize, Deserialize)]
@@ -133,7 +142,8 @@ pub fn read(run: &Run) -> Vec<Cell> {
                 }
             }
             (HistoryLine::Finished(outcome), Some(last)) => last.outcome = Some(outcome),
-            (HistoryLine::Finished(_), None) | (HistoryLine::Dropped {}, _) => {}
+            (HistoryLine::Finished(_), None)
+            | (HistoryLine::Dropped {} | HistoryLine::Restored(_), _) => {}
         }
     }
     cells
@@ -142,6 +152,15 @@ pub fn read(run: &Run) -> Vec<Cell> {
 /// The cells that led to the kernel's variables: those that have not been undone.
 pub fn in_effect(run: &Run) -> Vec<Cell> {
     read(run).into_iter().filter(|cell| !cell.is_undone).collect()
+}
+
+/// The variables that have been set from a checkpoint, without its history.
+pub fn restored_variables(run: &Run) -> Vec<String> {
+    let names = |line| match line {
+        HistoryLine::Restored(names) => names,
+        _ => Vec::new(),
+    };
+    JsonLines::read(&path(run)).into_iter().flat_map(names).collect()
 }
 
 /// Whether its earliest cells are gone.
@@ -164,7 +183,7 @@ pub fn last_outcome(run: &Run) -> Option<CellEnd> {
         .ok()?
     {
         HistoryLine::Finished(outcome) => Some(outcome),
-        HistoryLine::Started { .. } | HistoryLine::UndoneAfter(_) | HistoryLine::Dropped {} => None,
+        _ => None,
     }
 }
 
@@ -191,6 +210,10 @@ impl History {
             self.drop_oldest();
         }
         self.file.append(&HistoryLine::Started { cell, code, cwd, prose });
+    }
+
+    pub fn note_restored(&mut self, variables: Vec<String>) {
+        self.file.append(&HistoryLine::Restored(variables));
     }
 
     pub fn undo_after(&mut self, cell: u64) {

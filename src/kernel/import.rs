@@ -77,6 +77,11 @@ pub fn source_of(cell: &Value) -> String {
     }
 }
 
+/// The text of those that are Markdown.
+pub fn markdown(cells: &[Value]) -> impl Iterator<Item = String> {
+    cells.iter().filter(|cell| cell["cell_type"] == "markdown").map(source_of)
+}
+
 /// Each cell of code, with the others that stand around it.
 fn grouped(cells: Vec<Value>) -> Vec<CellSource> {
     let mut sources: Vec<CellSource> = Vec::new();
@@ -88,7 +93,11 @@ fn grouped(cells: Vec<Value>) -> Vec<CellSource> {
         if cell["cell_type"] != "code" || has_tag("skip-execution") {
             above.push(cell);
         } else if !code.trim().is_empty() {
-            let prose = Prose { above: std::mem::take(&mut above), below: Vec::new() };
+            let prose = Prose {
+                above: std::mem::take(&mut above),
+                below: Vec::new(),
+                tags: tags.cloned().unwrap_or_default(),
+            };
             let may_fail = has_tag("raises-exception");
             sources.push(CellSource { code, prose, may_fail, ..CellSource::default() });
         }

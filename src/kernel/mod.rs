@@ -134,6 +134,9 @@ pub enum Message {
         set: Vec<String>,
         reloaded: Vec<String>,
         shown: Vec<history::ShownValue>,
+        /// The whole of what it has shown only in part, for the transcript.
+        unfolded: Vec<String>,
+        completed_lines: usize,
     },
     Done {
         text: String,
@@ -144,6 +147,9 @@ pub enum Message {
         /// The last cell that led to the variables as they are now.
         cell: u64,
         history: HistoryChange,
+        /// The variables of a restore that has set only some.
+        #[serde(default)]
+        restored: Vec<String>,
     },
     Refused {
         reason: String,

@@ -1,4 +1,4 @@
-//! Which cells some variables need. The analysis is in `slicing.py`, since it takes Python's parser.
+//! Which cells some variables need. The analysis is in Python, since it takes Python's parser.
 //! It runs in a process of its own, so the kernel may be busy or gone.
 
 use std::path::Path;

@@ -184,11 +184,13 @@ pub struct CellSource {
 pub struct Prose {
     pub above: Vec<serde_json::Value>,
     pub below: Vec<serde_json::Value>,
+    /// The cell's own, such as papermill's `parameters`.
+    pub tags: Vec<serde_json::Value>,
 }
 
 impl Prose {
     pub fn is_empty(&self) -> bool {
-        self.above.is_empty() && self.below.is_empty()
+        self.above.is_empty() && self.below.is_empty() && self.tags.is_empty()
     }
 }
 

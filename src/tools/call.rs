@@ -211,8 +211,9 @@ pub struct KernelExec {
 /// undo takes back the last cell or restore; repeatable. vars lists the variables, or details the
 /// one in name. history lists the cells. checkpoint saves the variables as name; checkpoints lists
 /// those saved; restore loads one; delete removes one. fork copies the kernel into the new session
-/// name. import runs the cells at path; export writes them there. replay reruns them in a fresh
-/// kernel and names the first that differs. restart drops all state.
+/// name; `replhold.kernel(name).get(var)` reads it. import runs the cells at path; export writes
+/// them there. replay reruns them in a fresh kernel and names the first that differs. restart drops
+/// all state.
 #[derive(Deserialize, JsonSchema)]
 pub struct KernelState {
     pub action: StateAction,

@@ -233,6 +233,12 @@ impl Console {
         self.prompts.note_input(None, self.observer.screen());
     }
 
+    /// Adds text to the transcript that look-ups find, but that no reply and no viewer is given.
+    pub fn record_unshown(&mut self, text: &str) {
+        self.observer.screen_mut().record_unshown(text);
+        self.append();
+    }
+
     pub fn resize(&mut self, size: Size) -> std::io::Result<()> {
         self.drain();
         self.observer.on_resize(clock::now(), size);

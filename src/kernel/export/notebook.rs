@@ -46,11 +46,13 @@ fn notebook_cell(cell: &Cell) -> Option<Value> {
         );
     };
     let code = Some(portable_code(cell)).filter(|code| !code.trim().is_empty())?;
-    // The tag lets a run go on past it, as the session did.
-    let metadata = match end.error {
-        Some(_) => json!({"tags": ["raises-exception"]}),
-        None => json!({}),
-    };
+    let mut tags = cell.prose.tags.clone();
+    // It lets a run go on past the cell, as the session did.
+    let may_fail = json!("raises-exception");
+    if end.error.is_some() && !tags.contains(&may_fail) {
+        tags.push(may_fail);
+    }
+    let metadata = if tags.is_empty() { json!({}) } else { json!({ "tags": tags }) };
     Some(json!({
         "cell_type": "code",
         "execution_count": cell.number,

@@ -1,10 +1,13 @@
 //! The history as a script, divided by `# %%`.
 
 use super::{change_of_folder, portable_code, set_aside};
-use crate::kernel::history::{Cell, CellEnd, Syntax};
+use crate::kernel::history::{Cell, Syntax};
 use crate::kernel::import::source_of;
 use crate::programs::blocks::{ends_in_python_string, python_literal};
 use crate::protocol::Interpreter;
+
+const NOTEBOOK_SETTINGS: [&str; 5] =
+    ["%matplotlib", "%config", "%autoreload", "%load_ext autoreload", "%reload_ext autoreload"];
 
 /// For what a script cannot say in plain Python. Each is included only where it is used.
 const RUN_ASYNC: &str = "import ast as _ast
@@ -36,9 +39,10 @@ pub fn script(cells: &[Cell], Interpreter { python, version }: &Interpreter) -> 
     for cell in cells {
         let code = match (&cell.outcome, cell.why_unrepeatable()) {
             (Some(outcome), None) => {
-                let (future, rest) = split_future_imports(&portable_code(cell));
+                let (code, syntax) = without_notebook_settings(portable_code(cell), outcome.syntax);
+                let (future, rest) = split_future_imports(&code);
                 futures += &future;
-                statements(rest.trim_end(), outcome)
+                statements(rest.trim_end(), syntax, outcome.error.as_deref())
             }
             _ => set_aside(cell),
         };
@@ -59,6 +63,18 @@ fn prose(cell: &serde_json::Value) -> String {
     format!("# %% [markdown]\n{comments}\n")
 }
 
+/// Drops the magics that only set up a notebook. What is left may then be plain Python.
+fn without_notebook_settings(code: String, syntax: Syntax) -> (String, Syntax) {
+    if syntax != Syntax::Magic {
+        return (code, syntax);
+    }
+    let is_setting = |line: &&str| NOTEBOOK_SETTINGS.iter().any(|magic| line.starts_with(magic));
+    let rest: String = code.split_inclusive('\n').filter(|line| !is_setting(line)).collect();
+    let may_be_magic = rest.contains(['%', '!', '?']) || rest.starts_with(' ');
+    let is_plain = !may_be_magic && !rest.contains("await");
+    (rest, if is_plain { Syntax::Python } else { syntax })
+}
+
 /// These imports must come first in a file. Returns them, and the rest.
 fn split_future_imports(code: &str) -> (String, String) {
     let (mut futures, mut rest) = (String::new(), String::new());
@@ -76,16 +92,16 @@ fn split_future_imports(code: &str) -> (String, String) {
     (futures, rest)
 }
 
-fn statements(code: &str, outcome: &CellEnd) -> String {
+fn statements(code: &str, syntax: Syntax, error: Option<&str>) -> String {
     let call = |function| format!("{function}({})", python_literal(code));
-    let statement = match outcome.syntax {
+    let statement = match syntax {
         Syntax::Await => call("run_async"),
         Syntax::Magic => call("run_ipython"),
-        Syntax::Python if outcome.error.is_none() => return code.to_owned(),
+        Syntax::Python if error.is_none() => return code.to_owned(),
         // Indenting it would change its multi-line strings, and it may not even compile.
         Syntax::Python => call("exec"),
     };
-    match &outcome.error {
+    match error {
         None => statement,
         Some(error) => format!(
             "try:\n    {statement}\nexcept BaseException as error:\n    \

@@ -193,6 +193,10 @@ impl Screen {
         }
     }
 
+    pub fn record_unshown(&mut self, text: &str) {
+        self.tap.backlog.recorder.record_input(text);
+    }
+
     /// Whether the line editor showed all the input since this was last asked.
     pub fn take_all_was_shown(&mut self) -> bool {
         let mut preview = self.tap.backlog.clone();

@@ -7,11 +7,12 @@ use crate::advise;
 use crate::client::{Client, Ticket};
 use crate::error::Result;
 use crate::kernel::history::{self, Cell};
+use crate::kernel::import;
 use crate::protocol::{Budget, CellSource, KernelOp, Op, Status};
 use crate::store::Run;
 use crate::tools::fields::Fields;
 use crate::tools::outcome::Outcome;
-use crate::tools::text::{count_fitting, shorten};
+use crate::tools::text::{count_fitting, name_some, shorten};
 use crate::wording::{Audience, Wording};
 
 const QUOTED_CHARS: usize = 300;
@@ -29,8 +30,7 @@ pub async fn list(target: &Target<'_>, budget: Budget) -> Result<Outcome> {
     let run = target.existing()?;
     let cells = history::read(&run);
     let fields = fields(target.client, &run, &cells).await?;
-    let whole = |cell: &Cell| entry(cell, &cell.code.trim_end().replace('\n', "\n    "));
-    let entries: Vec<String> = cells.iter().map(whole).collect();
+    let entries: Vec<String> = cells.iter().map(whole_entry).collect();
     if count_fitting(&entries, budget.max_chars) == entries.len() {
         return Ok(Outcome::new(fields, entries.join("\n")));
     }
@@ -46,6 +46,15 @@ pub async fn list(target: &Target<'_>, budget: Budget) -> Result<Outcome> {
         )
     }));
     Ok(outcome)
+}
+
+fn whole_entry(cell: &Cell) -> String {
+    let indented = |text: &str| text.trim_end().replace('\n', "\n    ");
+    let prose = |text: String| format!("[markdown] {}", indented(&text));
+    let mut parts: Vec<String> = import::markdown(&cell.prose.above).map(prose).collect();
+    parts.push(entry(cell, &indented(&cell.code)));
+    parts.extend(import::markdown(&cell.prose.below).map(prose));
+    parts.join("\n")
 }
 
 fn entry(cell: &Cell, code: &str) -> String {
@@ -66,7 +75,20 @@ pub fn set_aside(run: &Run, cells: &[Cell]) -> Vec<Wording> {
     let dropped = history::has_dropped(run).then(|| {
         "the earliest cells are missing: the history outgrew max_transcript_mb".to_owned()
     });
-    dropped.into_iter().chain(cells.iter().filter_map(note).take(10)).map(Wording::from).collect()
+    let restored = history::restored_variables(run);
+    let restored = (!restored.is_empty()).then(|| {
+        format!("no cell gives what a restore set, so results may differ: {}", name_some(&restored))
+    });
+    let undone = history::read(run).iter().any(|cell| cell.is_undone).then(|| {
+        "undone cells are left out, and with them what they did to files and databases".to_owned()
+    });
+    dropped
+        .into_iter()
+        .chain(restored)
+        .chain(undone)
+        .chain(cells.iter().filter_map(note).take(10))
+        .map(Wording::from)
+        .collect()
 }
 
 pub async fn replay(

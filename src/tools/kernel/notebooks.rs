@@ -7,16 +7,18 @@ use super::history::{confirmation, fields, set_aside};
 use super::target::Target;
 use crate::client::Ticket;
 use crate::error::{Doing, Result};
-use crate::kernel::history::{self, Cell};
+use crate::kernel::history::{self, Cell, CellEnd};
 use crate::kernel::{export, import, interpreter, slicing};
 use crate::limits::INPUT_BYTES;
 use crate::protocol::{CellSource, Interpreter, KernelOp, Prose};
 use crate::tools::call::KernelState;
 use crate::tools::outcome::Outcome;
 use crate::tools::paths;
-use crate::tools::text::name_some;
+use crate::tools::text::{name_some, shorten};
 use crate::wording::Audience;
 use crate::{advise, refuse};
+
+const MARKDOWN_CHARS: usize = 1500;
 
 #[derive(Clone, Copy, PartialEq)]
 enum FileKind {
@@ -69,8 +71,17 @@ pub async fn import(
     if !is_new {
         cells[0].cwd.clone_from(&target.cwd);
     }
+    let prose = cells.iter().flat_map(|cell| [&cell.prose.above, &cell.prose.below]);
+    let markdown = prose.flat_map(|cells| import::markdown(cells)).collect::<Vec<_>>().join(" ¶ ");
     let op = KernelOp::ExecuteAll { cells, first: None };
     let mut outcome = Outcome::from(target.ask(run, op, call.wait.budget(), Some(ticket)).await?);
+    if !markdown.is_empty() {
+        let text = markdown.split_whitespace().collect::<Vec<_>>().join(" ");
+        outcome.note(format!(
+            "its Markdown, which history has in place: {}",
+            shorten(&text, MARKDOWN_CHARS)
+        ));
+    }
     if is_new && let Some(folder) = target.cwd.filter(|folder| *folder != target.client.cwd) {
         outcome.note(format!("the working directory is {}", folder.display()));
     }
@@ -127,7 +138,7 @@ pub async fn export(target: &Target<'_>, call: &KernelState) -> Result<Outcome> 
         }
         cells = needed(cells, &slice.needed);
     }
-    drop_idle_moves(&mut cells, meta.cwd);
+    drop_idle_moves(&mut cells, meta.cwd.clone());
 
     let version = interpreter::version(&python).await.unwrap_or_else(|| "3".to_owned());
     let interpreter = Interpreter { python: python.display().to_string(), version };
@@ -145,17 +156,32 @@ pub async fn export(target: &Target<'_>, call: &KernelState) -> Result<Outcome> 
     };
     write().doing(format_args!("write {}", path.display()))?;
     let fields = fields(client, &run, &cells).await?.with("path", path.to_string_lossy());
-    Ok(Outcome { notes: set_aside(&run, &cells), ..Outcome::new(fields, String::new()) })
+    let mut outcome =
+        Outcome { notes: set_aside(&run, &cells), ..Outcome::new(fields, String::new()) };
+    if kind == FileKind::Notebook && path.parent() != Some(&meta.cwd) {
+        outcome.note(format!(
+            "its cells started in {}, and Jupyter will start them in the notebook's folder",
+            meta.cwd.display()
+        ));
+    }
+    Ok(outcome)
 }
 
-/// One that made a variable before it failed stays, since later cells may use that.
+/// What one had done before it failed stays, since later cells may use that.
 fn leave_out_failures(cells: &mut Vec<Cell>) {
-    let counts = |cell: &Cell| {
-        let has_effect =
-            cell.outcome.as_ref().is_some_and(|end| end.error.is_none() || !end.set.is_empty());
-        has_effect || cell.cwd.is_some() || !cell.prose.is_empty()
-    };
-    cells.retain(counts);
+    cells.retain_mut(|cell| {
+        let Some(end) = &cell.outcome else { return false };
+        if end.error.is_none() {
+            return true;
+        }
+        // Otherwise the failing statement has made a variable itself, as a loop does.
+        if end.completed_lines > 0 || end.set.is_empty() {
+            let done: String = cell.code.split_inclusive('\n').take(end.completed_lines).collect();
+            cell.code = done.trim_end().to_owned();
+            cell.outcome = Some(CellEnd { syntax: end.syntax, ..CellEnd::default() });
+        }
+        !cell.code.is_empty() || cell.cwd.is_some() || !cell.prose.is_empty()
+    });
 }
 
 /// The cells at these indexes, each in the folder that it ran in.

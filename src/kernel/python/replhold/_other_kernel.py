@@ -42,6 +42,9 @@ class Kernel:
             notes.add(f"cannot be copied, so None here: {notes.name_some(gaps)}")
         return value
 
+    def __getitem__(self, name: str) -> object:
+        return self.get(name)
+
     def __repr__(self) -> str:
         return f"replhold.kernel({self.id!r})"
 

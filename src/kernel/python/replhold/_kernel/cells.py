@@ -9,6 +9,7 @@ from . import (
     debugger,
     display,
     figures,
+    folded,
     images,
     interrupts,
     namespace,
@@ -21,6 +22,7 @@ from . import (
 )
 from .checkpoint import oversize
 from .edits import current
+from .undo import steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,10 +43,11 @@ def execute(request: Message) -> Message:
     running.filename = sources.register(number, text)
     code = None
     assigned: list[str] = []
+    completed_lines = 0
     try:
         if request["cwd"]:
-            os.chdir(request["cwd"])
-        current.before_cell()
+            _move_to(request["cwd"])
+        current.update()
         program = _compile(text)
         code = program.code
         value = _run_as_user(program)
@@ -55,6 +58,7 @@ def execute(request: Message) -> Message:
             interrupts.interruptible(display.show_result, value)
     except BaseException as error:
         _leave_if_forked(error)
+        completed_lines = compiler.lines_before(error, text, running.filename)
         running.report(error)
     interrupts.forget()  # One that came too late for the cell must not mark it as failed.
     try:
@@ -62,13 +66,18 @@ def execute(request: Message) -> Message:
     except BaseException as error:
         running.report(error)
     changed, made = namespace.record(number, code, assigned)
+    if changed:
+        steps.after_setting_variables()
     oversize.estimate(changed)
+    current.after_cell(text)
     repeated_warnings.end_cell()
     response: Message = {
         "syntax": _syntax,
         "set": made,
         "reloaded": current.take_reloaded(),
         "shown": shown.take(),
+        "unfolded": folded.take_texts(),
+        "completed_lines": completed_lines,
     }
     if running.error_name is not None:
         response["error"] = running.error_name
@@ -76,6 +85,12 @@ def execute(request: Message) -> Message:
         response["images"] = pictures
     terminal.settle()
     return response
+
+
+def _move_to(folder: str) -> None:
+    if folder != namespace.folder():
+        os.chdir(folder)
+        current.after_move(folder)
 
 
 def _compile(text: str) -> compiler.Program:

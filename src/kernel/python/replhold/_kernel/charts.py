@@ -13,6 +13,7 @@ from . import images
 from .errors import describe
 
 _SVG_CHARACTERS = 2000
+_PACKAGES = {"kaleido": "kaleido, which needs Chrome", "vl_convert": "vl-convert-python"}
 
 
 def plotly(figure: Any) -> tuple[str, str | None]:
@@ -47,8 +48,7 @@ def svg(source: str) -> str:
 
 def _export(what: str, exporter: str, png: Callable[[], object]) -> str:
     if not _is_installed(exporter):
-        package = "vl-convert-python" if exporter == "vl_convert" else exporter
-        return f"<{what}; to see it, %pip install {package}>"
+        return f"<{what}; to see it, %pip install {_PACKAGES[exporter]}>"
     try:
         if images.admit(lambda: images.add_encoded(png())):
             images.add_encoded(png())

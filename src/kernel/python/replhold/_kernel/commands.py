@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 from . import environment, notes, terminal
+from .edits import current
 from .errors import UsageError
 
 
@@ -17,6 +18,7 @@ def system(command: str) -> None:
     status = subprocess.call(command, shell=True, executable=shutil.which("bash"))
     if status:
         notes.add(f"the command exited with {status}")
+    current.update()  # It may have edited a module that the rest of the cell uses.
 
 
 def pip(line: str) -> None:

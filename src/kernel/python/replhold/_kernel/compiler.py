@@ -40,6 +40,29 @@ def build(text: str, filename: str) -> Program:
     return Program(code, assigned)
 
 
+def lines_before(error: BaseException, text: str, filename: str) -> int:
+    """How many of the cell's lines had run to their end, if they did more than show things."""
+    trace = error.__traceback__
+    while trace is not None and trace.tb_frame.f_code.co_filename != filename:
+        trace = trace.tb_next
+    if trace is None or not trace.tb_lineno or trace.tb_lineno == 1:
+        return 0
+    try:
+        body = compile(text, filename, "exec", _flags | ast.PyCF_ONLY_AST, dont_inherit=True).body
+    except SyntaxError:
+        return 0
+    done = [statement for statement in body if statement.end_lineno < trace.tb_lineno]
+    # One that shares its line with the start of the next cannot be cut off.
+    while done and len(done) < len(body) and done[-1].end_lineno == body[len(done)].lineno:
+        done.pop()
+    return done[-1].end_lineno if any(not _is_print(statement) for statement in done) else 0
+
+
+def _is_print(statement: ast.stmt) -> bool:
+    callee = getattr(getattr(statement, "value", None), "func", None)
+    return isinstance(statement, ast.Expr) and getattr(callee, "id", "") in ("print", "display")
+
+
 def _silenced(text: str, last: ast.Expr) -> bool:
     if ";" not in text or last.end_lineno is None:
         return False

@@ -10,6 +10,7 @@ import contextlib
 import faulthandler
 import gc
 import os
+import select
 import signal
 import sys
 import warnings
@@ -21,6 +22,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
+# A cell's fork handler may hang in the copy.
+_DETACHING_MS = 1000
+
 #: For fork handlers, which must tell our forks from a cell's.
 is_forking = False
 
@@ -28,25 +32,34 @@ is_forking = False
 def start(work: Callable[[], None], keep: Collection[int | None]) -> int:
     """Calls `work` in a copy that has only the descriptors `keep`. Returns the copy's pid."""
     reading, writing = os.pipe()
-    try:
-        child = quiet_fork()
-        if child == 0:
-            try:
-                os.setsid()
-                if grandchild := quiet_fork():
-                    os.write(writing, b"%d" % grandchild)
-                else:
-                    _detach(keep)
-                    work()
-            finally:
-                os._exit(0)
+    with open(reading, "rb", buffering=0) as pipe:
+        try:
+            child = quiet_fork()
+            if child == 0:
+                _start_grandchild(work, keep, writing)
+        finally:
+            os.close(writing)
         with contextlib.suppress(ChildProcessError):  # A cell may reap every child, or none.
             waitpid(child, 0)
+        # Until the copy has let go of our files, closing one here would free no lock or port.
+        poller = select.poll()
+        poller.register(reading, select.POLLHUP)
+        poller.poll(_DETACHING_MS)
         os.set_blocking(reading, False)
-        return int(os.read(reading, 32))
+        return int(pipe.read(32))
+
+
+def _start_grandchild(work: Callable[[], None], keep: Collection[int | None], pipe: int) -> None:
+    try:
+        os.setsid()
+        if grandchild := quiet_fork():
+            os.write(pipe, b"%d" % grandchild)
+        else:
+            _detach([*keep, pipe])
+            os.close(pipe)
+            work()
     finally:
-        os.close(reading)
-        os.close(writing)
+        os._exit(0)
 
 
 def quiet_fork() -> int:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 
-from . import folded, hooks, images, notes, shelter, shown, terminal
+from . import folded, hooks, images, notes, shelter, shown
+from .libraries import library_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,17 +58,29 @@ def _show_value(role: str, value: Any) -> None:
             images.add_file(value)
         else:
             notes.add("display(_) shows that picture")
+    if _is_drawing(value) and len(text := repr(value)) > _TAIL:
+        folded.keep_text(text)
+        return _write(role, f"<{type(value).__name__} of what was drawn>", None, first_image)
     size = f"{type(value).__name__} of {len(value):,}" if hasattr(value, "__len__") else "value"
     _write(role, repr(value), None, first_image, size)
 
 
+def _is_drawing(value: Any) -> bool:
+    """What matplotlib's functions return, which is rarely wanted."""
+    is_group = type(value) in (list, tuple) and len(value) > 0
+    return is_group and library_of(value[-1]) == "matplotlib"
+
+
 def _write(role: str, text: str, html: str | None, first_image: int, what: str = "value") -> None:
-    if len(text) > _MAX_CHARACTERS and max_chars >= _MAX_CHARACTERS:
-        text = _within_limit(text)
-    elif len(text) > max(max_chars, _NEVER_FOLDED):
-        notes.add(f"the middle of a {what} is left out; %more shows its {len(text):,} characters")
-        folded.keep(functools.partial(_write_whole, text))
+    length = len(text)
+    if length > _MAX_CHARACTERS:
+        text = f"{text[: _MAX_CHARACTERS // 2]} ... {text[-_MAX_CHARACTERS // 2 :]}"
+    if min(length, _MAX_CHARACTERS) > max(max_chars, _NEVER_FOLDED):
+        notes.add(f"the middle of a {what} is left out, of {length:,} characters; %more shows more")
+        folded.keep_text(text)
         text = _ends(text)
+    elif length > _MAX_CHARACTERS:
+        notes.add(f"the middle of a value of {length:,} characters was left out")
     shown.write(role, text, html, first_image if images.count() > first_image else None)
 
 
@@ -78,17 +91,6 @@ def _ends(text: str) -> str:
         if gap in head[_HEAD // 2 :] and gap in tail[: _TAIL // 2]:
             return f"{head.rpartition(gap)[0]}{gap}...{gap}{tail.partition(gap)[2]}"
     return f"{head} ... {tail}"
-
-
-def _write_whole(text: str) -> None:
-    terminal.write(_within_limit(text) + "\n")
-
-
-def _within_limit(text: str) -> str:
-    if len(text) <= _MAX_CHARACTERS:
-        return text
-    notes.add(f"the middle of a value of {len(text):,} characters was left out")
-    return f"{text[: _MAX_CHARACTERS // 2]} ... {text[-_MAX_CHARACTERS // 2 :]}"
 
 
 def _rich() -> Any:

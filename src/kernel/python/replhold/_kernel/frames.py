@@ -9,7 +9,8 @@ _COLUMNS = 30
 # A table longer than this, with more columns than that, is mostly padding.
 _FOLD_CHARACTERS = 2500
 _FOLD_COLUMNS = 12
-_FOLDED_COLUMNS = 60
+# Without padding it shows columns until it is this long, and at least as many as above.
+_UNPADDED_CHARACTERS = 2200
 # Up to this many rows, each value is easier to find beside the name of its column.
 _TRANSPOSED_ROWS = 12
 _FIRST_ROWS, _LAST_ROWS = 3, 2
@@ -52,9 +53,14 @@ def _unpadded(frame: Any) -> str:
     height, width = frame.shape
     is_long = height > max(_option("max_rows") or height, _FIRST_ROWS + _LAST_ROWS)
     rows = [*range(_FIRST_ROWS), *range(-_LAST_ROWS, 0)] if is_long else slice(None)
-    part = frame.iloc[rows, :_FOLDED_COLUMNS]
+    part = frame.iloc[rows]
     columns = [[str(part.index.name or "index"), *map(str, part.index)]]
-    columns += [[str(name), *_values(part.iloc[:, [n]])] for n, name in enumerate(part.columns)]
+    length = 0
+    for n, name in enumerate(part.columns):
+        if n >= _FOLD_COLUMNS and length > _UNPADDED_CHARACTERS:
+            break
+        columns.append([str(name), *_values(part.iloc[:, [n]])])
+        length += len(" | ".join(columns[-1])) + (len(" | ...") if is_long else 0)
     if is_long:
         for column in columns:
             column.insert(1 + _FIRST_ROWS, "...")
@@ -62,7 +68,8 @@ def _unpadded(frame: Any) -> str:
         lines = [f"{name}: {' | '.join(values)}" for name, *values in columns]
     else:
         lines = [" | ".join(row) for row in zip(*columns)]
-    left_out = f", the last {width - _FOLDED_COLUMNS} left out" if width > _FOLDED_COLUMNS else ""
+    missing = width + 1 - len(columns)
+    left_out = f", the last {missing} left out" if missing else ""
     return "\n".join([*lines, f"[{height} rows x {width} columns{left_out}]"])
 
 

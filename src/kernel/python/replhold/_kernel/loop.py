@@ -2,38 +2,17 @@
 
 from __future__ import annotations
 
-import builtins
 import os
 import signal
 import sys
 
-from . import (
-    cells,
-    channel,
-    debugger,
-    display,
-    environment,
-    figures,
-    hooks,
-    interrupts,
-    namespace,
-    notes,
-    repeated_warnings,
-    running,
-    secrets,
-    shelter,
-    sources,
-    terminal,
-    virtual_subclasses,
-)
+from . import cells, channel, interrupts, notes, running, secrets, shelter, startup, terminal
 from .edits import current
 from .errors import Refused, describe
 from .undo import steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from .channel import Message
 
 _EXIT_SECONDS = 3
@@ -43,7 +22,7 @@ _snapshots_told: list[int] = []
 
 def serve(descriptor: int) -> None:
     holder = channel.Channel(descriptor)
-    _install()
+    startup.install()
     version = ".".join(map(str, sys.version_info[:3]))
     holder.send({"id": 0, "kind": "ready", "python": sys.executable, "version": version})
     # After `ready`, since large ones may take longer than a start may.
@@ -55,24 +34,6 @@ def serve(descriptor: int) -> None:
     # A normal exit flushes the user's files, but would wait for their threads for ever.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_EXIT_SECONDS)
-
-
-def _install() -> None:
-    interrupts.install()
-    namespace.install()
-    terminal.install()
-    sources.install()
-    debugger.install()
-    display.install()
-    figures.install()
-    repeated_warnings.install()
-    secrets.install()
-    environment.install()
-    current.install()
-    virtual_subclasses.install()
-    vars(builtins).update(display=display.display, __replhold_magic__=_magic)
-    hooks.when_imported("multiprocessing.reduction", _adapt_process_pools)
-    hooks.when_imported("threading", _adapt_thread_tracebacks)
 
 
 def _take_shared(path: str) -> None:
@@ -150,7 +111,7 @@ def _answer(holder: channel.Channel, line: bytes) -> None:
             background.start(request, lambda: send({"kind": "done", "text": ""}))
             return
         if request["op"] == "execute":
-            steps.before_cell(request["cell"], request["continues"])
+            steps.before_cell(request["cell"], request["code"], request["continues"])
             _tell_of_snapshots(holder)
         response = _respond(request)
         response.update(_remarks())
@@ -197,29 +158,3 @@ def _respond(request: Message) -> Message:
     if operation == "undo":
         return steps.undo(request["new_history"])
     raise Refused(f"This kernel is too old for {operation!r}. Checkpoint it, restart and restore.")
-
-
-def _magic(*arguments: str) -> object:
-    """What `magic_syntax` turns a magic into."""
-    with shelter.standard_library():
-        from . import magics
-    return magics.call(sys._getframe(1).f_locals, *arguments)
-
-
-def _adapt_process_pools(reduction: Any) -> None:
-    with shelter.standard_library():
-        from .pickling import pools
-    pools.adapt(reduction)
-
-
-def _adapt_thread_tracebacks(threading: Any) -> None:
-    """Before Python 3.13 the default hook looks for source lines on disk only."""
-
-    def show(failure: Any) -> None:
-        if failure.exc_type is not SystemExit and failure.exc_value is not None:
-            with shelter.standard_library():
-                from . import tracebacks
-            name = getattr(failure.thread, "name", "")
-            terminal.write(f"Exception in thread {name}:\n{tracebacks.render(failure.exc_value)}")
-
-    threading.excepthook = show

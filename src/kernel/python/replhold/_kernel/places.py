@@ -7,12 +7,14 @@ import os
 from .shelter import STANDARD_FOLDER
 
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+#: What our frames have for a file name while they run an import.
+IMPORT_HOOK = "<replhold importlib._bootstrap>"
 _HOOKS = f"{os.sep}_replhold_prompts{os.sep}"
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 
 
 def is_ours(file: str) -> bool:
-    return file.startswith(PACKAGE_FOLDER) or _HOOKS in file
+    return file.startswith((PACKAGE_FOLDER, IMPORT_HOOK)) or _HOOKS in file
 
 
 def is_installed(file: str) -> bool:
@@ -25,7 +27,8 @@ def is_standard(file: str) -> bool:
 
 def is_users(file: str) -> bool:
     """A cell, or a file that the user may edit: one of the workspace or an editable install."""
-    return not (is_installed(file) or is_standard(file) or is_ours(file))
+    is_cython = file.endswith((".pyx", ".pxi", ".pxd")) and not os.path.exists(file)
+    return not (is_installed(file) or is_standard(file) or is_ours(file) or is_cython)
 
 
 def library(file: str) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import os
+import sys
 import warnings
 
-from . import folded, notes, terminal
+from . import folded, notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,10 +42,11 @@ def _show(
 ) -> None:
     # A solver's warnings differ only in their figures.
     likeness = (category.__name__, filename, lineno, str(message).translate(_WITHOUT_DIGITS))
-    if file is None and likeness in _repeats and os.getpid() == _kernel_pid:
+    is_for_reply = file is None and sys.stderr is sys.__stderr__ and os.getpid() == _kernel_pid
+    if is_for_reply and likeness in _repeats:
         _repeats[likeness] += 1
         text = warnings.formatwarning(message, category, filename, lineno, line)
-        folded.keep(functools.partial(terminal.write, text))
+        folded.keep_text(text.removesuffix("\n"))
     else:
         _repeats.setdefault(likeness, 0)
         _plain_show(message, category, filename, lineno, file, line)

@@ -56,6 +56,10 @@ def _complete(cell: asyncio.Task[BaseException | None]) -> None:
     raise error
 
 
+def are_any_pending() -> bool:
+    return bool(asyncio.all_tasks(_loop))
+
+
 def run_until_readable(descriptor: int, seconds: float | None = None) -> None:
     """Lets tasks work until the next request comes, or until `seconds` have passed."""
     if _loop.is_closed():

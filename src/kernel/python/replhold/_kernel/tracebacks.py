@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import os
 from collections.abc import Iterator
 from traceback import FrameSummary, StackSummary, TracebackException
 
-from . import folded, notes, places, sources, terminal
+from . import folded, notes, places, sources
 from .errors import describe
 
 _MACHINERY = ("<frozen importlib", "<decorator-gen-")
@@ -38,16 +37,17 @@ def render(error: BaseException) -> str:
         return describe(error, limit=2000) + "\n"
     if short != whole:
         notes.add("%more shows every frame")
-        folded.keep(functools.partial(terminal.write, whole))
+        folded.keep_text(whole.removesuffix("\n"))
     return short
 
 
 class _FoldedStack(StackSummary):
     def format(self, **_options: object) -> list[str]:
         entries = []
+        is_all_libraries = not any(places.is_users(frame.filename) for frame in self)
         for is_users, group in itertools.groupby(self, lambda it: places.is_users(it.filename)):
             frames = list(group)
-            if is_users or len(frames) < _FOLDED_FROM:
+            if is_users or (len(frames) < _FOLDED_FROM and not is_all_libraries):
                 entries += StackSummary.from_list(frames).format()
             else:
                 entries.append(_in_one_line(frames))
@@ -57,7 +57,9 @@ class _FoldedStack(StackSummary):
 
 
 def _in_one_line(frames: list[FrameSummary]) -> str:
-    libraries = ", ".join(dict.fromkeys(places.library(frame.filename) for frame in frames))
+    # Compiled code gives its file's name, but not where that is.
+    located = [it.filename for it in frames if not it.filename.endswith((".pyx", ".pxi"))]
+    libraries = ", ".join(dict.fromkeys(map(places.library, located))) or "compiled code"
     last = frames[-1]
     place = f"{last.name} at {os.path.basename(last.filename)}:{last.lineno}"
     return f"  [{len(frames)} frames in {libraries}, the last {place}]\n"

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import interrupts, namespace, notes, secrets, shelter, sources
+from ..edits import current
 from ..errors import Refused, describe
 from ..pickling import gaps
 from ..undo import position, steps
@@ -50,15 +51,21 @@ def restore(request: Message) -> Message:
     removed = [name for name in displaced.values if name not in namespace.values]
     has_displaced = bool(displaced.values)
     can_undo = steps.after_restore(displaced)
+    current.after_going_back()
     if removed:
-        lines.insert(
-            1, f"Removed{' (undo brings them back)' * can_undo}: {notes.name_some(removed)}"
-        )
+        advice = " (undo brings them back)" if can_undo else ""
+        lines.insert(1, f"Removed{advice}: {notes.name_some(removed)}")
     if has_displaced and not can_undo:
         lines.append("This cannot be undone: what it replaced is more than max_undo_mb.")
     history = "replaced" if wanted is None else "kept"
     text = "\n".join(lines)
-    return {"kind": "changed", "text": text, "cell": namespace.last_cell, "history": history}
+    return {
+        "kind": "changed",
+        "text": text,
+        "cell": namespace.last_cell,
+        "history": history,
+        "restored": wanted or [],
+    }
 
 
 def _restore_all(reader: file.Reader, history_path: str) -> list[str]:

@@ -13,13 +13,11 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from .. import notes
 from ..errors import describe
-from . import codes, importers
+from . import codes, importers, registries
+from .importers import ABSENT, is_same
 from .loading import Source
 from .plan import Change, Unsafe
-
-_ABSENT: Any = object()
 
 
 class Bindings:
@@ -38,6 +36,7 @@ class Bindings:
         before = dict(self._variables)
         try:
             for change in changes:
+                self._check_owner(change)
                 self._check_is_untouched(change)
             for change in changes:
                 self._apply(change)
@@ -49,13 +48,23 @@ class Bindings:
             raise Unsafe(f"{change.name}: {describe(error)}") from None
         for change, its_copies in zip(changes, copies):
             for one in its_copies:
-                self._update_copy(one, change.name, before.get(change.name, _ABSENT))
+                if is_same(one.variables.get(one.alias, ABSENT), before.get(change.name, ABSENT)):
+                    one.follow(self._source, change.name)
 
     def owner(self, name: str) -> type:
         found = self._variables.get(name)
         if not isinstance(found, type) or found.__qualname__ != name:
             raise Unsafe(f"{name} is not the class that the file defines")
         return found
+
+    def _check_owner(self, change: Change) -> None:
+        if isinstance(change.old, ast.ClassDef) and registries.keeps_things(
+            self._variables.get(change.name)
+        ):
+            raise Unsafe(f"class {change.name} may be registered with its base")
+        if change.owner is not None and not change.is_signature:
+            if not _is_plain(self.owner(change.owner.name), change.name):
+                raise Unsafe(f"class {change.owner.name} has other members")
 
     def _check_is_untouched(self, change: Change) -> None:
         """A variable that has been changed since the import is state, and must not be lost."""
@@ -73,7 +82,7 @@ class Bindings:
         elif change.owner is not None:
             self._set_member(change.owner, change)
         else:
-            old = self._variables.get(change.name, _ABSENT)
+            old = self._variables.get(change.name, ABSENT)
             self._reversals.append(functools.partial(_set, self._variables, change.name, old))
             if change.new is None:
                 self._variables.pop(change.name, None)
@@ -90,12 +99,10 @@ class Bindings:
 
     def _set_member(self, node: ast.ClassDef, change: Change) -> None:
         owner, name = self.owner(node.name), change.name
-        if not _is_plain(owner, name):
-            raise Unsafe(f"class {node.name} has other members")
-        old = vars(owner).get(name, _ABSENT)
+        old = vars(owner).get(name, ABSENT)
         self._reversals.append(functools.partial(_set_attribute, owner, name, old))
         if change.new is None:
-            return _set_attribute(owner, name, _ABSENT)
+            return _set_attribute(owner, name, ABSENT)
         # Within a class of that name, private names and `super()` compile as they should.
         stand_in = copy.copy(node)
         stand_in.bases, stand_in.keywords, stand_in.decorator_list = [], [], []
@@ -125,24 +132,16 @@ class Bindings:
             return whole
         return code.replace(co_consts=tuple(map(self._with_modules_code, code.co_consts)))
 
-    def _update_copy(self, one: importers.Copy, name: str, old: object) -> None:
-        if one.variables.get(one.alias, _ABSENT) is not old:
-            return
-        if one.importer is None and name not in self._variables:
-            notes.add(f"{self._source.name} no longer has {name}; {one.alias} is the old one")
-        elif name != "__all__":
-            _set(one.variables, one.alias, self._variables.get(name, _ABSENT))
-
 
 def _set(variables: dict[str, Any], name: str, value: object) -> None:
-    if value is _ABSENT:
+    if value is ABSENT:
         variables.pop(name, None)
     else:
         variables[name] = value
 
 
 def _set_attribute(owner: type, name: str, value: object) -> None:
-    if value is not _ABSENT:
+    if value is not ABSENT:
         setattr(owner, name, value)
     elif name in vars(owner):
         delattr(owner, name)

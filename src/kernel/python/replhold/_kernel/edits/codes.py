@@ -5,13 +5,12 @@ from __future__ import annotations
 import collections
 import contextlib
 import gc
+import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-_FUNCTION = 0x1  # CO_OPTIMIZED, which modules and class bodies lack.
-_TAKES_ANY = 0x4 | 0x8  # CO_VARARGS and CO_VARKEYWORDS.
 _TARGET = "the function that this one stands for"
 
 
@@ -26,7 +25,7 @@ def place(code: CodeType) -> tuple[str, int]:
 
 
 def is_function(code: CodeType) -> bool:
-    return bool(code.co_flags & _FUNCTION)
+    return bool(code.co_flags & inspect.CO_OPTIMIZED)
 
 
 def children(code: CodeType) -> list[CodeType]:
@@ -62,14 +61,6 @@ def counterparts(
             for pair in zip(namesakes, by_name[name]):
                 yield pair
                 yield from counterparts(*pair, is_edited)
-
-
-def have_same_parameters(one: CodeType, other: CodeType) -> bool:
-    def parameters(code: CodeType) -> tuple[object, ...]:
-        count = code.co_argcount + code.co_kwonlyargcount
-        return code.co_argcount, code.co_varnames[:count], code.co_flags & _TAKES_ANY
-
-    return parameters(one) == parameters(other)
 
 
 def live(*kinds: type) -> list[Any]:

@@ -1,15 +1,16 @@
-"""Brings the user's modules up to date before a cell, and knows which ones are stale."""
+"""Brings the user's modules up to date before a cell, and says which ones are stale."""
 
 from __future__ import annotations
 
 import contextlib
 import enum
-import gc
+import os
 import sys
+import weakref
 
 from .. import hooks, interrupts, notes, shelter
 from ..errors import UsageError, describe
-from . import loading, unpatchable, watch
+from . import hook, loading, unpatchable, watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from .loading import Source
 
 
-class Mode(enum.Enum):
+class Mode(enum.IntEnum):
     """What happens to an edited module. Each includes those above it."""
 
     REPORT = 0
@@ -26,59 +27,84 @@ class Mode(enum.Enum):
     RERUN = 2
 
 
-_default_mode = Mode.PATCH
-_modes: dict[str, Mode] = {}
+# These run no Python of their own, so they cannot have run a module's old code.
+_ONLY_WRITING = ("%%writefile", "%%bash", "%%sh", "!")
+
+# By module, and under None for all the rest.
+_modes: dict[str | None, Mode] = {None: Mode.PATCH}
+# Those whose files have changed since they were last dealt with.
+_edited: weakref.WeakSet[Source] = weakref.WeakSet()
 _reloaded: dict[str, None] = {}
-# Files whose edits have still to be dealt with, after an interrupt or a change of mode.
-_pending: set[str] = set()
-# The text that was last found on disk, for each file that has been edited. None if it was gone.
-_seen: dict[str, bytes | None] = {}
 # What has been said of each stale module.
 _told: dict[str, str] = {}
 
 
 def install() -> None:
-    loading.install()
+    hook.install()
     hooks.when_imported("pytest", _adapt_pytest)
 
 
 def set_mode(mode: Mode, module: str | None = None) -> None:
-    global _default_mode
-    if module is None:
-        _default_mode = mode
-    else:
-        _modes[module] = mode
-    _try_again()
+    _modes[module] = mode
+    _edited.update(loading.stale())
 
 
-def before_cell(at_least: Mode = Mode.REPORT) -> None:
+def update(at_least: Mode = Mode.REPORT) -> None:
     unpatchable.check()
-    if edited := _edited():
-        interrupts.interruptible(_update, edited, at_least)
-    _pending.clear()
-
-
-def before_tests() -> None:
-    """Tests of stale code would tell nothing, so whatever is stale is run again."""
-    _try_again()
-    before_cell(at_least=Mode.RERUN)
+    _look_for_edits()
+    if _edited:
+        interrupts.interruptible(_deal_with_edits, at_least)
+        _edited.clear()
 
 
 def reload(names: list[str]) -> bool:
     """Runs these modules again, or else the stale ones. Returns whether there were any."""
-    _try_again()
-    before_cell(at_least=Mode.PATCH)
+    _edited.update(loading.stale())
+    update(at_least=Mode.PATCH)
     known = loading.sources()
     if unknown := [name for name in names if all(source.name != name for source in known)]:
         raise UsageError(
             f"No module of the project's own is imported as {', '.join(unknown)}. "
             "An installed package takes kernel_state restart."
         )
-    wanted = [source for source in known if source.name in names] if names else _stale_sources()
+    wanted = [source for source in known if source.name in names] if names else loading.stale()
     if unpatchable.stale:
         notes.add(unpatchable.advice(sorted(unpatchable.stale)))
     _rerun(wanted)
     return bool(wanted or unpatchable.stale or _reloaded)
+
+
+def after_cell(code: str) -> None:
+    _look_for_edits()
+    if _edited and not code.lstrip().startswith(_ONLY_WRITING):
+        if names := {it.name for it in _edited if it.on_disk not in (None, it.text)}:
+            notes.add(
+                f"edited during this cell, which had the old code: {notes.name_some(sorted(names))}"
+            )
+
+
+def after_move(folder: str) -> None:
+    """Python imports a name only once, whatever the working directory."""
+    shadowed = []
+    for source in loading.sources():
+        if "." not in source.name and source.is_imported:
+            ends = (f"{source.name}.py", os.path.join(source.name, "__init__.py"))
+            paths = filter(os.path.exists, (os.path.join(folder, end) for end in ends))
+            shadowed += [source.name for path in paths if path != source.path]
+    if shadowed:
+        notes.add(
+            f"already imported from another folder: {notes.name_some(shadowed)}. "
+            "This folder's takes another kernel, or a restart"
+        )
+
+
+def after_going_back() -> None:
+    """For after an undo or a restore, whose variables may be from before an edit."""
+    if loading.sources():
+        with shelter.standard_library():
+            from . import holders, importers
+        importers.follow_again()
+        holders.note_old_functions()
 
 
 def take_reloaded() -> list[str]:
@@ -92,7 +118,7 @@ def take_reloaded() -> list[str]:
 
 def stale() -> list[str]:
     """Their names. It says why once for each."""
-    reasons = {source.name: source.why_stale for source in _stale_sources()}
+    reasons = {source.name: source.why_stale for source in loading.stale()}
     if news := [f"{name} ({why})" for name, why in reasons.items() if _told.get(name) != why]:
         notes.add(f"stale: {notes.name_some(news)}. %reload runs such a module again")
     _told.clear()
@@ -100,36 +126,13 @@ def stale() -> list[str]:
     return [*reasons, *sorted(unpatchable.stale)]
 
 
-def _stale_sources() -> list[Source]:
-    if not loading.stale:
-        return []
-    if loading.may_have_garbage:
-        loading.may_have_garbage = False
-        gc.collect()
-    return sorted((it for it in loading.stale if it.why_stale), key=lambda it: it.ordinal)
-
-
-def _try_again() -> None:
-    for source in loading.stale:
-        _pending.add(source.path)
-
-
-def _edited() -> dict[Source, bytes | None]:
-    """With the text on disk."""
-    edited = {}
-    for path in {*watch.suspects(), *_pending}:
+def _look_for_edits() -> None:
+    for path in watch.suspects():
         text = _read(path)
-        is_news = path in _pending or _seen.get(path, b"\0") != text
         for source in loading.sources(path):
-            if source.text == text:
-                source.why_unpatched = ""
-            if is_news and (source.text != text or (path in _pending and source.why_stale)):
-                edited[source] = text
-        _seen.pop(path, None)
-        if any(source.text != text for source in loading.sources(path)):
-            _seen[path] = text
-    _pending.update(source.path for source in edited)
-    return edited
+            if source.on_disk != text:
+                source.on_disk = text
+                _edited.add(source)
 
 
 def _read(path: str) -> bytes | None:
@@ -138,44 +141,48 @@ def _read(path: str) -> bytes | None:
     return None
 
 
-def _update(edited: dict[Source, bytes | None], at_least: Mode) -> None:
+def _deal_with_edits(at_least: Mode) -> None:
     def may(source: Source, mode: Mode) -> bool:
-        return max(_modes.get(source.name, _default_mode).value, at_least.value) >= mode.value
+        return source.was_imported and max(_modes.get(source.name, _modes[None]), at_least) >= mode
 
-    with shelter.standard_library():
-        from . import patch
-
-    texts = {}
-    for source, text in edited.items():
-        loading.may_have_garbage |= not source.is_imported
-        if text is None and not source.is_imported:
+    for source in list(_edited):
+        if source.on_disk is None and not source.is_imported:
             source.forget()
-        elif text != source.text:
-            loading.stale.add(source)
-            source.why_unpatched = "its file is gone" if text is None else "autoreload is off"
-            if text is not None and may(source, Mode.PATCH):
-                texts[source] = text
-    if texts:
-        # One edit may be what another was waiting for.
-        for source in _stale_sources():
-            if source.why_unpatched and may(source, Mode.PATCH) and _seen.get(source.path):
-                texts.setdefault(source, _seen[source.path] or b"")
-        _reloaded.update(dict.fromkeys(source.name for source in patch.apply_all(texts)))
-    if wanted := [source for source in _stale_sources() if may(source, Mode.RERUN)]:
-        try:
-            _rerun(wanted)
-        except (Exception, SystemExit) as error:
-            notes.add(f"reloading failed: {describe(error)}")
+        elif source.on_disk is None:
+            source.mark_unpatched("its file is gone")
+        elif source.on_disk != source.text:
+            source.mark_unpatched("autoreload is off" if source.was_imported else "loaded by path")
+    # Also those that were stale already: one edit may be what another was waiting for.
+    unpatched = [it for it in loading.stale() if it.on_disk not in (None, it.text)]
+    if patchable := [source for source in unpatched if may(source, Mode.PATCH)]:
+        with shelter.standard_library():
+            from . import patch
+        _reloaded.update(dict.fromkeys(source.name for source in patch.apply_all(patchable)))
+    try:
+        ran = _rerun([source for source in loading.stale() if may(source, Mode.RERUN)])
+    except (Exception, SystemExit) as error:
+        notes.add(f"reloading failed: {describe(error)}")
+    else:
+        if ran and at_least is Mode.RERUN:
+            notes.add(f"run again for the tests, with their state new: {notes.name_some(ran)}")
 
 
-def _rerun(wanted: list[Source]) -> None:
-    with shelter.standard_library():
-        from . import rerun
-    for name in rerun.run(wanted):
-        _reloaded[name] = None
+def _rerun(wanted: list[Source]) -> list[str]:
+    ran: dict[str, None] = {}
+    if wanted:
+        with shelter.standard_library():
+            from . import rerun
+        for name in rerun.run(wanted):
+            ran[name] = _reloaded[name] = None
+    return list(ran)
 
 
 def _adapt_pytest(pytest: Any) -> None:
+    def before_tests() -> None:
+        """Tests of stale code would tell nothing."""
+        _edited.update(loading.stale())
+        update(at_least=Mode.RERUN)
+
     with shelter.standard_library():
         from . import pytest_runs
     pytest_runs.adapt(pytest, before_tests)

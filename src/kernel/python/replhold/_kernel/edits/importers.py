@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .. import magic_syntax, namespace, sources
+from .. import magic_syntax, namespace, notes, sources
 from . import loading, outline
 from .loading import Source
 from .outline import Outline
 from .plan import INTROSPECTION, Change, Unsafe
+
+#: Stands for the value of a variable that does not exist.
+ABSENT: Any = object()
+ATOMS = (bool, bytes, float, int, str, type(None))
+
+# For each variable of the cells that has followed an edit: the module's variables, the name there,
+# and the cells that count as having set it.
+_followed: dict[str, tuple[dict[str, Any], str, set[int]]] = {}
 
 
 class Copy(NamedTuple):
@@ -24,6 +33,36 @@ class Copy(NamedTuple):
     @property
     def variables(self) -> dict[str, Any]:
         return namespace.values if self.importer is None else self.importer.variables
+
+    def follow(self, source: Source, name: str) -> None:
+        """Gives it what `name` is now. A cell keeps what the module no longer has."""
+        if name not in source.variables and self.importer is None:
+            notes.add(f"{source.name} no longer has {name}; {self.alias} is the old one")
+        elif name not in source.variables:
+            self.variables.pop(self.alias, None)
+        elif name != "__all__":
+            if self.importer is None:
+                setters = _followed.setdefault(self.alias, (source.variables, name, set()))[2]
+                setters.update((namespace.setter(self.alias), namespace.running_cell))
+            self.variables[self.alias] = source.variables[name]
+
+
+def is_same(one: object, other: object) -> bool:
+    return one is other or (type(one) is type(other) and type(one) in ATOMS and one == other)
+
+
+def follow_again() -> None:
+    """For variables that an undo or a restore has taken back to before they followed an edit."""
+    origins = dict(namespace.origins())
+    renewed = []
+    for alias, (variables, name, setters) in _followed.items():
+        if alias in namespace.values and origins.get(alias) in setters and name in variables:
+            if not is_same(namespace.values[alias], variables[name]):
+                namespace.values[alias] = variables[name]
+                renewed.append(alias)
+    if renewed:
+        notes.add(f"imported, so as in the edited module even now: {notes.name_some(renewed)}")
+        namespace.adopt(namespace.last_cell, origins)
 
 
 def copies(source: Source, name: str) -> list[Copy]:
@@ -44,12 +83,13 @@ def copies(source: Source, name: str) -> list[Copy]:
 def mentions(text: bytes, source: Source) -> bool:
     """Whether that text may import `source`. It is quicker than parsing it."""
     is_package = "__path__" in source.variables
-    return source.name.rpartition(".")[2].encode() in text or (is_package and b"from ." in text)
+    name = re.escape(source.name.rpartition(".")[2].encode())
+    return bool(re.search(rb"\b%s\b" % name, text)) or (is_package and b"from ." in text)
 
 
 def _that_may_import(source: Source, name: str) -> Iterator[tuple[Source | None, Outline]]:
     def may(text: bytes) -> bool:
-        return mentions(text, source) and (name.encode() in text or b"import *" in text)
+        return (name.encode() in text or b"import *" in text) and mentions(text, source)
 
     for other in loading.sources():
         if other is not source and may(other.text):
@@ -67,11 +107,13 @@ def to_update(source: Source, change: Change) -> list[Copy]:
         return []
     if change.owner is not None:
         name, is_dunder = change.name, change.name.startswith("__")
-        if _user(change.owner.name) and (user := _user(change.owner.name if is_dunder else name)):
-            raise Unsafe(f"{change.owner.name}.{name} may be used as {user.name} is imported")
+        if reader_of(change.owner.name) and (
+            reader := reader_of(change.owner.name if is_dunder else name)
+        ):
+            raise Unsafe(f"{change.owner.name}.{name} may be used as {reader.name} is imported")
         return []
-    if change.old is not None and (user := _user(change.name, besides=source)):
-        raise Unsafe(f"{change.name} is used as {user.name} is imported")
+    if change.old is not None and (reader := reader_of(change.name, besides=source)):
+        raise Unsafe(f"{change.name} is used as {reader.name} is imported")
     found: list[Copy] = []
     _follow(source, change.name, change, found)
     return found
@@ -95,12 +137,12 @@ def _follow(source: Source, name: str, change: Change, found: list[Copy]) -> Non
         is_taken = change.old is None and copy.alias in copy.variables
         if is_contested or is_missing or is_taken or name == "__all__":
             raise Unsafe(f"{importer} imports {name}")
-        if copy.alias in parsed.declared_global or _user(copy.alias, besides=source):
+        if copy.alias in parsed.declared_global or reader_of(copy.alias, besides=source):
             raise Unsafe(f"{name} is used as {importer} is imported")
         _follow(copy.importer, copy.alias, change, found)
 
 
-def _user(name: str, besides: Source | None = None) -> Source | None:
+def reader_of(name: str, besides: Source | None = None) -> Source | None:
     """A module whose import has looked up something of that name."""
     for source in loading.sources():
         if any(name in code.co_names for code in source.ran):

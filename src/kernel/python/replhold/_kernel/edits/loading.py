@@ -3,106 +3,136 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+import gc
 import itertools
 import os
 import sys
 import weakref
-from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 
 from .. import places, shelter
-from . import calls, unpatchable, watch
+from . import calls, watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from importlib.machinery import SourceFileLoader
     from types import CodeType
-    from typing import Any
+    from typing import Any, TypeVar
+
+    F = TypeVar("F", bound=Callable[..., object])
 
 # A module's variables keep its Source alive, since its functions may outlive the module itself.
 _ANCHOR = "__replhold_source__"
 
-_plain_exec = SourceFileLoader.exec_module
 _by_path: dict[str, weakref.WeakSet[Source]] = {}
+_maybe_stale: weakref.WeakSet[Source] = weakref.WeakSet()
 _ordinals = itertools.count()
-#: A file has been imported a second time, so its first module may be garbage.
-may_have_garbage = False
 
 
 class Source:
-    def __init__(
-        self, loader: SourceFileLoader, variables: dict[str, Any], text: bytes, code: Any
-    ) -> None:
+    def __init__(self, loader: SourceFileLoader, variables: dict[str, Any]) -> None:
         self.loader = loader
         self.name: str = loader.name
         self.path: str = loader.path
         self.variables = variables
-        self.text = text
-        #: As it was imported.
-        self.code: CodeType = code
+        #: These two are what is in force.
+        self.text = loader.get_data(loader.path)
+        self.code: Any = loader.get_code(loader.name)
+        #: The file when it was last looked at, or None if it was gone.
+        self.on_disk: bytes | None = self.text
+        #: One that was only loaded from its path may be meant to stay as it is, for a comparison.
+        self.was_imported = self.is_imported
         #: The order in which imports ended, so a module comes after those that it needs.
         self.ordinal = 0
         #: The user's functions that ran during the import. What they gave is in its variables.
         self.ran: list[CodeType] = []
         self.was_patched = False
-        #: Why the file's text is not in force, if it is not.
-        self.why_unpatched = ""
-        #: Why running the same text again would give other values, if it would.
-        self.why_outdated = ""
+        self._why_unpatched = ""
+        # Why the same text would now give other values. By the file whose edit is the cause, if
+        # any, with the text that the file had before.
+        self._outdated: dict[str | None, tuple[str, bytes | None]] = {}
+        self._is_known_alive = False
 
     @property
     def why_stale(self) -> str:
-        return self.why_unpatched or self.why_outdated
+        if self.on_disk != self.text and self._why_unpatched:
+            return self._why_unpatched
+        return next((why for why, _ in self._outdated.values()), "")
 
     @property
     def is_imported(self) -> bool:
         return getattr(sys.modules.get(self.name), "__dict__", None) is self.variables
 
+    def mark_unpatched(self, why: str) -> None:
+        self._why_unpatched = why
+        _maybe_stale.add(self)
+
+    def mark_outdated(self, why: str, cause: Source | None = None) -> None:
+        """`cause` is about to be patched. If it gets its present text back, this ends."""
+        path, text = (None, None) if cause is None else (cause.path, cause.text)
+        self._outdated.setdefault(path, (why, text))
+        _maybe_stale.add(self)
+
+    def take_patch(self, text: bytes, code: CodeType) -> None:
+        self.text, self.code, self.was_patched, self._why_unpatched = text, code, True, ""
+        for other in _maybe_stale:
+            if other._outdated.get(self.path, ("", None))[1] == text:
+                del other._outdated[self.path]
+
     def forget(self) -> None:
         _by_path[self.path].discard(self)
-        stale.discard(self)
+        _maybe_stale.discard(self)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(None), ()  # For whoever pickles a module's variables.
 
 
-#: Those that were stale when they were last looked at.
-stale: weakref.WeakSet[Source] = weakref.WeakSet()
-
-
-def install() -> None:
-    SourceFileLoader.exec_module = _SourceHook()  # type: ignore[method-assign,assignment]
-    ExtensionFileLoader.exec_module = _ExtensionHook()  # type: ignore[method-assign,assignment]
+def source_of(variables: dict[str, Any]) -> Source | None:
+    source: Source | None = variables.get(_ANCHOR)
+    return source if source is not None and source.variables is variables else None
 
 
 def sources(path: str | None = None) -> list[Source]:
-    sets = list(_by_path.values()) if path is None else [_by_path[path]]
+    sets = list(_by_path.values()) if path is None else [_by_path.get(path, weakref.WeakSet())]
     return sorted((source for some in sets for source in some), key=lambda it: it.ordinal)
 
 
-def mark_outdated(source: Source, why: str) -> None:
-    source.why_outdated = source.why_outdated or why
-    stale.add(source)
+def stale() -> list[Source]:
+    if not _maybe_stale:
+        return []
+    # A module that is no longer imported counts only while something still holds it.
+    if any(it.why_stale and not (it.is_imported or it._is_known_alive) for it in _maybe_stale):
+        gc.collect()
+        for source in _maybe_stale:
+            source._is_known_alive = not source.is_imported
+    return sorted((it for it in _maybe_stale if it.why_stale), key=lambda it: it.ordinal)
 
 
+def as_import_machinery(function: F) -> F:
+    """A warning that a module aims at its importer passes over frames with such a file name."""
+    function.__code__ = function.__code__.replace(co_filename=places.IMPORT_HOOK)
+    return function
+
+
+@as_import_machinery
 def load(loader: SourceFileLoader, module: Any) -> Source:
     """Runs the module's file. If that fails, an earlier Source of the module stays in force."""
-    global may_have_garbage
     variables = vars(module)
-    earlier = variables.get(_ANCHOR)
+    earlier = source_of(variables)
     copies = _by_path.setdefault(loader.path, weakref.WeakSet())
     watch.add(loader.path)
     drop_outdated_bytecode(loader.path, variables.get("__cached__") or _cache_of(loader.path))
-    text = loader.get_data(loader.path)
-    source = Source(loader, variables, text, loader.get_code(loader.name))
-    with calls.recorded(_by_path) as ran:
+    source = Source(loader, variables)
+    with calls.Recording(_by_path) as recording:
         exec(source.code, variables)
-    if earlier is not None and earlier.variables is variables:
+    if earlier is not None:
         earlier.forget()
-    may_have_garbage |= bool(copies)
-    source.ran, source.ordinal = list(ran.values()), next(_ordinals)
+    source.ordinal = next(_ordinals)
     variables[_ANCHOR] = source
     copies.add(source)
+    source.ran = list(recording.codes.values())
+    if recording.is_cut_short:
+        source.ran = _all_functions({source.path, *(code.co_filename for code in source.ran)})
     return source
 
 
@@ -119,41 +149,8 @@ def _cache_of(path: str) -> str:
     return cache_from_source(path)
 
 
-def _execute(loader: SourceFileLoader, module: Any) -> None:
-    variables = vars(module)
-    earlier = variables.get(_ANCHOR)
-    if earlier is None or earlier.variables is not variables:
-        load(loader, module)
-        return
-    # This is `importlib.reload`.
-    before = dict(variables)
-    try:
-        source = load(loader, module)
-    except BaseException:
-        mark_outdated(earlier, "reloading it failed half way")
-        raise
-    if earlier.was_patched or earlier.why_stale or earlier.text != source.text:
-        with shelter.standard_library():
-            from . import renewal
-        renewal.spread(earlier, source, before)
-
-
-class _SourceHook:
-    """A descriptor, so that importing a library puts no frame of ours on the stack."""
-
-    def __get__(self, loader: SourceFileLoader | None, owner: type) -> Callable[..., None]:
-        if loader is not None and isinstance(getattr(loader, "path", None), str):
-            if places.is_users(loader.path):
-                return functools.partial(_execute, loader)
-            unpatchable.add(loader.name, loader.path)
-        return _plain_exec.__get__(loader, owner)  # type: ignore[no-any-return]
-
-
-class _ExtensionHook:
-    def __init__(self) -> None:
-        self._plain = ExtensionFileLoader.exec_module
-
-    def __get__(self, loader: ExtensionFileLoader | None, owner: type) -> Callable[..., None]:
-        if loader is not None and isinstance(getattr(loader, "path", None), str):
-            unpatchable.add(loader.name, loader.path)
-        return self._plain.__get__(loader, owner)  # type: ignore[no-any-return]
+def _all_functions(paths: set[str]) -> list[CodeType]:
+    with shelter.standard_library():
+        from . import codes
+    modules = (source.code for path in paths for source in sources(path))
+    return [code for module in modules for code in codes.within(module) if codes.is_function(code)]

@@ -150,6 +150,10 @@ def functions_in(nodes: Iterable[ast.AST]) -> list[Function]:
     return [node for node in evaluated(nodes) if isinstance(node, FUNCTIONS)]
 
 
+def place(function: Function) -> tuple[str, int]:
+    return function.name, first_line(function)
+
+
 def first_line(node: Function | ast.ClassDef) -> int:
     """As its code has it."""
     return min(part.lineno for part in (node, *node.decorator_list))

@@ -5,90 +5,114 @@ from __future__ import annotations
 import ast
 import linecache
 import sys
-from types import CellType, CodeType, FunctionType
+from types import AsyncGeneratorType, CellType, CodeType, CoroutineType, FunctionType, GeneratorType
+from typing import Any
 
-from .. import notes
 from ..errors import describe
-from . import caches, codes, loading, outline
+from . import caches, codes, holders, importers, loading, outline
 from .bindings import Bindings
 from .loading import Source
 from .plan import Plan, Unsafe
 
+_FRAME_ATTRIBUTES: dict[type, str] = {
+    GeneratorType: "gi_frame",
+    CoroutineType: "cr_frame",
+    AsyncGeneratorType: "ag_frame",
+}
 
-def apply_all(texts: dict[Source, bytes]) -> list[Source]:
+
+def apply_all(sources: list[Source]) -> list[Source]:
     """Returns those that it has patched. The others are told why not."""
     patched: list[Source] = []
     changed_names: set[str] = set()
-    functions = codes.live(FunctionType)
-    waiting = sorted(texts, key=lambda source: source.ordinal)
+    left_behind: list[object] = []
+    live = codes.live(FunctionType, *_FRAME_ATTRIBUTES)
     # One may import what another has only just gained.
-    while True:
-        for source in waiting:
-            own = [it for it in functions if it.__globals__ is source.variables]
+    while sources:
+        for source in sources:
             try:
-                changed_names |= _Patch(source, texts[source], own).apply()
+                patch = _Patch(source, [it for it in live if _globals(it) is source.variables])
+                changed_names |= patch.apply()
+                left_behind += patch.left_behind
                 patched.append(source)
             except Unsafe as reason:
-                source.why_unpatched = str(reason)
+                source.mark_unpatched(str(reason))
             except SyntaxError as error:
-                source.why_unpatched = f"line {error.lineno}: {error.msg}"
+                source.mark_unpatched(f"line {error.lineno}: {error.msg}")
             except Exception as error:
-                source.why_unpatched = describe(error)
-        left = [source for source in waiting if source not in patched]
-        if len(left) in (0, len(waiting)):
-            break
-        waiting = left
-    if changed_names:
-        caches.clear_affected(changed_names)
+                source.mark_unpatched(describe(error))
+        failed = [source for source in sources if source not in patched]
+        sources = failed if len(failed) < len(sources) else []
+    holders.note_old_code(left_behind)
+    for name in caches.clear_affected(changed_names) if changed_names else ():
+        if reader := importers.reader_of(name):
+            reader.mark_outdated(f"its import may have had a result of the old {name}")
     return patched
 
 
+def _globals(value: Any) -> object:
+    if type(value) is FunctionType:
+        return value.__globals__
+    return getattr(_frame(value), "f_globals", None)
+
+
+def _frame(suspended: object) -> Any:
+    return getattr(suspended, _FRAME_ATTRIBUTES[type(suspended)])
+
+
 class _Patch:
-    def __init__(self, source: Source, text: bytes, functions: list[FunctionType]) -> None:
-        self._source, self._text = source, text
+    def __init__(self, source: Source, live: list[Any]) -> None:
+        """`live` has the module's functions, generators and coroutines."""
+        self._source, self._text = source, source.on_disk or b""
+        functions = [it for it in live if type(it) is FunctionType]
         self._functions = [it for it in functions if it.__code__.co_filename == source.path]
-        new_code = codes.of_module(text, source.path)
+        self._code = codes.of_module(self._text, source.path)
         old_code = codes.of_module(source.text, source.path)
-        self._old, self._new = outline.of(source.text), outline.of(text)
+        self._old, self._new = outline.of(source.text), outline.of(self._text)
         self._plan = Plan(self._old, self._new)
-        self._bindings = Bindings(source, new_code)
-        self._known = set(codes.within(old_code))
+        self._bindings = Bindings(source, self._code)
         self._outermost = set(codes.outermost_functions(old_code))
-        edited = (code for code in self._known if codes.place(code) in self._plan.edited)
-        self._edited = {inner for code in edited for inner in codes.within(code)}
-        self._successors = dict(codes.counterparts(old_code, new_code, self._edited.__contains__))
+        self._edited = {it for it in codes.within(old_code) if codes.place(it) in self._plan.edited}
+        # What an edited function made before has captured the values of the old code.
+        self._orphans = {
+            inner
+            for code in self._edited
+            for child in codes.children(code)
+            for inner in codes.within(child)
+        }
+        self._successors = dict(codes.counterparts(old_code, self._code, self._edited.__contains__))
+        suspended = [it for it in live if type(it) is not FunctionType]
+        self.left_behind = [
+            *(it for it in self._functions if it.__code__ in self._orphans),
+            *(it for it in suspended if _frame(it).f_code in self._edited | self._orphans),
+        ]
 
     def apply(self) -> set[str]:
         """Returns the names of what has changed. Changes nothing if it raises Unsafe."""
-        for function in self._functions:
-            self._check(function)
+        self._check()
         self._bindings.apply(self._plan.changes)
-        left_behind = [it.__qualname__ for it in self._functions if not self._update(it)]
-        if left_behind:
-            listed = notes.name_some(dict.fromkeys(left_behind))
-            notes.add(f"made before the edit, and still on the old code: {listed}")
+        for function in self._functions:
+            self._update(function)
         self._update_descriptions()
         self._outdate_callers()
-        source = self._source
-        source.text, source.was_patched, source.why_unpatched = self._text, True, ""
-        linecache.cache.pop(source.path, None)
+        self._source.take_patch(self._text, self._code)
+        linecache.cache.pop(self._source.path, None)
         names = {name for name, _ in self._plan.edited} | {it.name for it in self._plan.changes}
         if names:
-            caches.mark_compiled(source)
+            caches.mark_compiled(self._source)
         return names | {it.owner.name for it in self._plan.changes if it.owner}
 
-    def _check(self, function: FunctionType) -> None:
-        code = function.__code__
-        if code not in self._known and codes.place(code) in self._plan.edited:
-            raise Unsafe(f"something has rewritten the code of {code.co_name}")
-        if code in self._outermost and code in self._edited:
-            new = self._successors.get(code)
-            if new is not None and new.co_freevars != code.co_freevars:
-                self._closure_for(function, new)
-            elif new is None and any(
-                codes.place(code) == _place(old) for old, _ in self._plan.functions
-            ):
-                raise Unsafe(f"{code.co_name} is defined more than once")
+    def _check(self) -> None:
+        remaining = {outline.place(old) for old, _ in self._plan.functions}
+        for code in self._edited & self._outermost:
+            if codes.place(code) not in remaining:
+                continue
+            functions = [it for it in self._functions if it.__code__ == code]
+            # Something may have rewritten or compiled it, and kept only the result.
+            if not functions or code not in self._successors:
+                raise Unsafe(f"{code.co_name} is not in the module as the file defines it")
+            if self._successors[code].co_freevars != code.co_freevars:
+                self._closure_for(functions[0], self._successors[code])
 
     def _closure_for(self, method: FunctionType, code: CodeType) -> tuple[CellType, ...]:
         if code.co_freevars not in ((), ("__class__",)):
@@ -96,27 +120,24 @@ class _Patch:
         owner = method.__qualname__.rpartition(".")[0]
         return tuple(CellType(self._bindings.owner(owner)) for _ in code.co_freevars)
 
-    def _update(self, function: FunctionType) -> bool:
-        """Returns False for a closure that cannot take its new code."""
+    def _update(self, function: FunctionType) -> None:
         old = function.__code__
         new = self._successors.get(old)
-        if old not in self._outermost:
-            fits = new is not None and new.co_freevars == old.co_freevars
-            if new is None or not fits or not codes.have_same_parameters(old, new):
-                return old not in self._edited
-        if new is None:
-            return True  # It has been removed.
-        if new.co_freevars != old.co_freevars:
+        if new is None or old in self._orphans:
+            return
+        model = self._bindings.models.get(codes.place(new))
+        if new.co_freevars == old.co_freevars:
+            codes.set_code(function, new)
+            if model is not None:
+                codes.take_signature(function, model)
+        elif old in self._outermost:
             closure = self._closure_for(function, new)
             successor = FunctionType(new, function.__globals__, closure=closure)
             successor.__qualname__ = function.__qualname__
-            codes.take_signature(successor, self._bindings.models.get(codes.place(new), function))
+            codes.take_signature(successor, model or function)
             codes.become(function, successor)
-            return True
-        codes.set_code(function, new)
-        if model := self._bindings.models.get(codes.place(new)):
-            codes.take_signature(function, model)
-        return True
+        else:
+            self.left_behind.append(function)
 
     def _update_descriptions(self) -> None:
         """Docstrings, and the line at which `inspect` looks for a class."""
@@ -124,7 +145,9 @@ class _Patch:
         if _docstring(self._old.tree) != _docstring(self._new.tree):
             variables["__doc__"] = _docstring(self._new.tree)
         pairs = self._plan.functions
-        changed = {_place(new): new for old, new in pairs if _docstring(old) != _docstring(new)}
+        changed = {
+            outline.place(new): new for old, new in pairs if _docstring(old) != _docstring(new)
+        }
         for function in self._functions:
             if node := changed.get(codes.place(function.__code__)):
                 function.__doc__ = _docstring(node)
@@ -139,12 +162,8 @@ class _Patch:
             for index, code in enumerate(source.ran):
                 if code.co_filename == path:
                     if codes.place(code) in self._plan.edited:
-                        loading.mark_outdated(source, f"its import ran the old {code.co_name}")
+                        source.mark_outdated(f"its import ran the old {code.co_name}", self._source)
                     source.ran[index] = self._successors.get(code, code)
-
-
-def _place(node: outline.Function) -> tuple[str, int]:
-    return node.name, outline.first_line(node)
 
 
 def _docstring(node: ast.Module | ast.ClassDef | outline.Function) -> str | None:

@@ -68,11 +68,12 @@ class Plan:
                 removed.update((_only_name(node, old, "the old line"), node) for node in before)
         for name in {**removed, **added}:
             change = Change(owner, name, removed.get(name), added.get(name))
-            if name in outline.bound(new if change.new is None else old) and None in change[2:]:
+            is_in_both = name in outline.bound(old) and name in outline.bound(new)
+            if is_in_both and (change.old is None or change.new is None):
                 raise Unsafe(f"{name} is set more than once")
             self.changes.append(change)
             if isinstance(change.old, FUNCTIONS):
-                self.edited.add(_place(change.old))
+                self.edited.add(outline.place(change.old))
                 if isinstance(change.new, FUNCTIONS):
                     self.functions.append((change.old, change.new))
 
@@ -87,7 +88,7 @@ class Plan:
     def _compare_bodies(self, old: Function, new: Function) -> None:
         bodies = [outline.statements(node.body) for node in (old, new)]
         if outline.shape(bodies[0]) != outline.shape(bodies[1]):
-            self.edited.add(_place(old))
+            self.edited.add(outline.place(old))
             return
         for pair in zip(*map(outline.functions_in, bodies)):
             self._compare_bodies(*pair)
@@ -174,10 +175,6 @@ def _only_name(node: ast.stmt, scope: list[ast.stmt], line: str) -> str:
     if outline.bound(scope)[name] > 1:
         raise Unsafe(f"{name} is set more than once")
     return name
-
-
-def _place(function: Function) -> tuple[str, int]:
-    return function.name, outline.first_line(function)
 
 
 def _is_decorated_alike(old: Function, new: ast.stmt) -> bool:

@@ -12,16 +12,23 @@ from typing import Any
 from .. import places
 from . import loading
 
+_test_files: set[str] = set()
+
 
 def adapt(pytest: Any, update_modules: Callable[[], None]) -> None:
     main = pytest.main
 
     @functools.wraps(main)
     def afresh(*arguments: object, **options: object) -> object:
-        if "PYTEST_CURRENT_TEST" not in os.environ:  # A test may call it too.
+        if "PYTEST_CURRENT_TEST" in os.environ:  # A test may call it too.
+            return main(*arguments, **options)
+        update_modules()
+        for path in _test_files:
+            _drop_outdated_bytecode(path)
+        try:
+            return main(*arguments, **options)
+        finally:
             _forget_tests()
-            update_modules()
-        return main(*arguments, **options)
 
     afresh.__module__ = "pytest"  # Where pickle must look for it now.
     pytest.main = afresh
@@ -36,7 +43,11 @@ def _forget_tests() -> None:
             del sys.modules[name]
             package, _, short_name = name.rpartition(".")
             getattr(sys.modules.get(package), "__dict__", {}).pop(short_name, None)
-            folder, file = os.path.split(path.removesuffix(".py"))
-            stem = glob.escape(os.path.join(folder, "__pycache__", file))
-            for cache in glob.glob(f"{stem}.*-pytest-*.pyc"):
-                loading.drop_outdated_bytecode(path, cache)
+            _test_files.add(path)
+
+
+def _drop_outdated_bytecode(path: str) -> None:
+    folder, file = os.path.split(path.removesuffix(".py"))
+    stem = glob.escape(os.path.join(folder, "__pycache__", file))
+    for cache in glob.glob(f"{stem}.*-pytest-*.pyc"):
+        loading.drop_outdated_bytecode(path, cache)

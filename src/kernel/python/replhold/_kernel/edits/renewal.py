@@ -9,11 +9,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from .. import namespace, notes
-from . import caches, codes, importers, loading, outline
+from . import caches, codes, holders, importers, loading, outline
+from .importers import ABSENT, ATOMS, is_same
 from .loading import Source
-
-_ABSENT: Any = object()
-_ATOMS = (bool, bytes, float, int, str, type(None))
 
 
 def spread(earlier: Source, source: Source, before: dict[str, Any]) -> list[Source]:
@@ -21,24 +19,22 @@ def spread(earlier: Source, source: Source, before: dict[str, Any]) -> list[Sour
     linecache.cache.pop(source.path, None)
     now = source.variables
     names = {name for name in (*before, *now) if name == "__all__" or not name.startswith("__")}
-    changed = {n for n in names if not _is_same(before.get(n, _ABSENT), now.get(n, _ABSENT))}
+    changed = {n for n in names if not is_same(before.get(n, ABSENT), now.get(n, ABSENT))}
     classes = _successors(source, before, now)
     _renew_functions(earlier, source)
     _renew_instances(classes)
     _renew_variables(source, before, classes)
     outdated: dict[Source, None] = {}
-    _renew_importers(source, {name: before.get(name, _ABSENT) for name in changed}, outdated)
+    _renew_importers(source, {name: before.get(name, ABSENT) for name in changed}, outdated)
     for other in loading.sources():
         if other is not source and any(code.co_filename == source.path for code in other.ran):
             outdated[other] = None
     for other in outdated:
-        loading.mark_outdated(other, f"its import used the old {source.name}")
+        other.mark_outdated(f"its import used the old {source.name}")
     caches.clear_affected(changed)
+    holders.note_old_functions()
+    _note_holders(source, {name: before[name] for name in changed & before.keys()}, classes)
     return list(outdated)
-
-
-def _is_same(old: object, new: object) -> bool:
-    return old is new or (type(old) is type(new) and type(old) in _ATOMS and old == new)
 
 
 def _successors(source: Source, before: Any, now: Any) -> dict[int, tuple[type, type]]:
@@ -75,32 +71,44 @@ def _renew_functions(earlier: Source, source: Source) -> None:
             continue
         if old in outermost and new in models:
             codes.become(function, models[new])
-        elif new.co_freevars == old.co_freevars and codes.have_same_parameters(old, new):
-            codes.set_code(function, new)
 
 
 def _renew_instances(classes: dict[int, tuple[type, type]]) -> None:
     if not classes:
         return
-    left_behind = set()
     for instance in codes.live(*(old for old, _ in classes.values())):
         old, new = classes[id(type(instance))]
-        if not isinstance(instance, enum.Enum):
-            try:
+        # A named tuple's values would stay where they are, under other names.
+        is_laid_out_alike = getattr(old, "_fields", None) == getattr(new, "_fields", None)
+        if is_laid_out_alike and not isinstance(instance, enum.Enum):
+            with contextlib.suppress(TypeError):
                 object.__setattr__(instance, "__class__", new)
-            except TypeError:
-                left_behind.add(old.__name__)
     for old, _ in classes.values():
         subclasses: list[type] = type.__subclasses__(old)
         for subclass in subclasses:
             if subclass.__module__ == "__main__":
                 bases = (classes.get(id(base), (base, base))[1] for base in subclass.__bases__)
-                try:
+                with contextlib.suppress(TypeError):
                     subclass.__bases__ = tuple(bases)
-                except TypeError:
-                    left_behind.add(subclass.__name__)
-    if left_behind:
-        notes.add(f"still of the old class, so make them again: {notes.name_some(left_behind)}")
+
+
+def _note_holders(
+    source: Source, olds: dict[str, Any], classes: dict[int, tuple[type, type]]
+) -> None:
+    """Names the cells' variables that have an old class or object in them even now."""
+    moved_on = (*ATOMS, tuple, FunctionType, ModuleType)
+    names = {id(old): name for name, old in olds.items() if type(old) not in moved_on}
+    names.update({address: old.__qualname__ for address, (old, _) in classes.items()})
+
+    def old_name(part: Any) -> str:
+        kinds = part.__mro__ if issubclass(type(part), type) else (part, type(part))
+        return next((names[id(it)] for it in kinds if id(it) in names), "")
+
+    if held := holders.find(lambda part: bool(old_name(part))):
+        what = dict.fromkeys(f"{source.name}.{old_name(part)}" for part in held.values())
+        notes.add(
+            f"made with the old {notes.name_some(what)}, so make again: {notes.name_some(held)}"
+        )
 
 
 def _renew_variables(
@@ -126,15 +134,13 @@ def _renew_importers(source: Source, olds: dict[str, Any], outdated: dict[Source
             outdated[other] = None
     passed_on: dict[Source, dict[str, Any]] = {}
     for name, old in olds.items():
-        new = source.variables.get(name, _ABSENT)
+        new = source.variables.get(name, ABSENT)
         for copy in importers.copies(source, name):
-            held = copy.variables.get(copy.alias, _ABSENT)
+            held = copy.variables.get(copy.alias, ABSENT)
             if copy.importer is not None and _needs_running(copy.importer, copy, new):
                 outdated[copy.importer] = None
-            elif _is_same(held, old) and new is _ABSENT:
-                notes.add(f"{source.name} no longer has {name}; {copy.alias} is the old one")
-            elif _is_same(held, old) and name != "__all__":
-                copy.variables[copy.alias] = new
+            elif is_same(held, old):
+                copy.follow(source, name)
                 if copy.importer is not None:
                     passed_on.setdefault(copy.importer, {})[copy.alias] = old
     for importer, its_olds in passed_on.items():
@@ -143,8 +149,10 @@ def _renew_importers(source: Source, olds: dict[str, Any], outdated: dict[Source
 
 def _has_used(user: Source, source: Source, names: dict[str, Any]) -> bool:
     """Whether its import has looked up one of these names in `source`, or may have."""
-    if any(not names.keys().isdisjoint(code.co_names) for code in user.ran):
-        return True
+    for code in user.ran:
+        if not names.keys().isdisjoint(code.co_names):
+            if any(importers.mentions(it.text, source) for it in loading.sources(code.co_filename)):
+                return True
     holds_module = any(
         type(value) is ModuleType and source.name.startswith(value.__name__)
         for value in list(user.variables.values())
@@ -158,4 +166,5 @@ def _has_used(user: Source, source: Source, names: dict[str, Any]) -> bool:
 def _needs_running(importer: Source, copy: importers.Copy, new: object) -> bool:
     parsed = outline.of(importer.text)
     is_contested = parsed.bound[copy.alias] > (0 if copy.is_by_star else 1)
-    return is_contested or new is _ABSENT or copy.alias in (*parsed.read, "__all__")
+    is_missing = new is ABSENT and not copy.is_by_star
+    return is_contested or is_missing or copy.alias in (*parsed.read, "__all__")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import describe
-from . import importers, loading, outline, renewal
+from . import importers, loading, outline, registries, renewal
 from .loading import Source
 
 # Modules that import each other would go on outdating each other.
@@ -23,14 +23,14 @@ def run(wanted: list[Source]) -> Iterator[str]:
     runs: collections.Counter[int] = collections.Counter()
     failures: dict[Source, BaseException] = {}
     while waiting:
-        source = _next(waiting)
-        waiting.remove(source)
+        source = _first_owner(_next(waiting), runs)
+        waiting.discard(source)
         runs[id(source.variables)] += 1
         try:
             outdated = _run_again(source)
         except (Exception, SystemExit) as error:
             failures[source] = error
-            loading.mark_outdated(source, f"running it raised {describe(error)}")
+            source.mark_outdated(f"running it raised {describe(error)}")
             continue
         yield source.name
         # It may be what the failed ones were missing.
@@ -39,6 +39,17 @@ def run(wanted: list[Source]) -> Iterator[str]:
         waiting |= again
     for failure in failures.values():
         raise failure
+
+
+def _first_owner(source: Source, runs: collections.Counter[int]) -> Source:
+    """The module that must run before it, or else itself."""
+    chain = [source]
+    while True:
+        owners = registries.owners(chain[-1])
+        new = [it for it in owners if not runs[id(it.variables)] and it not in chain]
+        if not new:
+            return chain[-1]
+        chain.append(new[0])
 
 
 def _next(waiting: set[Source]) -> Source:

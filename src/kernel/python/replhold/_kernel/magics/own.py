@@ -27,11 +27,13 @@ def _words(line: str) -> list[str]:
 
 
 def _more(_line: str) -> None:
+    """Shows what the latest shortened reply left out."""
     if not folded.show_all():
         terminal.write("Nothing has been left out.\n")
 
 
 def _reload(line: str) -> None:
+    """Runs the stale modules again, or those that are named."""
     # A module may be given by the name of its variable.
     names = [getattr(namespace.values.get(word), "__name__", word) for word in _words(line)]
     if not current.reload(names):
@@ -39,6 +41,7 @@ def _reload(line: str) -> None:
 
 
 def _autoreload(line: str) -> None:
+    """0 only reports edits, 1 patches them in, and 2 also runs stale modules again."""
     word = next((word.lower() for word in _words(line) if not word.startswith("-")), "now")
     if word == "now":
         current.reload([])
@@ -49,6 +52,7 @@ def _autoreload(line: str) -> None:
 
 
 def _aimport(line: str) -> None:
+    """Imports a module with `%autoreload 2` for it alone; with a minus, sets 0 for it."""
     for word in _words(line):
         if word.startswith("-"):
             current.set_mode(Mode.REPORT, word[1:])

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import statistics
-import sys
 import time
 import timeit
 from collections.abc import Callable
@@ -53,7 +53,7 @@ def repeatedly(line: str, body: str, scope: Scope) -> None:
 
 def _cell_line() -> int:
     """The line of the running cell that led here."""
-    frame: Any = sys._getframe()
+    frame: Any = inspect.currentframe()
     while frame is not None and frame.f_code.co_filename != running.filename:
         frame = frame.f_back
     return 1 if frame is None else int(frame.f_lineno)

@@ -25,12 +25,14 @@ class Effects:
         self.changes: set[str] = set()
         #: For a function: whether it changes what it is given.
         self.changes_arguments = False
+        self.yields = False
 
     def include(self, other: Effects) -> None:
         self.reads |= other.reads - self.surely_sets
         self.sets |= other.sets
         self.changes |= other.changes
         self.changes_arguments |= other.changes_arguments
+        self.yields |= other.yields
 
 
 class Reader:
@@ -42,6 +44,8 @@ class Reader:
         # The variables that may have an object in common with each.
         self._aliases: dict[str, set[str]] = {}
         self._modules: set[str] = set()
+        # For each imported name, what stands for the state of its package, if that may have any.
+        self._states: dict[str, str] = {}
 
     def read_cell(self, code: str) -> Effects:
         cell = Effects()
@@ -76,10 +80,28 @@ class Reader:
             self._latent.pop(name, None)
             for other in self._aliases.pop(name, set()):
                 self._aliases.get(other, set()).discard(name)
-        for name in now.sets | now.changes if later.reads or later.changes_arguments else ():
+        has_latent = later.reads or later.changes_arguments or later.yields
+        for name in (
+            now.sets | now.changes if has_latent or isinstance(statement, ast.ClassDef) else ()
+        ):
             self._latent.setdefault(name, Effects()).include(later)
         for names in _shared(statement):
             self._note_aliases(names)
+        if isinstance(statement, ast.Assign):
+            self._note_value(statement.value, sure)
+
+    def _note_value(self, value: ast.expr, names: set[str]) -> None:
+        callee = _callee(value)
+        is_generator = callee in self._latent and self._latent[callee].yields
+        if isinstance(value, ast.GeneratorExp) or callee in vocabulary.ITERATORS or is_generator:
+            for name in names:
+                self._latent.setdefault(name, Effects()).changes.add(name)
+        # An instance may keep what it was made from.
+        is_unknown_class = callee[:1].isupper() and (
+            callee in self._latent or callee in self._states
+        )
+        if isinstance(value, ast.Call) and is_unknown_class:
+            self._note_aliases(names | _arguments(value))
 
     def _note_aliases(self, names: set[str]) -> None:
         for name in names - self._modules:
@@ -142,6 +164,11 @@ class Reader:
     def _visit_import(self, node: ast.Import | ast.ImportFrom, now: Effects) -> None:
         now.reads.add(OUTSIDE)
         now.sets |= _imported(node)
+        for one in node.names:
+            module = getattr(node, "module", None) or one.name
+            package, name = module.partition(".")[0], one.asname or one.name.partition(".")[0]
+            if package not in vocabulary.PURE_LIBRARIES or "random" in f"{module}.{one.name}":
+                self._states[name] = f"<{package}>"
         if isinstance(node, ast.Import):
             self._modules |= _imported(node)
             # `import a.b` adds to an `a` that is already there.
@@ -159,6 +186,7 @@ class Reader:
             if names & inner.changes:
                 inner.changes |= names
         inner.changes_arguments = bool(inner.changes & (parameters - {"self"}))
+        inner.yields = any(isinstance(it, (ast.Yield, ast.YieldFrom)) for it in ast.walk(node))
         inner.reads -= own
         inner.changes -= own
         inner.sets &= shared
@@ -179,8 +207,12 @@ class Reader:
             now.reads.update(_WORD.findall(ast.unparse(call)))
         if "out" in keywords:
             _change(keywords["out"], now)
-        if name == "next" or self._of_using(_roots([call.func]) | {name}).changes_arguments:
-            now.changes |= _roots([*call.args, *keywords.values()])
+        states = {self._states[root] for root in _roots([call.func]) & self._states.keys()}
+        now.reads |= states
+        now.changes |= states
+        is_unknown = bool(states) and name not in vocabulary.ONLY_READ
+        if is_unknown or name == "next" or self._of_using(_roots([call.func])).changes_arguments:
+            now.changes |= _arguments(call)
         if isinstance(call.func, ast.Attribute):
             # A module's function that gives a value has no other effect, unless it draws lots.
             is_of_module = _roots([call.func]) <= self._modules
@@ -210,10 +242,12 @@ def _visit_call_for_effect(call: ast.Call, now: Effects) -> None:
         return
     if isinstance(call.func, ast.Attribute):
         _change(call.func.value, now)
-    elif name == "seed":
-        now.changes.add(name)
     if name not in vocabulary.KEEP_ARGUMENTS:
-        now.changes |= _roots([*call.args, *(keyword.value for keyword in call.keywords)])
+        now.changes |= _arguments(call)
+
+
+def _arguments(call: ast.Call) -> set[str]:
+    return _roots([*call.args, *(keyword.value for keyword in call.keywords)])
 
 
 def _change(target: ast.expr, now: Effects) -> None:

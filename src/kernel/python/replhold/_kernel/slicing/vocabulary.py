@@ -20,6 +20,19 @@ ONLY_READ = set(
 KEEP_ARGUMENTS = set("add append execute executemany extend fit insert update write".split())
 #: They change their object, which then holds their arguments.
 STORE_ARGUMENTS = set("add append appendleft extend insert put setdefault update".split())
+#: Their functions change nothing that they are given, if they are called for their value.
+PURE_LIBRARIES = set(
+    """
+    altair collections copy dataclasses datetime decimal duckdb fractions functools glob itertools
+    json lightgbm math matplotlib numpy operator os pandas pathlib plotly polars pyarrow re scipy
+    seaborn sklearn sqlalchemy sqlite3 statistics statsmodels string sys textwrap time torch typing
+    xarray xgboost
+    """.split()
+)
+#: What they give is used up by reading it.
+ITERATORS = set(
+    "chain count cycle enumerate filter finditer iter map open reader reversed zip".split()
+)
 #: Modules that draw what they are given.
 PLOTTING = {"alt", "go", "plt", "px", "sns"}
 

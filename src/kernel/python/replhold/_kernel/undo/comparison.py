@@ -5,22 +5,18 @@ from __future__ import annotations
 import weakref
 
 from . import refill, survey
-from .survey import Pinned, Report, Root, Survey
+from .survey import Pinned, Root
+from .survey_pair import SurveyPair
 
 
 class Comparison:
     def __init__(
-        self,
-        now: dict[str, object],
-        reports: dict[Root, Report],
-        shared: dict[Root, dict[int, int]],
-        surveys: dict[Root, Survey],
-        handles: dict[int, weakref.ref[object]],
+        self, pair: SurveyPair, rebound: set[str], handles: dict[int, weakref.ref[object]]
     ) -> None:
-        """`reports` and `shared` are the snapshot's, and `surveys` are of the roots as they are."""
-        self._now = now
-        self._reports = reports
-        self._surveys = surveys
+        """For the variables in `rebound`, an address does not prove that it is the same object."""
+        now, reports = pair.now, pair.reports
+        self._now, self._reports, self._surveys = now, reports, pair.surveys
+        self._is_equal = pair.is_equal
         #: What stands for an address of the snapshot's, instead of a copy.
         self.live: dict[int, object] = {}
         #: The variables that the snapshot does not have.
@@ -30,30 +26,39 @@ class Comparison:
         self.replaced: dict[str, None] = {}
         #: Those of both that differ in more than what they share with others.
         self.changed: list[str] = []
-        #: The places of what cannot be pickled: what is still there, and what is not.
-        self.kept: list[str] = []
+        #: What cannot be pickled: the variable and place of what is still there, and what is not.
+        self.kept: list[tuple[str, str]] = []
         self.gone: dict[str, str] = {}
+        #: The variables that have changed, but are a module's objects and must stay those.
+        self.of_modules: list[str] = []
 
         lost = self._find_pinned(handles)
         names = [name for name in reports if isinstance(name, str) and name not in lost]
-        self.changed = [name for name in names if not self._is_equal(name)]
+        self.changed = [name for name in names if not pair.is_equal(name)]
         for name in self.changed:
-            self._try_refill(name)
-        untouched = self._match_equal_roots(shared)
+            if name not in rebound:
+                self._try_refill(name)
+        self._keep_modules_objects(pair)
+        untouched = self._match_equal_roots(pair)
         for name in names:
-            is_in_place = (
-                name in now and self.live.get(reports[name].identity[0], self) is now[name]
-            )
-            if name not in untouched and not is_in_place:
+            if name not in untouched and not self._is_in_place(name):
                 self.replaced[name] = None
 
-    def _is_equal(self, root: Root) -> bool:
-        report = self._reports[root]
-        if root not in self._surveys:
-            return False
-        if report.digest is None:
-            return report.identity[0] in self._surveys[root].parts
-        return self._surveys[root].digest == report.digest
+    def _is_in_place(self, name: str) -> bool:
+        address = self._reports[name].identity[0]
+        return name in self._now and address in self.live and self.live[address] is self._now[name]
+
+    def _keep_modules_objects(self, pair: SurveyPair) -> None:
+        kept = set()
+        for root, value in pair.values.items():
+            if isinstance(root, tuple) and self._reports[root].identity[0] == id(value):
+                if not pair.is_equal(root) and id(value) not in self.live:
+                    self.live[id(value)] = value
+                    kept.add(id(value))
+        for name in list(self.changed):
+            if self._reports[name].identity[0] in kept and self._is_in_place(name):
+                self.changed.remove(name)
+                self.of_modules.append(name)
 
     def _find_pinned(self, handles: dict[int, weakref.ref[object]]) -> set[Root]:
         """Returns the roots that were themselves something that is gone."""
@@ -67,7 +72,7 @@ class Comparison:
             if not isinstance(root, str):
                 continue
             if self.live[one.address] is not None:
-                self.kept.append(one.place)
+                self.kept.append((root, one.place))
             elif one.place == root:
                 lost.add(root)
                 self.gone[root] = one.what + ("; its new value stays" if root in self._now else "")
@@ -94,9 +99,9 @@ class Comparison:
             self.live[address] = self._now[name]
             self.refilled[name] = None
 
-    def _match_equal_roots(self, shared: dict[Root, dict[int, int]]) -> set[Root]:
+    def _match_equal_roots(self, pair: SurveyPair) -> set[Root]:
         """Returns those that can stay as they are: equal, and sharing what they shared then."""
-        shared_now = survey.shared(self._surveys)
+        shared, shared_now = pair.shared, survey.shared(self._surveys)
         # The snapshot's address for each live object that is spoken for, if it has told us one.
         addresses: dict[int, int | None] = {id(part): at for at, part in self.live.items()}
         untouched = set()
@@ -110,6 +115,7 @@ class Comparison:
                 untouched.add(root)
                 addresses.update((id(part), address) for address, part in pairs)
                 self.live.update((at, part) for at, part in pairs if at is not None)
+                self.live.setdefault(self._reports[root].identity[0], pair.values[root])
         return untouched
 
     def _agrees(self, address: int | None, part: object, addresses: dict[int, int | None]) -> bool:
@@ -118,7 +124,7 @@ class Comparison:
             return addresses[id(part)] == (id(part) if address is None else address)
         return address not in self.live
 
-    def _precedence(self, root: Root) -> tuple[bool, bool]:
+    def _precedence(self, root: Root) -> tuple[bool, bool, bool]:
         """Where two disagree, a module is right, and then a variable that has not been rebound."""
-        is_variable = isinstance(root, str)
-        return is_variable, is_variable and id(self._now[root]) != self._reports[root].identity[0]
+        is_variable, address = isinstance(root, str), self._reports[root].identity[0]
+        return isinstance(root, int), is_variable, is_variable and id(self._now[root]) != address

@@ -12,7 +12,8 @@ import signal
 import time
 from socket import AF_UNIX, SHUT_RDWR, recv_fds, socket
 
-from .. import copies, namespace, settings, shelter
+from .. import channel, copies, namespace, settings, shelter
+from ..errors import Refused
 from . import memory
 
 TYPE_CHECKING = False
@@ -24,18 +25,17 @@ WATCH, REST, WORK = b"w", b"r", b"k"
 
 _WATCH_SECONDS = 0.25
 _DYING_SECONDS = 0.02
+_VARS_SECONDS = 10
 
 
-class Elder:
-    """An earlier snapshot."""
-
+class EarlierSnapshot:
     def __init__(self, pid: int, end: socket) -> None:
         self.pid = pid
         #: The kernel's end of its socket.
         self.end = end
 
 
-def serve(kernel: socket, elders: list[Elder], kernel_pid: int, max_bytes: int) -> None:
+def serve(kernel: socket, earlier: list[EarlierSnapshot], kernel_pid: int, max_bytes: int) -> None:
     """Returns when the kernel has let go of it, or has died."""
     kernel.setblocking(True)
     poller = select.poll()
@@ -59,12 +59,12 @@ def serve(kernel: socket, elders: list[Elder], kernel_pid: int, max_bytes: int) 
             worker.start(_answer_server, [listener.accept()[0].detach()])
         else:
             began = time.process_time()
-            if memory.held([os.getpid(), *(e.pid for e in elders)], kernel_pid) <= max_bytes:
+            if memory.held([os.getpid(), *(e.pid for e in earlier)], kernel_pid) <= max_bytes:
                 cost = time.process_time() - began
                 pause = max(_WATCH_SECONDS, 20 * cost) if is_watching else None
-            elif elders:
+            elif earlier:
                 with contextlib.suppress(OSError):
-                    elders.pop(0).end.shutdown(SHUT_RDWR)
+                    earlier.pop(0).end.shutdown(SHUT_RDWR)
                 pause = _DYING_SECONDS
             else:
                 return worker.end()
@@ -111,10 +111,10 @@ class _Worker:
             self._pid = 0
 
 
-def _answer_kernel(stream: socket, pulse: socket) -> None:
+def _answer_kernel(stream: socket, heartbeat: socket) -> None:
     # A byte for every so much CPU time, also from within a long call into C.
-    pulse.setblocking(False)
-    signal.set_wakeup_fd(pulse.fileno(), warn_on_full_buffer=False)
+    heartbeat.setblocking(False)
+    signal.set_wakeup_fd(heartbeat.fileno(), warn_on_full_buffer=False)
     signal.signal(signal.SIGPROF, lambda *_: None)
     signal.setitimer(signal.ITIMER_PROF, 0.02, 0.02)
     with shelter.standard_library():
@@ -123,6 +123,13 @@ def _answer_kernel(stream: socket, pulse: socket) -> None:
 
 
 def _answer_server(stream: socket) -> None:
+    """Gives `vars`."""
+    signal.alarm(_VARS_SECONDS)
     with shelter.standard_library():
-        from . import worker
-    worker.answer_server(stream)
+        from .. import variables
+    stream.settimeout(None)
+    try:
+        text = variables.describe(channel.parse(stream.makefile("rb").readline()))
+    except Refused as refusal:
+        text = str(refusal)
+    stream.sendall(channel.encode({"text": text, "cell": namespace.last_cell}))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from .. import namespace
 
@@ -12,7 +11,6 @@ class Position:
     def __init__(self) -> None:
         self.cell = namespace.last_cell
         self._folder = namespace.folder()
-        self._path = list(sys.path)
 
     def words(self) -> str:
         return f"after cell {self.cell}" if self.cell else "the start"
@@ -20,7 +18,6 @@ class Position:
     def resume(self, set_in: dict[str, int]) -> list[str]:
         """For once the variables are back. Returns what there is to say."""
         namespace.adopt(self.cell, set_in)
-        sys.path[:] = self._path
         return enter(self._folder)
 
 

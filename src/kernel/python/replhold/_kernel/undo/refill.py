@@ -9,6 +9,7 @@ from typing import Any
 
 from ..pickling import classes
 from ..pickling.reducers import HEAP_TYPE, is_importable
+from .survey import is_users_plain_class
 
 _MAPPINGS = (dict, collections.Counter, collections.defaultdict, collections.OrderedDict)
 _SEQUENCES = (list, collections.deque, bytearray)
@@ -36,13 +37,27 @@ def _is_array(value: object) -> bool:
 
 def _is_its_attributes(kind: type) -> bool:
     """Whether an instance has no state but its `__dict__`."""
-    if kind is types.SimpleNamespace:
+    if kind is types.SimpleNamespace or is_users_plain_class(kind):
         return True
     for base in kind.__mro__[:-1]:
         has_own_state = vars(base).get("__slots__") or vars(base).keys() & _PICKLING_METHODS
         if has_own_state or not base.__flags__ & HEAP_TYPE:
             return False
     return any("__dict__" in vars(base) for base in kind.__mro__)
+
+
+def as_view(value: Any, live: set[int]) -> tuple[object, ...] | None:
+    """How to make an array again that is a view of one of the objects at these addresses."""
+    if not _is_array(value) or id(value.base) not in live or not _is_array(value.base):
+        return None
+    if value.dtype.hasobject or not value.base.flags.c_contiguous:
+        return None
+    offset = value.__array_interface__["data"][0] - value.base.__array_interface__["data"][0]
+    return id(value.base), value.shape, value.dtype, offset, value.strides
+
+
+def view(base: object, shape: Any, dtype: Any, offset: int, strides: Any) -> object:
+    return sys.modules["numpy"].ndarray(shape, dtype, base, offset, strides)
 
 
 def contents(value: Any) -> object:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import gc
 import pickle
 import sys
-from typing import Any, BinaryIO
+from typing import Any
 
-from .. import interrupts, namespace, notes
+from .. import interrupts, namespace, notes, sources
 from ..checkpoint import reasons
 from ..errors import Refused, describe
 from ..pickling import obstacles
-from . import refill, survey
+from . import mentions, refill
 from .comparison import Comparison
 from .snapshot import Snapshot
-from .survey import Report, Root, Survey
+from .survey import Root
+from .survey_pair import SurveyPair
 from .worker import GLOBALS
 
 _NOT_UNDONE = "Files, databases and the state inside modules are not undone."
@@ -46,28 +47,18 @@ def to(snapshot: Snapshot) -> str:
 
 
 def _compare(snapshot: Snapshot) -> tuple[Comparison, dict[str, int]]:
-    """Both processes work at once: we survey each root while the snapshot is at the next."""
     now = namespace.variables()
+    rebound = mentions.possibly_rebound(snapshot.later_cells.values(), sources.texts.values())
     unreadable: set[Root] = set()
     while True:
-        reports: dict[Root, Report] = {}
-        surveys: dict[Root, Survey] = {}
-        root = None
+        pair = SurveyPair(now)
         try:
-            with snapshot.ask(pickle.dumps(("reports", unreadable))) as answer:
-                while (root := pickle.load(answer)) is not None:
-                    reports[root] = pickle.load(answer)
-                    for value in _live_value(root, now):
-                        is_whole = reports[root].digest is None
-                        surveys[root] = (
-                            Survey(None, {id(value): value})
-                            if is_whole
-                            else survey.of(value, reports[root].pinned)
-                        )
-                shared, set_in = pickle.load(answer), pickle.load(answer)
-            return Comparison(now, reports, shared, surveys, snapshot.handles), set_in
+            with snapshot.ask(pickle.dumps(("reports", unreadable))) as worker:
+                set_in = pair.take(worker)
+            return Comparison(pair, rebound, snapshot.handles), set_in
         except (EOFError, OSError, pickle.UnpicklingError):
-            if root is None or root in reports or root in unreadable:
+            root = pair.latest
+            if root is None or root in pair.reports or root in unreadable:
                 raise Refused(
                     "Nothing was undone: the snapshot does not answer. Try again, or restore a "
                     "checkpoint."
@@ -75,20 +66,14 @@ def _compare(snapshot: Snapshot) -> tuple[Comparison, dict[str, int]]:
             unreadable.add(root)
 
 
-def _live_value(root: Root, variables: dict[str, object]) -> list[object]:
-    """A list of one, or of none if there is no such root any more."""
-    scope, name = variables, root
-    if isinstance(root, tuple):
-        scope, name = getattr(sys.modules.get(root[0]), "__dict__", {}), root[1]
-    return [scope[name]] if name in scope else []
-
-
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: BinaryIO, live: dict[int, object]) -> None:
+    def __init__(self, file: Any, live: dict[int, object]) -> None:
         super().__init__(file)
         self._live = live
 
     def persistent_load(self, address: Any) -> object:
+        if type(address) is tuple:
+            return refill.view(self._live[address[0]], *address[1:])
         return namespace.values if address == GLOBALS else self._live[address]
 
 
@@ -118,7 +103,7 @@ def _load(snapshot: Snapshot, comparison: Comparison) -> tuple[dict[str, Any], d
 
 
 def _summary(snapshot: Snapshot, comparison: Comparison, failed: dict[str, str]) -> list[str]:
-    first, last = snapshot.later_cells[0], snapshot.later_cells[-1]
+    first, last = min(snapshot.later_cells), max(snapshot.later_cells)
     cells = f"cell {first}" if first == last else f"cells {first} to {last}"
     lines = [f"Undid {cells}: back to {snapshot.position.words()}."]
     changed = [name for name in comparison.changed if name not in failed]
@@ -128,8 +113,13 @@ def _summary(snapshot: Snapshot, comparison: Comparison, failed: dict[str, str])
         lines.append(f"Removed: {notes.name_some(comparison.added)}")
     if not (changed or comparison.added or failed or comparison.gone):
         lines.append("No variable had changed. Undo again to go further back.")
-    if comparison.kept:
-        lines.append(f"Cannot be copied, so left as they are: {notes.name_some(comparison.kept)}")
+    named = mentions.named(snapshot.later_cells.values())
+    if kept := [place for root, place in comparison.kept if root in named]:
+        lines.append(f"Cannot be copied, so left as they are: {notes.name_some(kept)}")
+    if comparison.of_modules:
+        lines.append(
+            f"A module's own, so left as they are: {notes.name_some(comparison.of_modules)}"
+        )
     return [
         *lines,
         *reasons.section("Gone, since they cannot be copied:", comparison.gone),

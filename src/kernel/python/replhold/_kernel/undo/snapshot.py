@@ -15,6 +15,10 @@ from ..pickling import handles
 from . import frozen
 from .position import Position
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 # A worker that has neither spoken nor computed for this many polls waits for a lock, or for a
 # thread, that did not survive the fork.
 _STUCK_POLLS = 4
@@ -27,18 +31,21 @@ class Snapshot:
     def __init__(self, earlier: list[Snapshot], max_bytes: int) -> None:
         """Together with the `earlier` ones it keeps within `max_bytes`, by ending the oldest."""
         self.position = Position()
-        self.later_cells: list[int] = []
+        #: The code of the cells that have run since, by number.
+        self.later_cells: dict[int, str] = {}
+        #: Whether any of them has set a variable.
+        self.has_seen_setting = False
         #: The variables that are handles, by address. It is proof of which still exist.
         self.handles = _weak_handles()
         ours, theirs = socketpair()
         with ours, theirs:
             self._socket = socket(fileno=channel.private_copy(ours.fileno()))
             self._socket.setblocking(False)
-            elders = [frozen.Elder(one.pid, one._socket) for one in earlier]
-            serve = functools.partial(frozen.serve, theirs, elders, os.getpid(), max_bytes)
+            others = [frozen.EarlierSnapshot(one.pid, one._socket) for one in earlier]
+            serve = functools.partial(frozen.serve, theirs, others, os.getpid(), max_bytes)
             try:
                 self.pid: int = copies.start(
-                    serve, [theirs.fileno(), *(e.end.fileno() for e in elders)]
+                    serve, [theirs.fileno(), *(e.end.fileno() for e in others)]
                 )
             except BaseException:
                 self._socket.close()
@@ -56,16 +63,16 @@ class Snapshot:
         poller.register(self._socket, select.POLLIN)
         return not poller.poll(0)
 
-    def ask(self, request: bytes) -> io.BufferedReader:
-        """Hands the request to a new worker, and returns its answer as it comes."""
+    def ask(self, request: bytes) -> io.BufferedIOBase:
+        """Hands the request to a new worker. Returns a stream for its answer, and for more."""
         ours, theirs = socketpair()
-        pulse, their_pulse = socketpair()
-        answer = _Answer(ours, pulse)
-        with theirs, their_pulse:
-            send_fds(self._socket, [frozen.WORK], [theirs.fileno(), their_pulse.fileno()])
+        heartbeat, their_heartbeat = socketpair()
+        answer: Any = _Answer(ours, heartbeat)
+        with theirs, their_heartbeat:
+            send_fds(self._socket, [frozen.WORK], [theirs.fileno(), their_heartbeat.fileno()])
         ours.settimeout(None)
         ours.sendall(request)
-        return io.BufferedReader(answer, 1 << 16)
+        return io.BufferedRWPair(answer, answer, 1 << 16)
 
     def close(self) -> None:
         # Later snapshots have this end too, so closing it would not be enough.
@@ -87,14 +94,20 @@ class Snapshot:
 class _Answer(io.RawIOBase):
     """Ends early if the worker is stuck."""
 
-    def __init__(self, stream: socket, pulse: socket) -> None:
-        self._stream, self._pulse = stream, pulse
+    def __init__(self, stream: socket, heartbeat: socket) -> None:
+        self._stream, self._heartbeat = stream, heartbeat
         self._poller = select.poll()
         self._poller.register(stream, select.POLLIN)
-        self._poller.register(pulse, select.POLLIN)
+        self._poller.register(heartbeat, select.POLLIN)
 
     def readable(self) -> bool:
         return True
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        return self._stream.send(data)
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         silent = 0
@@ -103,13 +116,13 @@ class _Answer(io.RawIOBase):
             if self._stream.fileno() in ready:
                 return self._stream.recv_into(buffer)
             if ready:
-                self._pulse.recv(1 << 16)
+                self._heartbeat.recv(1 << 16)
             silent = 0 if ready else silent + 1
         return 0
 
     def close(self) -> None:
         self._stream.close()
-        self._pulse.close()
+        self._heartbeat.close()
         super().close()
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from time import monotonic
 
 from .. import settings, shelter, sizes
+from ..edits import current
 from ..errors import Refused, describe
+from .activity import Activity
 from .displaced import Displaced
 from .snapshot import Snapshot
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from ..channel import Message
 
 DEPTH = 10
+# The latest steps are one cell each. Before those, cells that only looked may share one.
+_EXACT_DEPTH = 6
 #: A snapshot waits this long after a cell. A script's next cell comes sooner, a model's much later.
 QUIET_SECONDS = 0.05
 _SHARING_SECONDS = 0.1
@@ -21,6 +25,7 @@ _SHARING_SECONDS = 0.1
 _steps: list[Snapshot | Displaced] = []
 # Of the variables as they are now. It becomes a step when they are about to change.
 _present: Snapshot | None = None
+_activity: Activity | None = None
 _has_tried = False
 # When the latest cell began, unless something else has changed the variables since.
 _cell_began: float | None = None
@@ -32,13 +37,14 @@ def is_snapshot_due() -> bool:
 
 
 def take_snapshot() -> None:
-    global _present, _has_tried
+    global _present, _activity, _has_tried
     _has_tried = True
     if not settings.max_undo_bytes:
         return _drop_all("It is turned off by max_undo_mb = 0.")
     earlier = [step for step in _steps if isinstance(step, Snapshot)]
     try:
         _present = Snapshot(earlier, settings.max_undo_bytes - _displaced_bytes())
+        _activity = Activity()
     except Exception as error:
         # The steps that are left would go back further than anyone asked.
         _drop_all(f"The last snapshot could not be taken: {describe(error)}.")
@@ -48,9 +54,11 @@ def snapshot_pids() -> list[int]:
     return [step.pid for step in (*_steps, _present) if isinstance(step, Snapshot)]
 
 
-def before_cell(number: int, continues: bool) -> None:
+def before_cell(number: int, code: str, continues: bool) -> None:
     """`continues` if it is to be undone together with the cell before it."""
     global _present, _has_tried, _cell_began
+    if _present is not None and _activity is not None and _activity.has_gone_on():
+        _outdate_present()
     now = monotonic()
     may_share = _cell_began is not None and (continues or now - _cell_began < _SHARING_SECONDS)
     if not _has_tried and not may_share:
@@ -61,8 +69,13 @@ def before_cell(number: int, continues: bool) -> None:
         _present.watch_memory()
         _add(_present)
     if _steps and isinstance(_steps[-1], Snapshot):
-        _steps[-1].later_cells.append(number)
+        _steps[-1].later_cells[number] = code
     _present, _has_tried, _cell_began = None, False, monotonic()
+
+
+def after_setting_variables() -> None:
+    if _steps and isinstance(_steps[-1], Snapshot):
+        _steps[-1].has_seen_setting = True
 
 
 def after_restore(displaced: Displaced) -> bool:
@@ -93,6 +106,7 @@ def undo(new_history: str) -> Message:
         text, history = rewind.to(step), "cut_back"
     _steps.pop().close()
     _outdate_present()
+    current.after_going_back()
     return {"kind": "changed", "text": text, "cell": step.position.cell, "history": history}
 
 
@@ -101,9 +115,24 @@ def _add(step: Snapshot | Displaced) -> None:
     if not _steps and _why_none.startswith("Nothing has run"):
         _why_none = "This is how the kernel started."
     _steps.append(step)
+    if len(_steps) > DEPTH:
+        _merge_one_look()
     while len(_steps) > DEPTH or _displaced_bytes() > settings.max_undo_bytes:
         _steps.pop(0).close()
         _why_none = f"It keeps {DEPTH} steps, within {_limit()}."
+
+
+def _merge_one_look() -> None:
+    """So that looking at a mistake does not push out the state before it.
+
+    The latest such step goes, since an earlier one may have changed something in place.
+    """
+    for index in reversed(range(1, len(_steps) - _EXACT_DEPTH)):
+        before, step = _steps[index - 1], _steps[index]
+        if isinstance(before, Snapshot) and isinstance(step, Snapshot):
+            if not step.has_seen_setting:
+                before.later_cells.update(step.later_cells)
+                return _steps.pop(index).close()
 
 
 def _outdate_present() -> None:

@@ -6,6 +6,7 @@ objects in the same order, so an object's place in that order identifies it in b
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import sys
 import types
@@ -16,7 +17,8 @@ from .. import namespace, places
 from ..pickling import handles, obstacles
 from ..pickling.reducers import Reducers, is_importable
 
-# A variable's name, or a module's name and that of one of its attributes.
+# A variable's name; a module's name and that of one of its attributes; or the address of an object
+# inside a variable that has changed.
 Root = Any
 
 _WITHOUT_IDENTITY = obstacles.ATOMS | {tuple}
@@ -51,12 +53,42 @@ class UndoReducers(Reducers):
     def choose(self, kind: type) -> Any:
         # Its data is a file's, of any size, and a copy would no longer write to that file.
         if (kind.__module__.partition(".")[0], kind.__name__) == ("numpy", "memmap"):
-            return _memory_map
-        return super().choose(kind)
+            return functools.partial(_refuse, "a memory map")
+        if reducer := super().choose(kind):
+            return reducer
+        # Its session knows it by identity, and would not save a copy.
+        if hasattr(kind, "_sa_class_manager"):
+            return functools.partial(_refuse, "an object of a database session")
+        if not is_users_plain_class(kind):
+            return None
+        # The one that a copy replaced would clean up what they have in common.
+        if hasattr(kind, "__del__"):
+            return functools.partial(_refuse, "an object with a finaliser")
+        return _by_attributes
 
 
-def _memory_map(_value: object) -> None:
-    raise handles.HandleError("a memory map")
+def _refuse(what: str, _value: object) -> None:
+    raise handles.HandleError(what)
+
+
+def is_users_plain_class(kind: type) -> bool:
+    """Whether all that an instance has is in its `__dict__`, and is the user's own."""
+    has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+    has_dict = any("__dict__" in vars(base) for base in kind.__mro__)
+    return has_dict and not has_slots and not any(map(_is_librarys, kind.__mro__))
+
+
+def _by_attributes(value: object) -> object:
+    """Its own way of pickling may leave things out, which is right for a file but not here."""
+    return _blank, (type(value),), vars(value), None, None, _fill
+
+
+def _blank(kind: type) -> object:
+    return object.__new__(kind)
+
+
+def _fill(value: object, attributes: dict[str, object]) -> None:
+    vars(value).update(attributes)
 
 
 def of(value: object, pinned: Iterable[Pinned] = ()) -> Survey:
@@ -114,6 +146,8 @@ def obstacles_in(value: object) -> list[obstacles.Obstacle]:
 def _parts(value: Any) -> Iterable[tuple[object, object]] | None:
     """A library's object stays in one piece: its fields must keep step with its socket or lock."""
     kind = type(value)
+    if hasattr(kind, "__del__"):
+        return None
     if kind is set:
         return enumerate(list(value))
     if kind is types.SimpleNamespace or not any(map(_is_librarys, kind.__mro__)):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import pickle
-import signal
 import sys
+import time
 import types
 from collections.abc import Iterator
 from socket import socket
 from typing import Any, BinaryIO
 
-from .. import channel, namespace, variables
-from ..errors import Refused
+from .. import namespace
 from ..pickling import obstacles
 from . import refill, survey
 from .survey import Pinned, Report, Root, Survey
@@ -19,34 +19,31 @@ from .survey import Pinned, Report, Root, Survey
 #: Stands for the namespace among the addresses of live objects.
 GLOBALS = 0
 
-_SERVER_SECONDS = 10
-
-
-def answer_server(stream: socket) -> None:
-    signal.alarm(_SERVER_SECONDS)
-    stream.settimeout(None)
-    request = channel.parse(stream.makefile("rb").readline())
-    try:
-        text = variables.describe(request)
-    except Refused as refusal:
-        text = str(refusal)
-    stream.sendall(channel.encode({"text": text, "cell": namespace.last_cell}))
+_KNOWN_BY_NAME = (type, types.FunctionType, types.ModuleType)
+# Limits on the search for what is unchanged inside a changed variable.
+_MAX_PARTS = 5000
+_PARTS_SECONDS = 1.0
 
 
 def answer_kernel(stream: socket) -> None:
     stream.settimeout(None)
-    question, *arguments = pickle.load(stream.makefile("rb"))
+    questions = stream.makefile("rb")
+    question, *arguments = pickle.load(questions)
     sys.setrecursionlimit(obstacles.RECURSION_LIMIT)
     with stream.makefile("wb") as out:
         if question == "values":
             return _send_values(out, *arguments)
-        for item in _reports(*arguments):
+        for item in _reports(questions, *arguments):
             pickle.dump(item, out)
             out.flush()
 
 
-def _reports(unreadable: set[Root]) -> Iterator[object]:
-    """Each root and then its report; None; what they share; and the cells that set them."""
+def _reports(questions: BinaryIO, unreadable: set[Root]) -> Iterator[object]:
+    """Two rounds of roots, each followed by its report, and ended by None.
+
+    The second is of objects inside the variables that the kernel has found changed. Then come what
+    the roots share, and the cells that set the variables.
+    """
     surveys: dict[Root, Survey] = {}
 
     def report(root: Root, value: object) -> Iterator[object]:
@@ -59,8 +56,23 @@ def _reports(unreadable: set[Root]) -> Iterator[object]:
     for root, value in _module_attributes_among(surveys).items():
         yield from report(root, value)
     yield None
+    changed = pickle.load(questions)
+    ends = time.monotonic() + _PARTS_SECONDS
+    for part in _instances_in(changed, surveys):
+        if time.monotonic() < ends:
+            yield from report(id(part), part)
+    yield None
     yield survey.shared(surveys)
     yield namespace.origins()
+
+
+def _instances_in(names: list[str], surveys: dict[Root, Survey]) -> list[object]:
+    """The user's own. Something outside the variables may know them, so a copy would not do."""
+    whole = {id(namespace.values[name]) for name in names}
+    parts = {at: part for name in names for at, part in surveys[name].parts.items()}
+    kinds = set(filter(survey.is_users_plain_class, set(map(type, parts.values()))))
+    found = (part for at, part in parts.items() if type(part) in kinds and at not in whole)
+    return list(itertools.islice(found, _MAX_PARTS))
 
 
 def _examine(name: str, value: object, is_unreadable: bool) -> tuple[Survey, list[Pinned]]:
@@ -84,7 +96,7 @@ def _module_attributes_among(surveys: dict[Root, Survey]) -> dict[Root, object]:
         if type(module) is not types.ModuleType or name in ("__main__", "builtins", "__mp_main__"):
             continue
         for attribute, value in vars(module).copy().items():
-            if id(value) in wanted and not callable(value) and type(value) is not types.ModuleType:
+            if id(value) in wanted and not issubclass(type(value), _KNOWN_BY_NAME):
                 wanted.remove(id(value))
                 found[name, attribute] = value
     return found
@@ -93,16 +105,21 @@ def _module_attributes_among(surveys: dict[Root, Survey]) -> dict[Root, object]:
 def _send_values(out: BinaryIO, refilled: list[str], replaced: list[str], live: set[int]) -> None:
     """A pickle for each name. The objects at the addresses `live` go as those addresses."""
 
-    def reference(part: object) -> int | None:
+    contents = [refill.contents(namespace.values[name]) for name in refilled]
+    as_data = set(map(id, contents))
+
+    def reference(part: object) -> object:
         if id(part) in live:
             return id(part)
-        return GLOBALS if part is namespace.values else None
+        if part is namespace.values:
+            return GLOBALS
+        return None if id(part) in as_data else refill.as_view(part, live)
 
     sink: Any = types.SimpleNamespace(write=lambda data: out.write(survey.raw(data)))
     pickler = survey.UndoReducers().pickler(sink, reference)
     for name in replaced:
         pickler.dump(namespace.values[name])
         out.flush()
-    for name in refilled:
-        pickler.dump(refill.contents(namespace.values[name]))
+    for value in contents:
+        pickler.dump(value)
         out.flush()
