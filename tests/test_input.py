@@ -64,7 +64,13 @@ def test_ipython_takes_blocks_and_lines(any_host, version):
     any_host.send(PYTHON_BLOCK).expect(PYTHON_OUTPUT, prompt="In [2]: ")
     for line in "def f():", "    return 42":
         any_host.send(line).expect("", prompt_type="continuation")
-    any_host.send("").expect("", prompt="In [3]: ")
+    ended = any_host.send("")
+    # IPython 8 draws one more continuation prompt as it leaves, which a guess may take for a wait.
+    if ended.fields.get("sure") == "false":
+        ended = until(
+            lambda: (it := any_host.read()).fields.get("sure") != "false" and it, "a mark"
+        )
+    ended.expect("", prompt="In [3]: ")
     any_host.send("for n in [f()]: print(n)").expect("42")
 
 

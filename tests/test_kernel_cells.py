@@ -294,3 +294,16 @@ def test_next_cell_after_a_death_starts_a_new_kernel_and_says_so(host):
     host.cell("gone = 1")
     host.cell("import os; os._exit(3)").expect(status="completed", exit_code=3)
     host.cell("'gone' in globals()").expect(has="False", restarted="true")
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.13", "3.14", "3.15"])
+def test_newer_pythons_behave_as_the_older_ones(host, version):
+    code = "import asyncio, contextvars\nn: int = 1\ntenant = contextvars.ContextVar('t')"
+    host.cell(code, python=python(version)).expect()
+    assert "__" not in host.state("vars").expect(has="n: int").body
+    host.cell("tenant.set(await asyncio.sleep(0, 'acme'));").expect()
+    host.cell("tenant.get()").expect("'acme'")
+    reply = host.cell("breakpoint()\nn = 2").expect(prompt="(Pdb) ")
+    while reply.fields["status"] != "idle":
+        reply = host.send("next", "python")
+    host.cell("n").expect("2", status="idle")

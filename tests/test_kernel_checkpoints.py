@@ -370,3 +370,26 @@ def test_a_checkpoint_can_be_deleted(host, place):
 def test_a_segfault_shows_the_python_stack(host):
     host.cell("import ctypes\ndef read(): ctypes.string_at(0)")
     host.cell("read()").expect(has='File "<cell 1>", line 2 in read', status="completed")
+
+
+def test_a_checkpoint_with_gaps_in_format_2_still_restores(host, place):
+    host.cell("pass", python=python("3.13"))
+    host.state("checkpoint", name="old")
+    shutil.copy(FIXTURES / "checkpoints/format-2-python-3.13.ckpt", file_named(place, "old"))
+    host.state("restore", name="old").expect(has="results['db']: a database connection")
+    host.cell("results").expect("{'rows': [1], 'db': None}")
+
+
+def test_retention_removes_a_crashed_kernels_automatic_checkpoint_and_no_other(host, place):
+    host.cell("x = 1")
+    host.state("checkpoint", name="mine")
+    until(lambda: len(checkpoints(place)) == 2, "the automatic checkpoint")
+    host.cell("import os; os._exit(1)").expect(status="completed")
+    place.configure('retention = "1s"')
+
+    def is_swept():
+        place.serve().start("true", session_id=None)
+        return len(checkpoints(place)) == 1
+
+    until(is_swept, "the sweep")
+    assert file_named(place, "mine").exists()

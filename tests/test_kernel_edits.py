@@ -254,6 +254,7 @@ LEFTOVERS = {
         "d = m.mk(0); d()",
         "old code: d",
     ),
+    "an instance": ("class A:\n    def __init__(self): self.n = 1", "a = m.A()", "__init__: a"),
     "a generator": ("def g():\n    yield 0\n    yield 1", "it = m.g(); next(it)", "old code: it"),
     "a dict": (
         "c = {}\ndef f(x):\n    if x not in c: c[x] = 1\n    return c[x]",

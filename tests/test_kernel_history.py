@@ -72,3 +72,12 @@ def test_exported_script_goes_past_errors_awaits_magics_and_interrupts(host, pla
     host.cell("print('x is', x)")
     host.state("export", path="work.py").expect(has="cell 4 was interrupted")
     assert subprocess.check_output([full, "work.py"], cwd=place.work).endswith(b"x is 42\n")
+
+
+def test_the_history_keeps_within_its_size_and_says_what_it_dropped(host, place):
+    place.configure("max_transcript_mb = 1")
+    for n in range(40):
+        host.cell(f"x = {n}  # {'-' * 50_000}").expect()
+    assert (place.run_folder("python") / "cells.jsonl").stat().st_size < 700_000
+    host.state("export", path="out.py").expect(has="the earliest cells are missing")
+    assert "x = 39" in (place.work / "out.py").read_text()

@@ -50,3 +50,4 @@ def _execute(loader: SourceFileLoader, module: Any) -> None:
         with shelter.standard_library():
             from . import renewal
         renewal.spread(earlier, source, before)
+        renewal.note_holders()

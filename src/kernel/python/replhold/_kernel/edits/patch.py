@@ -8,12 +8,14 @@ import sys
 from types import AsyncGeneratorType, CellType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
+from .. import notes
 from ..errors import describe
 from . import caches, codes, holders, importers, loading, outline
 from .bindings import Bindings
 from .loading import Source
 from .plan import Plan, Unsafe
 
+_INITIALISERS = ("__init__", "__new__", "__post_init__")
 _FRAME_ATTRIBUTES: dict[type, str] = {
     GeneratorType: "gi_frame",
     CoroutineType: "cr_frame",
@@ -95,6 +97,7 @@ class _Patch:
             self._update(function)
         self._update_descriptions()
         self._outdate_callers()
+        self._note_instances()
         self._source.take_patch(self._text, self._code)
         linecache.cache.pop(self._source.path, None)
         names = {name for name, _ in self._plan.edited} | {it.name for it in self._plan.changes}
@@ -155,6 +158,18 @@ class _Patch:
         for statement in self._new.statements:
             if isinstance(statement, ast.ClassDef) and statement.name in before:
                 _describe_class(variables.get(statement.name), before[statement.name], statement)
+
+    def _note_instances(self) -> None:
+        """They have the new methods, but the attributes that the old ones gave them."""
+        owners = []
+        for node in self._old.statements:
+            if isinstance(node, ast.ClassDef):
+                makers = (it for it in outline.functions_in(node.body) if it.name in _INITIALISERS)
+                if any(outline.place(it) in self._plan.edited for it in makers):
+                    owners.append(self._source.variables.get(node.name))
+        classes = tuple(owner for owner in owners if isinstance(owner, type))
+        if classes and (held := holders.find(lambda part: issubclass(type(part), classes))):
+            notes.add(f"made by the old __init__: {notes.name_some(held)}")
 
     def _outdate_callers(self) -> None:
         path = self._source.path

@@ -13,6 +13,9 @@ from . import caches, codes, holders, importers, loading, outline
 from .importers import ABSENT, ATOMS, is_same
 from .loading import Source
 
+# The classes and objects that modules had before they ran again, with their names, by address.
+_replaced: dict[int, tuple[str, object]] = {}
+
 
 def spread(earlier: Source, source: Source, before: dict[str, Any]) -> list[Source]:
     """`before` has the variables of `earlier`. Returns the modules that this makes outdated."""
@@ -32,8 +35,7 @@ def spread(earlier: Source, source: Source, before: dict[str, Any]) -> list[Sour
     for other in outdated:
         other.mark_outdated(f"its import used the old {source.name}")
     caches.clear_affected(changed)
-    holders.note_old_functions()
-    _note_holders(source, {name: before[name] for name in changed & before.keys()}, classes)
+    _remember_replaced(source, {name: before[name] for name in changed & before.keys()}, classes)
     return list(outdated)
 
 
@@ -92,23 +94,28 @@ def _renew_instances(classes: dict[int, tuple[type, type]]) -> None:
                     subclass.__bases__ = tuple(bases)
 
 
-def _note_holders(
+def _remember_replaced(
     source: Source, olds: dict[str, Any], classes: dict[int, tuple[type, type]]
 ) -> None:
-    """Names the cells' variables that have an old class or object in them even now."""
     moved_on = (*ATOMS, tuple, FunctionType, ModuleType)
-    names = {id(old): name for name, old in olds.items() if type(old) not in moved_on}
-    names.update({address: old.__qualname__ for address, (old, _) in classes.items()})
+    named = [(name, old) for name, old in olds.items() if type(old) not in moved_on]
+    for name, old in (*named, *((old.__qualname__, old) for old, _ in classes.values())):
+        _replaced.setdefault(id(old), (f"{source.name}.{name}", old))
+
+
+def note_holders() -> None:
+    """For once all modules have run: names the variables that still have something old in them."""
+    replaced = dict(_replaced)
+    _replaced.clear()
 
     def old_name(part: Any) -> str:
         kinds = part.__mro__ if issubclass(type(part), type) else (part, type(part))
-        return next((names[id(it)] for it in kinds if id(it) in names), "")
+        return next((replaced[id(it)][0] for it in kinds if id(it) in replaced), "")
 
+    holders.note_old_functions()
     if held := holders.find(lambda part: bool(old_name(part))):
-        what = dict.fromkeys(f"{source.name}.{old_name(part)}" for part in held.values())
-        notes.add(
-            f"made with the old {notes.name_some(what)}, so make again: {notes.name_some(held)}"
-        )
+        what = notes.name_some(dict.fromkeys(map(old_name, held.values())))
+        notes.add(f"made with the old {what}, so make again: {notes.name_some(held)}")
 
 
 def _renew_variables(

@@ -37,6 +37,7 @@ def run(wanted: list[Source]) -> Iterator[str]:
         again = {it for it in (*outdated, *failures) if runs[id(it.variables)] < _MAX_RUNS}
         failures = {it: error for it, error in failures.items() if it not in again}
         waiting |= again
+    renewal.note_holders()
     for failure in failures.values():
         raise failure
 
