@@ -237,6 +237,15 @@ def test_saved_kernel_repeats_with_the_cells_before_its_fork(place, host):
     evaluate(place, text)
 
 
+def test_saved_kernel_leaves_out_what_was_undone(place, host):
+    host.cell("x = 1")
+    host.state("undo").expect()
+    host.cell("'x' in dir()")
+    text, steps = saved(place, "python")
+    assert steps == [{"cell": "'x' in dir()", "expect": "False"}]
+    evaluate(place, text)
+
+
 def test_save_overwrites_only_when_told(place, host):
     host.start("echo hello")
     target = place.work / "w.toml"

@@ -51,7 +51,7 @@ impl Recording {
             // This brings its files up to date. A holder that is stuck leaves them as they are.
             let _ = client.describe(&run).await;
         }
-        let (is_live, cells) = (run.is_live(), history::read(&run));
+        let (is_live, cells) = (run.is_live(), history::in_effect(&run));
         let (exchanges, ending, is_partial) = Default::default();
         let mut recording = Self { run, meta, exchanges, cells, ending, is_live, is_partial };
         recording.read_events();

@@ -22,7 +22,7 @@ pub async fn describe(client: &Client, run: &Run, audience: Audience) -> String 
         Some((_, Some(Exit::Signal(name)))) => format!("was killed by {name}"),
         Some((_, None)) => "ended".to_owned(),
     };
-    let cells = history::read(run);
+    let cells = history::in_effect(run);
     let set: BTreeSet<_> =
         cells.iter().flat_map(|cell| &cell.outcome).flat_map(|outcome| &outcome.set).collect();
     let among = if set.is_empty() { String::new() } else { format!(" ({})", name_some(set)) };

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from . import (
+    channel,
     compiler,
     debugger,
     display,
@@ -13,6 +14,7 @@ from . import (
     images,
     interrupts,
     namespace,
+    reach,
     repeated_warnings,
     running,
     shelter,
@@ -85,6 +87,22 @@ def execute(request: Message) -> Message:
         response["images"] = pictures
     terminal.settle()
     return response
+
+
+def rehearse() -> None:
+    """Does those parts of a cell that have no effect.
+
+    After a fork, the first write to each page of memory copies it. This way that happens to the
+    runner's own pages while it is idle, and not in the next cell.
+    """
+    request = channel.parse(channel.encode({"op": "execute", "code": "x = 1; x + 1"}))
+    program = compiler.build(request["code"], "<rehearsal>")
+    running.run(program, {})
+    interrupts.install()
+    debugger.stop_stepping()
+    reach.Reach(program.code)
+    namespace.variables()
+    terminal.flush()
 
 
 def _move_to(folder: str) -> None:

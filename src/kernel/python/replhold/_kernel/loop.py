@@ -62,6 +62,7 @@ def _wait(holder: channel.Channel) -> bytes | None:
             shelter.use_original_builtins()
         steps.take_snapshot()
         _tell_of_snapshots(holder)
+        cells.rehearse()
 
 
 def _run_tasks(holder: channel.Channel, seconds: float | None) -> bool:
@@ -109,7 +110,7 @@ def _answer(holder: channel.Channel, line: bytes) -> None:
                 from .checkpoint import background
 
             background.start(request, lambda: send({"kind": "done", "text": ""}))
-            return
+            return cells.rehearse()
         if request["op"] == "execute":
             steps.before_cell(request["cell"], request["code"], request["continues"])
             _tell_of_snapshots(holder)

@@ -41,6 +41,7 @@ def take_snapshot() -> None:
     _has_tried = True
     if not settings.max_undo_bytes:
         return _drop_all("It is turned off by max_undo_mb = 0.")
+    _trim()
     earlier = [step for step in _steps if isinstance(step, Snapshot)]
     try:
         _present = Snapshot(earlier, settings.max_undo_bytes - _displaced_bytes())
@@ -86,6 +87,7 @@ def after_restore(displaced: Displaced) -> bool:
         _drop_all(f"What the restore replaced took more than {_limit()}.")
         return False
     _add(displaced)
+    _trim()
     return True
 
 
@@ -115,6 +117,10 @@ def _add(step: Snapshot | Displaced) -> None:
     if not _steps and _why_none.startswith("Nothing has run"):
         _why_none = "This is how the kernel started."
     _steps.append(step)
+
+
+def _trim() -> None:
+    global _why_none
     if len(_steps) > DEPTH:
         _merge_one_look()
     while len(_steps) > DEPTH or _displaced_bytes() > settings.max_undo_bytes:
