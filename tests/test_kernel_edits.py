@@ -226,6 +226,8 @@ def test_a_reload_leaves_nothing_old_in_another_modules_registry(host, write, na
     for module, number in ("one", 1), ("two", 2):
         write(f"{module}.py", "from owner import *\n" + entry.format(number))
     host.cell("import one, two, owner")
+    write("one.py", "def (")
+    host.cell("%reload").expect(error="SyntaxError", reloaded=None)
     write("one.py", "from owner import *\n" + entry.format(3))
     host.cell("%reload").expect(stale=None)
     host.cell("sorted(it.__name__ for it in owner.all)").expect("['f2', 'f3']")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import describe
-from . import importers, loading, outline, registries, renewal
+from . import codes, importers, loading, outline, registries, renewal
 from .loading import Source
 
 # Modules that import each other would go on outdating each other.
@@ -44,6 +44,10 @@ def run(wanted: list[Source]) -> Iterator[str]:
 
 def _first_owner(source: Source, runs: collections.Counter[int]) -> Source:
     """The module that must run before it, or else itself."""
+    try:
+        codes.of_module(source.on_disk or b"", source.path)
+    except (SyntaxError, ValueError):
+        return source  # It is going to fail, so the others would lose their state for nothing.
     chain = [source]
     while True:
         owners = registries.owners(chain[-1])

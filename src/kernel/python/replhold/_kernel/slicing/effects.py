@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from .. import magic_syntax
-from . import vocabulary
+from . import syntax, vocabulary
 
 #: Stands for files, the environment and the import path, as if they were one variable.
 OUTSIDE = "<outside>"
@@ -55,7 +55,7 @@ class Reader:
             return cell
         for statement in body:
             self._read_statement(statement, cell)
-        if body and isinstance(body[-1], ast.Expr) and _callee(body[-1].value) != "print":
+        if body and isinstance(body[-1], ast.Expr) and syntax.callee(body[-1].value) != "print":
             cell.sets.add("_")
             cell.surely_sets.add("_")
         return cell
@@ -69,9 +69,9 @@ class Reader:
         used = self._of_using(now.reads)
         now.include(used)
         later.include(used)
-        sure = _surely_set(statement)
+        sure = syntax.surely_set(statement)
         # A loop may change things through a variable that it has only just set.
-        for names in _shared(statement) if not sure else ():
+        for names in syntax.shared(statement) if not sure else ():
             self._note_aliases(names)
         now.changes = self._with_aliases(now.changes)
         cell.include(now)
@@ -85,13 +85,13 @@ class Reader:
             now.sets | now.changes if has_latent or isinstance(statement, ast.ClassDef) else ()
         ):
             self._latent.setdefault(name, Effects()).include(later)
-        for names in _shared(statement):
+        for names in syntax.shared(statement):
             self._note_aliases(names)
         if isinstance(statement, ast.Assign):
             self._note_value(statement.value, sure)
 
     def _note_value(self, value: ast.expr, names: set[str]) -> None:
-        callee = _callee(value)
+        callee = syntax.callee(value)
         is_generator = callee in self._latent and self._latent[callee].yields
         if isinstance(value, ast.GeneratorExp) or callee in vocabulary.ITERATORS or is_generator:
             for name in names:
@@ -101,7 +101,7 @@ class Reader:
             callee in self._latent or callee in self._states
         )
         if isinstance(value, ast.Call) and is_unknown_class:
-            self._note_aliases(names | _arguments(value))
+            self._note_aliases(names | syntax.arguments(value))
 
     def _note_aliases(self, names: set[str]) -> None:
         for name in names - self._modules:
@@ -140,16 +140,16 @@ class Reader:
                 now.reads.add(OUTSIDE)
         elif isinstance(node, (ast.AugAssign, ast.Delete)):
             targets = node.targets if isinstance(node, ast.Delete) else [node.target]
-            now.reads |= _roots(targets)
-            now.changes |= _roots(targets) if isinstance(node, ast.AugAssign) else set()
+            now.reads |= syntax.roots(targets)
+            now.changes |= syntax.roots(targets) if isinstance(node, ast.AugAssign) else set()
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             self._visit_import(node, now)
         elif isinstance(node, (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)):
             inner = Effects()
             for part in parts:
                 self._visit(part, inner, later)
-            own = _roots(generator.target for generator in node.generators)
-            inner.reads -= own - _roots([node.generators[0].iter])
+            own = syntax.roots(generator.target for generator in node.generators)
+            inner.reads -= own - syntax.roots([node.generators[0].iter])
             inner.sets -= own
             return now.include(inner)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
@@ -163,16 +163,16 @@ class Reader:
 
     def _visit_import(self, node: ast.Import | ast.ImportFrom, now: Effects) -> None:
         now.reads.add(OUTSIDE)
-        now.sets |= _imported(node)
+        now.sets |= syntax.imported(node)
         for one in node.names:
             module = getattr(node, "module", None) or one.name
             package, name = module.partition(".")[0], one.asname or one.name.partition(".")[0]
             if package not in vocabulary.PURE_LIBRARIES or "random" in f"{module}.{one.name}":
                 self._states[name] = f"<{package}>"
         if isinstance(node, ast.Import):
-            self._modules |= _imported(node)
+            self._modules |= syntax.imported(node)
             # `import a.b` adds to an `a` that is already there.
-            now.changes |= _imported(node) - _surely_set(node)
+            now.changes |= syntax.imported(node) - syntax.surely_set(node)
 
     def _of_function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Effects:
         inner = Effects()
@@ -182,7 +182,7 @@ class Reader:
         shared = {n for it in ast.walk(node) if isinstance(it, ast.Global) for n in it.names}
         parameters = {it.arg for it in ast.walk(node.args) if isinstance(it, ast.arg)}
         own = (inner.sets | parameters) - shared
-        for names in [names for part in body for names in _shared(part)] * 2:
+        for names in [names for part in body for names in syntax.shared(part)] * 2:
             if names & inner.changes:
                 inner.changes |= names
         inner.changes_arguments = bool(inner.changes & (parameters - {"self"}))
@@ -195,7 +195,7 @@ class Reader:
         return inner
 
     def _visit_call(self, call: ast.Call, now: Effects, later: Effects) -> None:
-        name = _callee(call)
+        name = syntax.callee(call)
         if name == magic_syntax.ENTRY:
             return self._visit_magic([ast.literal_eval(it) for it in call.args], now, later)
         keywords = {keyword.arg: keyword.value for keyword in call.keywords}
@@ -207,15 +207,19 @@ class Reader:
             now.reads.update(_WORD.findall(ast.unparse(call)))
         if "out" in keywords:
             _change(keywords["out"], now)
-        states = {self._states[root] for root in _roots([call.func]) & self._states.keys()}
+        states = {self._states[root] for root in syntax.roots([call.func]) & self._states.keys()}
         now.reads |= states
         now.changes |= states
         is_unknown = bool(states) and name not in vocabulary.ONLY_READ
-        if is_unknown or name == "next" or self._of_using(_roots([call.func])).changes_arguments:
-            now.changes |= _arguments(call)
+        if (
+            is_unknown
+            or name == "next"
+            or self._of_using(syntax.roots([call.func])).changes_arguments
+        ):
+            now.changes |= syntax.arguments(call)
         if isinstance(call.func, ast.Attribute):
             # A module's function that gives a value has no other effect, unless it draws lots.
-            is_of_module = _roots([call.func]) <= self._modules
+            is_of_module = syntax.roots([call.func]) <= self._modules
             is_harmless = is_of_module and "random" not in ast.unparse(call.func)
             if "inplace" in keywords or not (name in vocabulary.ONLY_READ or is_harmless):
                 _change(call.func.value, now)
@@ -237,72 +241,16 @@ class Reader:
 
 def _visit_call_for_effect(call: ast.Call, now: Effects) -> None:
     """Nothing is done with its value, so it is there to be shown or to change something."""
-    name = _callee(call)
-    if name in vocabulary.ONLY_READ or _roots([call.func]) & vocabulary.PLOTTING:
+    name = syntax.callee(call)
+    if name in vocabulary.ONLY_READ or syntax.roots([call.func]) & vocabulary.PLOTTING:
         return
     if isinstance(call.func, ast.Attribute):
         _change(call.func.value, now)
     if name not in vocabulary.KEEP_ARGUMENTS:
-        now.changes |= _arguments(call)
-
-
-def _arguments(call: ast.Call) -> set[str]:
-    return _roots([*call.args, *(keyword.value for keyword in call.keywords)])
+        now.changes |= syntax.arguments(call)
 
 
 def _change(target: ast.expr, now: Effects) -> None:
-    now.changes |= _roots([target])
+    now.changes |= syntax.roots([target])
     if ast.unparse(target).startswith(vocabulary.OUTSIDE_OBJECTS):
         now.changes.add(OUTSIDE)
-
-
-def _callee(node: ast.expr) -> str:
-    function = node.func if isinstance(node, ast.Call) else None
-    return getattr(function, "attr", None) or getattr(function, "id", "")
-
-
-def _roots(nodes: Iterable[ast.AST]) -> set[str]:
-    """The variables whose objects these expressions may be, hold or be part of."""
-    found = set()
-    for node in nodes:
-        if isinstance(node, ast.Name):
-            found.add(node.id)
-        elif isinstance(node, (ast.Attribute, ast.Subscript, ast.Starred)):
-            found |= _roots([node.value])
-        elif isinstance(node, (ast.Tuple, ast.List, ast.Set, ast.Dict, ast.IfExp, ast.BoolOp)):
-            found |= _roots(ast.iter_child_nodes(node))
-        elif isinstance(node, ast.Call) and _callee(node) in _GIVE_PARTS:
-            found |= _roots([getattr(node.func, "value", ast.Pass()), *node.args])
-    return found
-
-
-_GIVE_PARTS = {"cursor", "enumerate", "get", "items", "reversed", "setdefault", "values", "zip"}
-
-
-def _shared(statement: ast.AST) -> list[set[str]]:
-    """Groups of variables that it may leave with an object in common."""
-    groups = []
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Assign):
-            groups.append(_roots([*node.targets, node.value]) if _roots([node.value]) else set())
-        elif isinstance(node, (ast.For, ast.comprehension)):
-            groups.append(_roots([node.target, node.iter]))
-        elif isinstance(node, ast.Call) and _callee(node) in vocabulary.STORE_ARGUMENTS:
-            groups.append(_roots([node.func, *node.args]))
-    return groups
-
-
-def _imported(node: ast.Import | ast.ImportFrom) -> set[str]:
-    return {it.asname or it.name.partition(".")[0] for it in node.names}
-
-
-def _surely_set(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, (ast.Import, ast.ImportFrom)):
-        return {it.asname or it.name for it in statement.names if it.asname or "." not in it.name}
-    if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-        return {statement.name}
-    if isinstance(statement, (ast.Assign, ast.AnnAssign)) and statement.value is not None:
-        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        names = (node for target in targets for node in ast.walk(target))
-        return {it.id for it in names if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
-    return set()

@@ -33,6 +33,8 @@ PURE_LIBRARIES = set(
 ITERATORS = set(
     "chain count cycle enumerate filter finditer iter map open reader reversed zip".split()
 )
+#: They give objects that are inside their own, or inside their arguments.
+GIVE_PARTS = set("cursor enumerate get items reversed setdefault values zip".split())
 #: Modules that draw what they are given.
 PLOTTING = {"alt", "go", "plt", "px", "sns"}
 
