@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import random
 import socket
 
 import pytest
@@ -32,6 +33,7 @@ def paced(host, place):
             reply = host.cell(code, **more).expect(status="idle")
             cell = int(reply.fields["cell"])
             until(lambda: latest_snapshot(place) == cell, "a snapshot")  # noqa: B023
+        return reply
 
     return run
 
@@ -197,6 +199,31 @@ def test_going_back_brings_back_no_old_code_silently(host, place, paced):
         host.cell("RATE, make()()").expect("(2, 2)")
 
 
+def test_objects_that_pickling_makes_are_not_taken_for_live_ones(host, paced):
+    setup = """
+import os
+os.made = []
+class Lazy(list):
+    def __reduce__(self):
+        os.made or os.made.extend([n] for n in range(500))
+        return Lazy, (), {'parts': list(os.made)}, iter(self[:])
+class Point(tuple):
+    def __reduce__(self): return Point, ([*self],)
+one, two, points = Lazy([1]), Lazy([2]), [Point([n]) for n in range(500)]
+"""
+    paced(setup)
+    paced("points = None")
+    assert "Could not" not in host.state("undo").expect(has="Put back: points").body
+    host.cell("points == [(n,) for n in range(500)]").expect("True")
+
+
+def test_a_variable_that_cannot_be_loaded_costs_no_other(host, paced):
+    bad = "class Bad(int):\n    def __reduce__(self): return int, ('x',)\n"
+    paced(bad + "a, bad, z = [1], Bad(), [2]", "a = bad = z = None")
+    host.state("undo").expect(has="Could not be put back:\n  bad: ValueError")
+    host.cell("a, bad, z").expect("([1], None, [2])")
+
+
 def test_a_failed_cell_is_undone_and_the_start_is_the_end(host):
     host.state("undo").refused()
     host.cell("x = 1; 1 / 0").expect(error="ZeroDivisionError")
@@ -298,3 +325,38 @@ task, x = asyncio.create_task(tick()), 1
     host.state("undo").expect(has="Put back: x")
     host.cell("x, task.done()").expect("(1, False)")
     assert len(list(place.work.glob("tick.*"))) == 1
+
+
+GRAPH = """
+class Thing: pass
+a = [1]; b = [a, 2]; c = {'a': a}; d = Thing(); d.x = b; e = Thing(); e.x = [d]
+def drawn():
+    seen = {}
+    def draw(it):
+        if not isinstance(it, (list, dict, Thing)): return it
+        if id(it) in seen: return seen[id(it)]
+        seen[id(it)] = f'#{len(seen)}'
+        if type(it) is list: return [draw(part) for part in it]
+        return {key: draw(part) for key, part in getattr(it, '__dict__', it).items()}
+    return draw([a, b, c, d, e])
+"""
+CHANGES = [
+    *("X = Y", "X = [Y]", "X = Thing()", "X = {}", "del X; X = [9]", "X.clear()", "X.append(Y)"),
+    *("X.x = Y", "X['k'] = Y", "X[0].append(3)", "X.x.append(4)", "X.x[0].x = 5"),
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_changes_are_undone_with_what_was_shared(host, paced, seed):
+    choose, states = random.Random(seed).choice, []
+
+    def change():
+        statement = choose(CHANGES).replace("X", choose("abcde")).replace("Y", choose("abcde"))
+        return f"try: {statement}\nexcept Exception: pass\n"
+
+    for code in [GRAPH, *(change() + change() + change() for _ in range(5))]:
+        states.append(paced(code + "drawn()").body)
+    for state in reversed(states[:-1]):
+        host.state("undo").expect()
+        host.cell("drawn()").expect(state)
+        host.state("undo").expect(has="No variable had changed")

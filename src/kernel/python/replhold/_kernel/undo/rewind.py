@@ -27,8 +27,8 @@ def to(snapshot: Snapshot) -> str:
     sys.setrecursionlimit(obstacles.RECURSION_LIMIT)
     gc.disable()  # Millions of new objects would start many collections, all in vain.
     try:
-        comparison, set_in = interrupts.interruptible(_compare, snapshot)
-        loaded, failed = interrupts.interruptible(_load, snapshot, comparison)
+        failed: dict[str, str] = {}
+        comparison, set_in, loaded = interrupts.interruptible(_fetch, snapshot, failed)
     finally:
         sys.setrecursionlimit(limit)
         if collects:
@@ -46,16 +46,22 @@ def to(snapshot: Snapshot) -> str:
     return "\n".join([*_summary(snapshot, comparison, failed), *remarks, _NOT_UNDONE])
 
 
-def _compare(snapshot: Snapshot) -> tuple[Comparison, dict[str, int]]:
+def _fetch(
+    snapshot: Snapshot, failed: dict[str, str]
+) -> tuple[Comparison, dict[str, int], dict[str, Any]]:
+    """Starts again with a new worker, and without it, after each variable that gives trouble."""
     now = namespace.variables()
     rebound = mentions.possibly_rebound(snapshot.later_cells.values(), sources.texts.values())
     unreadable: set[Root] = set()
     while True:
         pair = SurveyPair(now)
         try:
-            with snapshot.ask(pickle.dumps(("reports", unreadable))) as worker:
+            with snapshot.ask(pickle.dumps(unreadable)) as worker:
                 set_in = pair.take(worker)
-            return Comparison(pair, rebound, snapshot.handles), set_in
+                comparison = Comparison(pair, rebound, snapshot.handles)
+                loaded = _load(worker, comparison, failed)
+            if loaded is not None:
+                return comparison, set_in, loaded
         except (EOFError, OSError, pickle.UnpicklingError):
             root = pair.latest
             if root is None or root in pair.reports or root in unreadable:
@@ -77,29 +83,23 @@ class _Unpickler(pickle.Unpickler):
         return namespace.values if address == GLOBALS else self._live[address]
 
 
-def _load(snapshot: Snapshot, comparison: Comparison) -> tuple[dict[str, Any], dict[str, str]]:
-    """Returns the values or contents, and the reasons for those that could not be had."""
-    failed: dict[str, str] = {}
-    while True:
-        replaced = [name for name in comparison.replaced if name not in failed]
-        refilled = [name for name in comparison.refilled if name not in failed]
-        loaded: dict[str, Any] = {}
-        if not replaced and not refilled:
-            return loaded, failed
-        request = ("values", refilled, replaced, set(comparison.live))
-        with snapshot.ask(pickle.dumps(request)) as answer:
-            unpickler = _Unpickler(answer, comparison.live)
-            for name in (*replaced, *refilled):
-                try:
-                    loaded[name] = unpickler.load()
-                except MemoryError:
-                    raise Refused("Nothing was undone: there is not enough memory.") from None
-                except Exception as error:
-                    # The pickles share a memo, so the rest must be sent again without this one.
-                    failed[name] = describe(error)
-                    break
-            else:
-                return loaded, failed
+def _load(worker: Any, comparison: Comparison, failed: dict[str, str]) -> dict[str, Any] | None:
+    """The values or contents. The pickles share a memo, so after one has failed there are none."""
+    replaced = [name for name in comparison.replaced if name not in failed]
+    refilled = [name for name in comparison.refilled if name not in failed]
+    pickle.dump((refilled, replaced, set(comparison.live)), worker)
+    worker.flush()
+    unpickler = _Unpickler(worker, comparison.live)
+    loaded = {}
+    for name in (*replaced, *refilled):
+        try:
+            loaded[name] = unpickler.load()
+        except MemoryError:
+            raise Refused("Nothing was undone: there is not enough memory.") from None
+        except Exception as error:
+            failed[name] = describe(error)
+            return None
+    return loaded
 
 
 def _summary(snapshot: Snapshot, comparison: Comparison, failed: dict[str, str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a snapshot is asked. Each answer is the whole life of a fork of that snapshot."""
+"""The snapshot's side of an undo, in a fork of its own: first reports, then values."""
 
 from __future__ import annotations
 
@@ -28,23 +28,24 @@ _PARTS_SECONDS = 1.0
 def answer_kernel(stream: socket) -> None:
     stream.settimeout(None)
     questions = stream.makefile("rb")
-    question, *arguments = pickle.load(questions)
     sys.setrecursionlimit(obstacles.RECURSION_LIMIT)
+    # Pickling makes objects of its own. The surveys keep them, so that no other object gets an
+    # address that the kernel has been told.
+    surveys: dict[Root, Survey] = {}
     with stream.makefile("wb") as out:
-        if question == "values":
-            return _send_values(out, *arguments)
-        for item in _reports(questions, *arguments):
+        for item in _reports(questions, surveys):
             pickle.dump(item, out)
             out.flush()
+        _send_values(out, *pickle.load(questions))
 
 
-def _reports(questions: BinaryIO, unreadable: set[Root]) -> Iterator[object]:
+def _reports(questions: BinaryIO, surveys: dict[Root, Survey]) -> Iterator[object]:
     """Two rounds of roots, each followed by its report, and ended by None.
 
     The second is of objects inside the variables that the kernel has found changed. Then come what
     the roots share, and the cells that set the variables.
     """
-    surveys: dict[Root, Survey] = {}
+    unreadable = pickle.load(questions)
 
     def report(root: Root, value: object) -> Iterator[object]:
         yield root  # First, so that the kernel knows which one this got stuck on.
