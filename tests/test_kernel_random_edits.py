@@ -107,7 +107,7 @@ class Files:
         return "\n".join((self.folder / f"{name}.py").read_text() for name in self.slots)
 
 
-@pytest.mark.parametrize("seed,version", enumerate(["3.9", "3.11", "3.13", "3.14", "3.15"]))
+@pytest.mark.parametrize("seed,version", list(enumerate(["3.9", "3.11", "3.13", "3.14", "3.15"])))
 def test_no_difference_from_a_fresh_interpreter_is_silent(host, place, seed, version):
     files = Files(place.work, seed)
     host.cell(HOLD, python=python(version)).expect()
