@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import preview
 
-_MAX_VISITS = 10_000
+_MAX_VISITS = 20_000
 
 
 def find(value: object, culprit: object) -> str | None:
