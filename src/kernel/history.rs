@@ -154,20 +154,27 @@ pub fn in_effect(run: &Run) -> Vec<Cell> {
     read(run).into_iter().filter(|cell| !cell.is_undone).collect()
 }
 
-/// The variables that have been set from a checkpoint, without its history.
-pub fn restored_variables(run: &Run) -> Vec<String> {
-    let names = |line| match line {
-        HistoryLine::Restored(names) => names,
-        _ => Vec::new(),
-    };
-    JsonLines::read(&path(run)).into_iter().flat_map(names).collect()
+/// What has shaped the kernel's state besides the cells in effect.
+#[derive(Default)]
+pub struct Omissions {
+    /// The earliest cells are gone.
+    pub has_dropped: bool,
+    pub has_undone: bool,
+    /// The variables that have been set from a checkpoint, without its history.
+    pub restored: Vec<String>,
 }
 
-/// Whether its earliest cells are gone.
-pub fn has_dropped(run: &Run) -> bool {
-    let mut start = [0; DROPPED.len()];
-    let read = fs::File::open(path(run)).and_then(|mut file| file.read_exact(&mut start));
-    read.is_ok() && start == *DROPPED
+pub fn omissions(run: &Run) -> Omissions {
+    let mut found = Omissions::default();
+    for line in JsonLines::read(&path(run)) {
+        match line {
+            HistoryLine::Dropped {} => found.has_dropped = true,
+            HistoryLine::UndoneAfter(_) => found.has_undone = true,
+            HistoryLine::Restored(names) => found.restored.extend(names),
+            HistoryLine::Started { .. } | HistoryLine::Finished(_) => {}
+        }
+    }
+    found
 }
 
 /// How the latest cell ended, without reading those before it.

@@ -30,7 +30,11 @@ fn change_of_folder(cell: &Cell) -> Option<String> {
 
 fn set_aside(cell: &Cell) -> String {
     let why = cell.why_unrepeatable().unwrap_or_default();
-    let code = cell.code.replace("\r\n", "\n");
-    let comments: String = code.split(['\n', '\r']).map(|line| format!("\n# {line}")).collect();
-    format!("# Not run: this cell {why}.{comments}")
+    format!("# Not run: this cell {why}.\n{}", commented(&cell.code))
+}
+
+fn commented(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    let lines: Vec<String> = text.split(['\n', '\r']).map(|line| format!("# {line}")).collect();
+    lines.join("\n")
 }

@@ -1,6 +1,6 @@
 //! The history as a script, divided by `# %%`.
 
-use super::{change_of_folder, portable_code, set_aside};
+use super::{change_of_folder, commented, portable_code, set_aside};
 use crate::kernel::history::{Cell, Syntax};
 use crate::kernel::import::source_of;
 use crate::programs::blocks::{ends_in_python_string, python_literal};
@@ -58,9 +58,7 @@ pub fn script(cells: &[Cell], Interpreter { python, version }: &Interpreter) -> 
 }
 
 fn prose(cell: &serde_json::Value) -> String {
-    let text = source_of(cell).replace("\r\n", "\n");
-    let comments: String = text.split(['\n', '\r']).map(|line| format!("# {line}\n")).collect();
-    format!("# %% [markdown]\n{comments}\n")
+    format!("# %% [markdown]\n{}\n\n", commented(&source_of(cell)))
 }
 
 /// Drops the magics that only set up a notebook. What is left may then be plain Python.

@@ -6,7 +6,7 @@ use super::target::Target;
 use crate::advise;
 use crate::client::{Client, Ticket};
 use crate::error::Result;
-use crate::kernel::history::{self, Cell};
+use crate::kernel::history::{self, Cell, Omissions};
 use crate::kernel::import;
 use crate::protocol::{Budget, CellSource, KernelOp, Op, Status};
 use crate::store::Run;
@@ -72,14 +72,14 @@ pub fn set_aside(run: &Run, cells: &[Cell]) -> Vec<Wording> {
     let note = |cell: &Cell| {
         Some(format!("cell {} {}, so it is not run again", cell.number, cell.why_unrepeatable()?))
     };
-    let dropped = history::has_dropped(run).then(|| {
+    let Omissions { has_dropped, has_undone, restored } = history::omissions(run);
+    let dropped = has_dropped.then(|| {
         "the earliest cells are missing: the history outgrew max_transcript_mb".to_owned()
     });
-    let restored = history::restored_variables(run);
     let restored = (!restored.is_empty()).then(|| {
         format!("no cell gives what a restore set, so results may differ: {}", name_some(&restored))
     });
-    let undone = history::read(run).iter().any(|cell| cell.is_undone).then(|| {
+    let undone = has_undone.then(|| {
         "undone cells are left out, and with them what they did to files and databases".to_owned()
     });
     dropped

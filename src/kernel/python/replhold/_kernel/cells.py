@@ -101,7 +101,6 @@ def rehearse() -> None:
     interrupts.install()
     debugger.stop_stepping()
     reach.Reach(program.code)
-    namespace.variables()
     terminal.flush()
 
 

@@ -31,7 +31,7 @@ def is_users(file: str) -> bool:
     return not (is_installed(file) or is_standard(file) or is_ours(file) or is_cython)
 
 
-def library(file: str) -> str:
+def package_of(file: str) -> str:
     """The package that an installed file, or one of the standard library, belongs to."""
     if file.startswith("<frozen "):
         return file.removeprefix("<frozen ").removesuffix(">")

@@ -59,7 +59,7 @@ class _FoldedStack(StackSummary):
 def _in_one_line(frames: list[FrameSummary]) -> str:
     # Compiled code gives its file's name, but not where that is.
     located = [it.filename for it in frames if not it.filename.endswith((".pyx", ".pxi"))]
-    libraries = ", ".join(dict.fromkeys(map(places.library, located))) or "compiled code"
+    libraries = ", ".join(dict.fromkeys(map(places.package_of, located))) or "compiled code"
     last = frames[-1]
     place = f"{last.name} at {os.path.basename(last.filename)}:{last.lineno}"
     return f"  [{len(frames)} frames in {libraries}, the last {place}]\n"

@@ -14,7 +14,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..errors import describe
-from . import codes, importers, registries
+from . import codes, importers, outline, registries
 from .importers import ABSENT, is_same
 from .loading import Source
 from .plan import Change, Unsafe
@@ -91,11 +91,11 @@ class Bindings:
 
     def _make_model(self, change: Change) -> None:
         bare: Any = copy.copy(change.new)
-        line = min(part.lineno for part in (bare, *bare.decorator_list))
+        place = outline.place(bare)
         bare.decorator_list, bare.body = [], [ast.copy_location(ast.Pass(), bare)]
         scope: dict[str, Any] = {}
         exec(self._compile(bare), self._variables, scope)
-        self.models[change.name, line] = scope[change.name]
+        self.models[place] = scope[change.name]
 
     def _set_member(self, node: ast.ClassDef, change: Change) -> None:
         owner, name = self.owner(node.name), change.name

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
-from .. import notes, places
+from .. import notes
 from ..libraries import library_of
 from . import codes, holders, importers, loading, outline
 
@@ -56,7 +56,7 @@ def mark_compiled(edited: loading.Source) -> None:
 
 def _is_users(value: object) -> bool:
     function = value if type(value) is FunctionType else getattr(value, "__wrapped__", None)
-    return type(function) is FunctionType and places.is_users(function.__code__.co_filename)
+    return codes.is_users_function(function)
 
 
 def _empty_property(cache: functools.cached_property[Any]) -> bool:

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
+from .. import places
+
 _TARGET = "the function that this one stands for"
 
 
@@ -26,6 +28,10 @@ def place(code: CodeType) -> tuple[str, int]:
 
 def is_function(code: CodeType) -> bool:
     return bool(code.co_flags & inspect.CO_OPTIMIZED)
+
+
+def is_users_function(value: object) -> bool:
+    return type(value) is FunctionType and places.is_users(value.__code__.co_filename)
 
 
 def children(code: CodeType) -> list[CodeType]:

@@ -35,14 +35,15 @@ class _Hook:
 
 @loading.as_import_machinery
 def _execute(loader: SourceFileLoader, module: Any) -> None:
-    earlier = loading.source_of(vars(module))
+    variables = vars(module)
+    earlier = loading.source_of(variables)
     if earlier is None:
-        loading.load(loader, module)
+        loading.load(loader, variables)
         return
     # This is `importlib.reload`.
-    before = dict(vars(module))
+    before = dict(variables)
     try:
-        source = loading.load(loader, module)
+        source = loading.load(loader, variables)
     except BaseException:
         earlier.mark_outdated("reloading it failed half way")
         raise

@@ -34,6 +34,10 @@ class Copy(NamedTuple):
     def variables(self) -> dict[str, Any]:
         return namespace.values if self.importer is None else self.importer.variables
 
+    def is_contested(self, importer: Outline) -> bool:
+        """Whether the importer also sets that name in another way."""
+        return importer.bound[self.alias] > (0 if self.is_by_star else 1)
+
     def follow(self, source: Source, name: str) -> None:
         """Gives it what `name` is now. A cell keeps what the module no longer has."""
         if name not in source.variables and self.importer is None:
@@ -131,11 +135,10 @@ def _follow(source: Source, name: str, change: Change, found: list[Copy]) -> Non
         if copy.importer is None:
             continue
         parsed, importer = outline.of(copy.importer.text), copy.importer.name
-        is_contested = parsed.bound[copy.alias] > (0 if copy.is_by_star else 1)
         is_missing = change.new is None and not copy.is_by_star
         # Another star may be where it has that name from.
         is_taken = change.old is None and copy.alias in copy.variables
-        if is_contested or is_missing or is_taken or name == "__all__":
+        if copy.is_contested(parsed) or is_missing or is_taken or name == "__all__":
             raise Unsafe(f"{importer} imports {name}")
         if copy.alias in parsed.declared_global or reader_of(copy.alias, besides=source):
             raise Unsafe(f"{name} is used as {importer} is imported")

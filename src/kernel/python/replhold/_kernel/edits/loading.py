@@ -115,9 +115,8 @@ def as_import_machinery(function: F) -> F:
 
 
 @as_import_machinery
-def load(loader: SourceFileLoader, module: Any) -> Source:
+def load(loader: SourceFileLoader, variables: dict[str, Any]) -> Source:
     """Runs the module's file. If that fails, an earlier Source of the module stays in force."""
-    variables = vars(module)
     earlier = source_of(variables)
     copies = _by_path.setdefault(loader.path, weakref.WeakSet())
     watch.add(loader.path)

@@ -28,12 +28,15 @@ def apply_all(sources: list[Source]) -> list[Source]:
     patched: list[Source] = []
     changed_names: set[str] = set()
     left_behind: list[object] = []
-    live = codes.live(FunctionType, *_FRAME_ATTRIBUTES)
+    live: dict[int, list[Any]] = {id(source.variables): [] for source in sources}
+    for value in codes.live(FunctionType, *_FRAME_ATTRIBUTES):
+        if (home := id(_globals(value))) in live:
+            live[home].append(value)
     # One may import what another has only just gained.
     while sources:
         for source in sources:
             try:
-                patch = _Patch(source, [it for it in live if _globals(it) is source.variables])
+                patch = _Patch(source, live[id(source.variables)])
                 changed_names |= patch.apply()
                 left_behind += patch.left_behind
                 patched.append(source)

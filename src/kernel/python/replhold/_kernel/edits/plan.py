@@ -48,8 +48,9 @@ class Plan:
         self.edited: set[tuple[str, int]] = set()
         self._compare_scopes(None, old.statements, new.statements)
         self.changes.sort(key=lambda change: change.new.lineno if change.new else 0)
+        kept = self._kept_statements()
         for change in self.changes:
-            self._check(change)
+            self._check(change, kept)
 
     def _compare_scopes(
         self, owner: ast.ClassDef | None, old: list[ast.stmt], new: list[ast.stmt]
@@ -93,7 +94,7 @@ class Plan:
         for pair in zip(*map(outline.functions_in, bodies)):
             self._compare_bodies(*pair)
 
-    def _check(self, change: Change) -> None:
+    def _check(self, change: Change, kept: list[ast.AST]) -> None:
         owner, name, old, new = change
         if isinstance(old, ast.ClassDef) and new is not None:
             raise Unsafe(f"class {name} has other bases, decorators or neighbours")
@@ -105,7 +106,6 @@ class Plan:
             raise Unsafe(f"its functions set {name} too")
         if new is not None:
             self._check_order(owner, name, new)
-        kept = self._kept_statements()
         if change.is_signature:
             if name in _arguments(kept):
                 raise Unsafe(f"{name} has a new signature, and is passed on during the import")

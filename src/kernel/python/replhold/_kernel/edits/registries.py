@@ -10,7 +10,6 @@ import logging
 from collections.abc import Iterator
 from types import FunctionType, ModuleType
 
-from .. import places
 from . import codes, loading, outline
 from .loading import Source
 
@@ -56,7 +55,7 @@ def keeps_things(value: object) -> bool:
         if hasattr(value, "registry"):  # As `functools.singledispatch` makes it.
             return True
         names = (name for code in codes.within(value.__code__) for name in code.co_names)
-        is_users = places.is_users(value.__code__.co_filename)
+        is_users = codes.is_users_function(value)
         return is_users and any(isinstance(value.__globals__.get(it), _CONTAINERS) for it in names)
     if isinstance(value, type):
         # SQLAlchemy's bases have both.
@@ -65,13 +64,8 @@ def keeps_things(value: object) -> bool:
         metaclass = value if issubclass(value, type) else type(value)
         makers = [vars(base).get("__init_subclass__") for base in value.__mro__]
         makers += [vars(metaclass).get(name) for name in ("__new__", "__init__")]
-        return any(map(_is_users_function, makers))
+        return any(codes.is_users_function(getattr(it, "__func__", it)) for it in makers)
     return value is not None and not isinstance(value, (ModuleType, logging.Logger))
-
-
-def _is_users_function(member: object) -> bool:
-    function = getattr(member, "__func__", member)
-    return type(function) is FunctionType and places.is_users(function.__code__.co_filename)
 
 
 def _defines(source: Source, addresses: set[int]) -> bool:

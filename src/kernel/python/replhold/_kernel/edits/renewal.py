@@ -58,21 +58,15 @@ def _is_defined_in(value: object, owner: type) -> bool:
 
 def _renew_functions(earlier: Source, source: Source) -> None:
     """For callbacks, bound methods, and whatever else holds an old one."""
-    try:
-        old_code, new_code = (codes.of_module(it.text, source.path) for it in (earlier, source))
-    except SyntaxError:
-        return
-    outermost = set(codes.outermost_functions(old_code))
+    outermost = set(codes.outermost_functions(earlier.code))
     functions = [it for it in codes.live(FunctionType) if it.__globals__ is source.variables]
     fresh = {id(code) for code in codes.within(source.code)}
     models = {it.__code__: it for it in functions if id(it.__code__) in fresh}
-    successors = dict(codes.counterparts(old_code, new_code, lambda _: True))
+    successors = dict(codes.counterparts(earlier.code, source.code, lambda _: True))
     for function in functions:
         old = function.__code__
-        if id(old) in fresh or (new := successors.get(old)) is None:
-            continue
-        if old in outermost and new in models:
-            codes.become(function, models[new])
+        if id(old) not in fresh and old in outermost and successors.get(old) in models:
+            codes.become(function, models[successors[old]])
 
 
 def _renew_instances(classes: dict[int, tuple[type, type]]) -> None:
@@ -172,6 +166,5 @@ def _has_used(user: Source, source: Source, names: dict[str, Any]) -> bool:
 
 def _needs_running(importer: Source, copy: importers.Copy, new: object) -> bool:
     parsed = outline.of(importer.text)
-    is_contested = parsed.bound[copy.alias] > (0 if copy.is_by_star else 1)
     is_missing = new is ABSENT and not copy.is_by_star
-    return is_contested or is_missing or copy.alias in (*parsed.read, "__all__")
+    return copy.is_contested(parsed) or is_missing or copy.alias in (*parsed.read, "__all__")

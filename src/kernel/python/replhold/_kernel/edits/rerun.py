@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from ..errors import describe
 from . import codes, importers, loading, outline, registries, renewal
@@ -61,19 +59,10 @@ def _next(waiting: set[Source]) -> Source:
     """One that imports none of the others, if there is one."""
     in_order = sorted(waiting, key=lambda source: source.ordinal)
     for source in in_order:
-        with contextlib.suppress(OSError):
-            text = source.loader.get_data(source.path)
-            if any(importers.mentions(text, other) for other in waiting if other is not source):
-                continue
-        return source
+        text = source.on_disk or b""
+        if not any(importers.mentions(text, other) for other in waiting if other is not source):
+            return source
     return in_order[0]
-
-
-class _Module:
-    """All that a loader needs of one. The real one may be gone."""
-
-    def __init__(self, variables: dict[str, Any]) -> None:
-        self.__dict__ = variables
 
 
 def _run_again(source: Source) -> list[Source]:
@@ -86,7 +75,7 @@ def _run_again(source: Source) -> list[Source]:
     for name in _own_names(source):
         variables.pop(name, None)
     try:
-        renewed = loading.load(source.loader, _Module(variables))
+        renewed = loading.load(source.loader, variables)
     except BaseException:
         variables.clear()
         variables.update(before)

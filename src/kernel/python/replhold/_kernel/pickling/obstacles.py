@@ -19,7 +19,7 @@ ATOMS = frozenset((bool, bytes, complex, float, int, str, type(None)))
 # the million that a cell may have set does not.
 RECURSION_LIMIT = 10_000
 
-_MAPPINGS = (dict, collections.Counter, collections.defaultdict, collections.OrderedDict)
+MAPPINGS = (dict, collections.Counter, collections.defaultdict, collections.OrderedDict)
 _SEQUENCES = (list, tuple, collections.deque)
 _MAX_DEPTH = 30
 _NOWHERE = types.SimpleNamespace(write=lambda data: None)
@@ -47,7 +47,7 @@ class Obstacle(NamedTuple):
 
 def items(value: Any) -> Iterable[tuple[object, object]] | None:
     """The parts of plain containers."""
-    if type(value) in _MAPPINGS:
+    if type(value) in MAPPINGS:
         return list(value.items())
     return enumerate(list(value)) if type(value) in _SEQUENCES else None
 

@@ -69,9 +69,9 @@ class Reader:
         used = self._of_using(now.reads)
         now.include(used)
         later.include(used)
-        sure = syntax.surely_set(statement)
+        sure, shared = syntax.surely_set(statement), syntax.shared(statement)
         # A loop may change things through a variable that it has only just set.
-        for names in syntax.shared(statement) if not sure else ():
+        for names in shared if not sure else ():
             self._note_aliases(names)
         now.changes = self._with_aliases(now.changes)
         cell.include(now)
@@ -85,7 +85,7 @@ class Reader:
             now.sets | now.changes if has_latent or isinstance(statement, ast.ClassDef) else ()
         ):
             self._latent.setdefault(name, Effects()).include(later)
-        for names in syntax.shared(statement):
+        for names in shared:
             self._note_aliases(names)
         if isinstance(statement, ast.Assign):
             self._note_value(statement.value, sure)
@@ -155,7 +155,7 @@ class Reader:
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             _visit_call_for_effect(node.value, now)
         elif isinstance(node, ast.Call):
-            self._visit_call(node, now, later)
+            self._visit_call(node, now)
         elif isinstance(name := getattr(node, "name", None), str):
             now.sets.add(name)
         for part in parts if not isinstance(node, (ast.Import, ast.ImportFrom)) else ():
@@ -194,10 +194,10 @@ class Reader:
         inner.reads |= inner.changes | inner.sets
         return inner
 
-    def _visit_call(self, call: ast.Call, now: Effects, later: Effects) -> None:
+    def _visit_call(self, call: ast.Call, now: Effects) -> None:
         name = syntax.callee(call)
         if name == magic_syntax.ENTRY:
-            return self._visit_magic([ast.literal_eval(it) for it in call.args], now, later)
+            return self._visit_magic([ast.literal_eval(it) for it in call.args], now)
         keywords = {keyword.arg: keyword.value for keyword in call.keywords}
         if name.startswith(vocabulary.READ_OUTSIDE):
             now.reads.add(OUTSIDE)
@@ -224,7 +224,7 @@ class Reader:
             if "inplace" in keywords or not (name in vocabulary.ONLY_READ or is_harmless):
                 _change(call.func.value, now)
 
-    def _visit_magic(self, words: list[str], now: Effects, later: Effects) -> None:
+    def _visit_magic(self, words: list[str], now: Effects) -> None:
         name, line, body = (*words, "")[:3]
         if name in vocabulary.RUN_PYTHON:
             code = body or re.sub(r"^(-\w ?\d*\s+)*", "", line)

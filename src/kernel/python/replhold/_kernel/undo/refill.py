@@ -8,10 +8,10 @@ import types
 from typing import Any
 
 from ..pickling import classes
+from ..pickling.obstacles import MAPPINGS
 from ..pickling.reducers import HEAP_TYPE, is_importable
 from .survey import is_users_plain_class
 
-_MAPPINGS = (dict, collections.Counter, collections.defaultdict, collections.OrderedDict)
 _SEQUENCES = (list, collections.deque, bytearray)
 _PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
 
@@ -27,7 +27,7 @@ def _form(value: Any) -> object:
         return (value.shape, str(value.dtype)) if value.flags.writeable else None
     if issubclass(kind, type):
         return None if is_importable(value) or not value.__flags__ & HEAP_TYPE else "class"
-    is_container = kind in _MAPPINGS or kind in _SEQUENCES or kind is set
+    is_container = kind in MAPPINGS or kind in _SEQUENCES or kind is set
     return "contents" if is_container or _is_its_attributes(kind) else None
 
 
@@ -66,7 +66,7 @@ def contents(value: Any) -> object:
         return value.view()
     if isinstance(value, type):
         return classes.own_attributes(value)
-    if type(value) in _MAPPINGS:
+    if type(value) in MAPPINGS:
         return list(value.items())
     if type(value) is bytearray:
         return bytes(value)
@@ -90,6 +90,6 @@ def put(target: Any, earlier: Any) -> None:
         target.clear()
         target.update(earlier)
     else:
-        mapping = target if type(target) in _MAPPINGS else vars(target)
+        mapping = target if type(target) in MAPPINGS else vars(target)
         mapping.clear()
         mapping.update(dict(earlier))
