@@ -14,6 +14,7 @@ mod tools;
 
 mod agents;
 
+mod databases;
 mod playbook;
 
 mod client;

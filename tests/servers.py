@@ -1,15 +1,17 @@
 """Real database servers for one test run, on private sockets."""
 
 import contextlib
+import getpass
 import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from host import until
+from host import PROJECT, until
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+MYSQL = PROJECT / "target/test-env/conda-mysql/bin"
 
 
 def ask(command):
@@ -40,6 +42,8 @@ def postgres():
             shutil.chown(folder, owner["user"])
         create = [programs / "initdb", "-U", "postgres", "-A", "trust", "--no-sync", "data"]
         subprocess.run(create, check=True, **QUIET, **owner)
+        rules = "local all postgres trust\nlocal all all scram-sha-256\n"
+        Path(folder, "data/pg_hba.conf").write_text(rules)
         arguments = f"-h {folder} -U postgres"
         serve = [programs / "postgres", "-D", "data", "-F", "-k", folder, "-h", ""]
         with running(serve, f"psql -X {arguments} -c 'select 1'", **owner):
@@ -50,12 +54,29 @@ def postgres():
 def mariadb():
     """Yields the client's arguments."""
     with tempfile.TemporaryDirectory(prefix="replhold-maria-") as folder:
-        os.mkdir(f"{folder}/data")
-        serve = [shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin"), "--no-defaults"]
-        serve += [f"--datadir={folder}/data", f"--socket={folder}/socket", "--skip-networking"]
-        serve += ["--skip-grant-tables", *(["--user=root"] if os.geteuid() == 0 else [])]
+        common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        common += ["--user=root"] if os.geteuid() == 0 else []
+        # Whoever runs the tests gets in without a password.
+        create = ["mariadb-install-db", *common, f"--auth-root-socket-user={getpass.getuser()}"]
+        subprocess.run([*create, "--skip-test-db"], check=True, **QUIET)
+        serve = [shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin"), *common]
+        serve += [f"--socket={folder}/socket", "--skip-networking"]
         arguments = f"--socket={folder}/socket"
         with running(serve, f"mariadb {arguments} -e 'select 1'"):
+            yield arguments
+
+
+@contextlib.contextmanager
+def mysql():
+    """Yields the arguments of MySQL's own client, which is in `MYSQL`."""
+    with tempfile.TemporaryDirectory(prefix="replhold-mysql-") as folder:
+        serve = [MYSQL / "mysqld", "--no-defaults", f"--datadir={folder}/data", "--skip-log-bin"]
+        serve += ["--innodb-flush-method=nosync", "--innodb-redo-log-capacity=8M"]
+        serve += ["--user=root"] if os.geteuid() == 0 else []
+        subprocess.run([*serve, "--initialize-insecure"], check=True, **QUIET)
+        serve += [f"--socket={folder}/socket", "--skip-networking", "--mysqlx=off"]
+        arguments = f"--socket={folder}/socket -u root"
+        with running(serve, f"{MYSQL}/mysql --no-defaults {arguments} -e 'select 1'"):
             yield arguments
 
 

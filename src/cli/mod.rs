@@ -5,6 +5,7 @@ mod attach;
 mod call;
 mod calling;
 mod close;
+mod db;
 mod demo;
 mod doctor;
 mod eval;
@@ -54,6 +55,8 @@ enum Command {
     Control(shorthands::Control),
     /// Run Python in a kernel
     Cell(shorthands::CellCommand),
+    /// Start a database's own client, under the rules that the settings give it
+    Db(db::Db),
     /// Call any tool, with the arguments that a model gives it
     Call(call::AnyCall),
     /// Print a session's transcript
@@ -114,6 +117,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Read(read) => read.run().await,
             Command::Control(control) => control.run().await,
             Command::Cell(cell) => cell.run().await,
+            Command::Db(db) => db.run(),
             Command::Call(call) => call.run().await,
             Command::Logs(logs) => logs.run().await,
             Command::Completions { shell } => {

@@ -43,6 +43,15 @@ impl Programs {
         command
     }
 
+    /// The same for a program that a process of the session `run` is to become. There is none
+    /// outside a session.
+    pub fn nested_command(&self, words: &[String], run: &Path) -> Option<Command> {
+        let shims = PathBuf::from(std::env::var_os(SHIMS_VARIABLE)?);
+        let token = std::env::var(TOKEN_VARIABLE).ok()?;
+        let line = format!("exec {}", shlex::try_join(words.iter().map(String::as_str)).ok()?);
+        Some(self.shell_command(&line, &Placeholders { shims: &shims, run, token: &token }))
+    }
+
     /// Sets the profiles' variables, except those that the caller has `given`.
     pub fn set_environment(
         &self,

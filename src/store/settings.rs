@@ -1,6 +1,7 @@
 //! The user's `config.toml`.
 
 mod agents;
+mod databases;
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -10,6 +11,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
 pub use agents::{AgentSettings, PlaybookSettings};
+pub use databases::{DatabaseSettings, NamedDatabases};
 
 use crate::error::{Doing, Error, Result};
 
@@ -35,6 +37,7 @@ pub struct Settings {
     pub max_undo_mb: u32,
     pub agent: AgentSettings,
     pub playbook: PlaybookSettings,
+    pub database: NamedDatabases,
     /// Variables that sessions do not inherit. A `*` at either end matches anything.
     pub withhold_env: Vec<String>,
 }
@@ -53,6 +56,7 @@ impl Default for Settings {
             max_undo_mb: 2048,
             agent: AgentSettings::default(),
             playbook: PlaybookSettings::default(),
+            database: NamedDatabases::default(),
             withhold_env: Vec::new(),
         }
     }

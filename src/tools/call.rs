@@ -190,8 +190,9 @@ pub enum ControlAction {
 /// across calls, agents and restarts; edits to modules take effect. Returns what it prints, its
 /// last expression and any plots.
 /// Top-level await, !cmd and %magics work; answer input() or breakpoint() with shell_send. In a
-/// cell, `import replhold; db = replhold.shell("sqlite3"); db.send(sql).output` drives other
-/// programs. `replhold.agent(prompt, name=, share=["var"]).wait()` gets a sub-agent's answer;
+/// cell, `import replhold`: `replhold.shell(command).send(text).output` drives other programs;
+/// `replhold.db(name, URL or file)` has .schema(), read-only .sql(q), and .write(q, expect=rows),
+/// held until .commit(). `replhold.agent(prompt, name=, share=["var"]).wait()` gets a sub-agent's answer;
 /// `replhold.message(to, text)` writes to "parent", a sibling or a child; at messages=N call
 /// `replhold.inbox()`.
 #[derive(Deserialize, JsonSchema)]

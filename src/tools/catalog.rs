@@ -13,7 +13,7 @@ const TERMINAL_INSTRUCTIONS: &str = "\
 For a REPL, debugger, database client or other interactive program, start it with shell_exec and \
 a session_id, then use shell_send. ";
 const KERNEL_INSTRUCTIONS: &str = "\
-For Python work use kernel_exec: keep data in its variables and print only what you need. ";
+For Python work, and SQL through replhold.db, use kernel_exec: keep data in its variables and print only what you need. ";
 const COMMON_INSTRUCTIONS: &str = "\
 Sessions stay alive between calls and across restarts. A call returns as soon as the program \
 waits for input or ends, so never sleep or poll. A reply's first line is its state; the rest is \

@@ -1,9 +1,10 @@
-//! What `import replhold` needs beyond the tools: sub-agents, mail, other kernels' variables, and
-//! the playbook as data.
+//! What `import replhold` needs beyond the tools: sub-agents, mail, other kernels' variables,
+//! databases' addresses, and the playbook as data.
 //!
 //! Models are not offered this. A kernel outlives the binary that started it, so requests and
 //! answers only ever gain fields.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -15,7 +16,8 @@ use super::family;
 use super::kernel::{Target, copy_variable};
 use crate::agents::starting::{self, Order};
 use crate::agents::{Agent, mail};
-use crate::error::{Error, Result};
+use crate::databases::{Database, Surroundings};
+use crate::error::{Doing, Error, Result};
 use crate::limits::TIMEOUT_MS;
 use crate::playbook::{Entry, Playbook, Record};
 use crate::protocol::{Budget, Name};
@@ -52,6 +54,12 @@ enum LibraryRequest {
         variable: String,
         path: PathBuf,
         timeout_ms: u64,
+    },
+    /// With the kernel's present folder and environment.
+    Database {
+        target: String,
+        cwd: PathBuf,
+        variables: BTreeMap<String, String>,
     },
     Entries,
     Entry {
@@ -104,6 +112,11 @@ pub async fn call(caller: &Caller, given: Map<String, Value>) -> Result<Value> {
                 Budget { timeout_ms: timeout_ms.min(*TIMEOUT_MS.end()), ..Budget::default() };
             copy_variable(&target, variable, path, budget).await?;
             Value::Null
+        }
+        LibraryRequest::Database { target, cwd, variables } => {
+            let around = Surroundings { cwd: &cwd, variables: &variables };
+            let database = Database::find(&workspace.home, &target, &around)?;
+            serde_json::to_value(database).doing("use that file's name")?
         }
         LibraryRequest::Entries => {
             let current = playbook.current().into_iter().flatten();

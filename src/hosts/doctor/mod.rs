@@ -1,5 +1,6 @@
 //! What works on this machine, found by trying it. Nothing of the user's is changed.
 
+mod databases;
 mod entries;
 mod pythons;
 mod sandbox;
@@ -67,6 +68,7 @@ pub async fn examine(client: &Client) -> Vec<Finding> {
         state(home),
     ];
     findings.extend(profiles(home));
+    findings.extend(databases::check(home));
     findings.extend(trial::run(&client.workspace.root).await);
     findings.extend(pythons::on_path(client.search_path().await).await);
     findings.push(sandbox::check());

@@ -1,9 +1,11 @@
-"""Drives the workspace's terminal sessions, sub-agents and playbook from a kernel's cells.
+"""Drives databases, and the workspace's sessions, sub-agents and playbook, from a kernel's cells.
 
     import replhold
 
-    with replhold.shell("sqlite3 shop.db") as db:
-        total = sum(int(db.send(f"select count(*) from {t};").output) for t in tables)
+    rows = replhold.db("shop.db").sql("select * from purchase where cents > ?", [500]).rows
+
+    with replhold.shell("bc -l") as bc:
+        roots = [bc.send(f"sqrt({n})").output for n in range(10)]
 
     answer = replhold.agent("Find the outliers in rows.", share=["rows"]).wait()
 
@@ -14,15 +16,21 @@ from any thread or forked process, and Ctrl-C cancels it.
 __all__ = [
     "Agent",
     "AgentError",
+    "Database",
+    "DatabaseError",
     "Entry",
     "Error",
     "Kernel",
     "Message",
     "NotFound",
     "Reply",
+    "Result",
+    "Schema",
     "Session",
+    "Written",
     "agent",
     "agents",
+    "db",
     "inbox",
     "kernel",
     "message",
@@ -36,6 +44,7 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._agents import Agent, AgentError, Message, agent, agents, inbox, message
+    from ._db import Database, DatabaseError, Result, Schema, Written, db
     from ._other_kernel import Kernel, kernel
     from ._playbook import Entry, playbook
     from ._reply import Error, Reply
@@ -45,6 +54,7 @@ else:
     _HOMES = {
         "_session": ("Error", "Reply", "Session", "session", "sessions", "shell"),
         "_agents": ("Agent", "AgentError", "Message", "agent", "agents", "inbox", "message"),
+        "_db": ("Database", "DatabaseError", "Result", "Schema", "Written", "db"),
         "_other_kernel": ("Kernel", "kernel"),
         "_playbook": ("Entry", "playbook"),
         "_skills": ("NotFound", "skills"),

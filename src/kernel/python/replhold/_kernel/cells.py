@@ -21,6 +21,7 @@ from . import (
     shown,
     sources,
     terminal,
+    transactions,
 )
 from .checkpoint import oversize
 from .edits import current
@@ -73,6 +74,7 @@ def execute(request: Message) -> Message:
     oversize.estimate(changed)
     current.after_cell(text)
     repeated_warnings.end_cell()
+    transactions.end_cell()
     response: Message = {
         "syntax": _syntax,
         "set": made,

@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import select
+import threading
 from os import read, write  # Bound now, because cells patch `os` in their tests.
 
 TYPE_CHECKING = False
@@ -45,6 +46,7 @@ class Channel:
         os.close(inherited)
         os.set_blocking(self.descriptor, True)
         self.unread = b""
+        self._sending = threading.Lock()
         self._poller = select.poll()
         self._poller.register(self.descriptor, select.POLLIN)
         os.register_at_fork(after_in_child=self._abandon)
@@ -69,8 +71,9 @@ class Channel:
     def send(self, message: Message) -> None:
         data = memoryview(encode(message))
         try:
-            while data:
-                data = data[write(self.descriptor, data) :]
+            with self._sending:
+                while data:
+                    data = data[write(self.descriptor, data) :]
         except ConnectionError:
             pass  # The next `receive` reports the end.
 

@@ -6,7 +6,18 @@ import os
 import signal
 import sys
 
-from . import cells, channel, interrupts, notes, running, secrets, shelter, startup, terminal
+from . import (
+    cells,
+    channel,
+    interrupts,
+    notes,
+    running,
+    secrets,
+    shelter,
+    startup,
+    terminal,
+    transactions,
+)
 from .edits import current
 from .errors import Refused, describe
 from .undo import steps
@@ -23,6 +34,7 @@ _snapshots_told: list[int] = []
 def serve(descriptor: int) -> None:
     holder = channel.Channel(descriptor)
     startup.install()
+    transactions.install(holder)
     version = ".".join(map(str, sys.version_info[:3]))
     holder.send({"id": 0, "kind": "ready", "python": sys.executable, "version": version})
     # After `ready`, since large ones may take longer than a start may.

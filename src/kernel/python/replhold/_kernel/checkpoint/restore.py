@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import interrupts, namespace, notes, secrets, shelter, sources
+from .. import interrupts, namespace, notes, secrets, shelter, sources, transactions
 from ..edits import current
 from ..errors import Refused, describe
 from ..pickling import gaps
@@ -91,6 +91,11 @@ def _restore_all(reader: file.Reader, history_path: str) -> list[str]:
         *([f"Not from the checkpoint, but kept live: {notes.name_some(live)}"] if live else []),
         *reasons.section("Could not be loaded:", loaded.failed),
         *reasons.section("Not in the checkpoint:", absent),
+        *(
+            f"Held then, and lost unless it was committed later: {writes}"
+            for writes in manifest.get("held_writes", ())
+            if writes not in transactions.held()
+        ),
     ]
 
 

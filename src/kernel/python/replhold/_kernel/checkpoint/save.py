@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .. import deadline, interrupts, namespace, notes, secrets, sizes, sources
+from .. import deadline, interrupts, namespace, notes, secrets, sizes, sources, transactions
 from ..errors import Refused, describe
 from ..pickling import gaps, handles, obstacles, rebuild
 from ..pickling.classes import Call
@@ -212,6 +212,7 @@ def _manifest(
             if isinstance(entry, str) and entry not in namespace.first_path
         ],
         "ipython": bool(namespace.furniture),
+        "held_writes": transactions.held() if request.is_whole else [],
         # Only those that the file holds anyway.
         "passwords": sorted(passwords),
         "may_hold_password": bool(passwords) or (secrets.may_be_held and request.is_whole),
