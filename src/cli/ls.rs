@@ -10,7 +10,7 @@ use super::printing::say;
 use crate::agents::roster::Roster;
 use crate::client::Client;
 use crate::error::{Doing, Result};
-use crate::protocol::{Exit, Status};
+use crate::protocol::{Exit, Status, Transaction};
 use crate::store::Workspace;
 use crate::tools::{self, SessionRow, age, megabytes, shorten};
 
@@ -36,6 +36,10 @@ struct ListedSession {
     status: Status,
     exit_code: Option<i32>,
     signal: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    transaction: Option<Transaction>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    transaction_since_ms: Option<u64>,
     command: String,
     pid: Option<i32>,
     started_ms: Option<u64>,
@@ -105,7 +109,7 @@ impl Ls {
 }
 
 fn entry(row: SessionRow, workspace: &Workspace) -> ListedSession {
-    let damage = row.damage();
+    let (damage, transaction) = (row.damage(), row.transaction());
     let meta = row.meta.ok();
     let (exit_code, signal) = match row.summary.report.exit {
         Some(Exit::Code(code)) => (Some(code), None),
@@ -117,6 +121,8 @@ fn entry(row: SessionRow, workspace: &Workspace) -> ListedSession {
         status: row.summary.report.status,
         exit_code,
         signal,
+        transaction,
+        transaction_since_ms: row.summary.report.transaction_since_ms,
         pid: meta.as_ref().map(|meta| meta.pid),
         started_ms: meta.as_ref().map(|meta| meta.started_ms),
         command: meta.map(|meta| meta.command).unwrap_or_default(),
@@ -134,8 +140,13 @@ fn cells(entry: &ListedSession) -> [String; 8] {
     let exit = entry.exit_code.map(|code| code.to_string()).or_else(|| entry.signal.clone());
     let sandbox = entry.sandbox.then_some("sandbox");
     let damaged = entry.damage.is_some().then_some("damaged");
+    let transaction = entry.transaction.map(|state| match entry.transaction_since_ms {
+        Some(since) => format!("transaction {}, {}", state.as_str(), age(since)),
+        None => format!("transaction {}", state.as_str()),
+    });
     let mut status = entry.status.as_str().to_owned();
-    for remark in [exit.as_deref(), sandbox, damaged].into_iter().flatten() {
+    for remark in [exit.as_deref(), transaction.as_deref(), sandbox, damaged].into_iter().flatten()
+    {
         status += &format!(" ({remark})");
     }
     [

@@ -3,7 +3,7 @@
 use crate::client::Client;
 use crate::error::Result;
 use crate::kernel::history::{self, Cell};
-use crate::programs::program_name;
+use crate::programs::{passwords, program_name};
 use crate::protocol::Status;
 use crate::store::events::{self, LogEntry, Logged};
 use crate::store::markup::Show;
@@ -46,7 +46,8 @@ pub struct Speaker {
 
 impl Recording {
     pub async fn take(client: &Client, run: Run) -> Result<Self> {
-        let meta = run.meta()?;
+        let mut meta = run.meta()?;
+        meta.command = passwords::masked(&meta.command);
         if run.is_held() {
             // This brings its files up to date. A holder that is stuck leaves them as they are.
             let _ = client.describe(&run).await;

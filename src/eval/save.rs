@@ -10,6 +10,7 @@ use super::workflow::FORMAT;
 use crate::client::Client;
 use crate::error::Result;
 use crate::kernel::history::Cell;
+use crate::programs::passwords;
 use crate::protocol::{Exit, Status};
 use crate::refuse;
 use crate::store::events::Logged;
@@ -101,6 +102,9 @@ impl WorkflowWriter<'_> {
         match &exchange.act.event {
             Logged::Start => {
                 self.step("exec", meta.command.as_str());
+                if passwords::has_mask(&meta.command) {
+                    self.line("# Its password was masked. Put a variable in place of ***.");
+                }
                 self.line("# It runs in a fresh folder. Add its inputs under [files], or go back:");
                 let cwd = meta.cwd.to_string_lossy().into_owned();
                 self.line(&format!("# arguments.cwd = {}", serde_json::Value::from(cwd)));

@@ -128,7 +128,7 @@ fn start_run(
         format: FORMAT,
         protocol: VERSION,
         id: launch.id.clone(),
-        command: launch.command.clone(),
+        command: programs.masked(&launch.command),
         cwd: launch.cwd.clone(),
         pid,
         holder_pid: std::process::id() as i32,

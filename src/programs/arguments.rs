@@ -115,7 +115,10 @@ mod tests {
         "PS1='$ ' A=\"it's\" bash",
         "PS1='$ ' A=\"it's\" bash --rcfile /shims/bashrc"
     )]
-    #[case::leading("mysql --no-defaults db", "mysql --no-defaults --skip-pager db")]
+    #[case::leading(
+        "mysql --no-defaults db",
+        "mysql --no-defaults --skip-pager --skip-auto-rehash db"
+    )]
     #[case::at_its_prompt("node", "node --require /shims/node.cjs")]
     #[case::for_a_script("node app.js", "node app.js")]
     #[case::bare("zsh -f", "env REPLHOLD_BARE=1 zsh")]

@@ -7,6 +7,7 @@ mod arguments;
 pub mod blocks;
 pub mod command_line;
 pub mod launch;
+pub mod passwords;
 mod profile;
 pub mod transactions;
 
@@ -36,7 +37,6 @@ pub struct Programs {
 }
 
 impl Programs {
-    #[cfg(test)]
     pub fn built_in() -> Self {
         Self::with(Vec::new())
     }

@@ -66,6 +66,8 @@ pub struct Profile {
     pub options_with_values: Vec<String>,
     /// The letters of the options with which it runs code in place of a script or its prompt.
     pub code_options: String,
+    /// Options whose next word is a password or, after a `*`, to which one is joined.
+    pub password_options: Vec<String>,
 }
 
 /// Where its prompt is enough to tell that it is this program.

@@ -25,6 +25,9 @@ pub struct Report {
     pub failed: bool,
     /// Absent where we cannot know.
     pub transaction: Option<Transaction>,
+    /// When the transaction began, in Unix milliseconds, if it is open or failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transaction_since_ms: Option<u64>,
     /// The body is the current screen.
     pub screen: bool,
     /// What stands out as selected, on the screen or in a menu below the output.

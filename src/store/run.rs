@@ -22,6 +22,7 @@ pub struct Meta {
     #[serde(default)]
     pub protocol: u32,
     pub id: Name,
+    /// With its passwords masked, unless an earlier release stored it.
     pub command: String,
     pub cwd: PathBuf,
     pub pid: i32,

@@ -5,6 +5,7 @@ use super::text::shorten;
 use crate::advise;
 use crate::client::{Client, SessionClaim, Ticket};
 use crate::error::Result;
+use crate::programs::passwords;
 use crate::protocol::Name;
 use crate::store::Run;
 use crate::wording::Wording;
@@ -64,7 +65,7 @@ pub fn live_sessions(client: &Client) -> Wording {
     let mut live = client.workspace.sessions();
     live.retain(|(_, run)| run.is_live());
     let describe = |(id, run): &(Name, Run)| match run.meta() {
-        Ok(meta) => format!("{id} ({})", shorten(&meta.command, 30)),
+        Ok(meta) => format!("{id} ({})", shorten(&passwords::masked(&meta.command), 30)),
         Err(_) => format!("{id} (?)"),
     };
     let named = live.iter().take(NAMED_IN_ERRORS).map(describe).collect::<Vec<_>>().join(", ");

@@ -2,6 +2,7 @@
 
 use crate::client::{Client, Ticket};
 use crate::error::Result;
+use crate::programs::passwords;
 use crate::protocol::{Launch, Name, Terms};
 use crate::refuse;
 use crate::tools::call::ShellExec;
@@ -38,7 +39,7 @@ pub async fn exec(client: &Client, ticket: &Ticket, call: ShellExec) -> Result<O
         id_is_made_up: call.session_id.is_none(),
         id: match call.session_id {
             Some(id) => id,
-            None => id_for(&command)?,
+            None => id_for(&passwords::masked(&command))?,
         },
         cwd: paths::starting_folder(client, call.cwd.as_deref())?,
         env: call.env,

@@ -4,7 +4,8 @@ use futures_util::{StreamExt, stream};
 
 use crate::client::Client;
 use crate::error::{Error, Result};
-use crate::protocol::{Budget, Summary};
+use crate::programs::passwords;
+use crate::protocol::{Budget, Summary, Transaction};
 use crate::store::{Meta, Run};
 use crate::tools::fields::Fields;
 use crate::tools::outcome::Outcome;
@@ -32,10 +33,27 @@ impl SessionRow {
         Some(format!("session \"{}\" is live and can be closed, but is damaged. {error}", self.id))
     }
 
+    /// Its transaction, where there is something to say of one.
+    pub fn transaction(&self) -> Option<Transaction> {
+        self.summary.report.transaction.filter(|state| *state != Transaction::None)
+    }
+
+    fn with_transaction(&self, fields: Fields) -> Fields {
+        fields
+            .maybe("transaction", self.transaction().map(Transaction::as_str))
+            .maybe("transaction_age", self.summary.report.transaction_since_ms.map(age))
+    }
+
+    fn brief(&self) -> String {
+        let transaction = self.with_transaction(Fields::default());
+        let line = format!("{} {} {transaction}", self.id, self.summary.report.status.as_str());
+        line.trim_end().to_owned()
+    }
+
     fn fields(&self) -> Fields {
         let meta = self.meta.as_ref().ok();
         let last_line = shorten(&self.summary.last_line, 80);
-        Fields::of_status(&self.id, &self.summary.report)
+        self.with_transaction(Fields::of_status(&self.id, &self.summary.report))
             .maybe("parent", self.parent.as_deref())
             .maybe("pid", meta.map(|meta| meta.pid))
             .maybe("age", meta.map(|meta| age(meta.started_ms)))
@@ -65,14 +83,17 @@ pub async fn rows(client: &Client, all: bool) -> Result<Vec<SessionRow>> {
     // The files are read first, since asking the holders may take every descriptor that is left.
     let mut listed = Vec::new();
     for run in live.into_iter().chain(ended) {
-        let meta = run.meta();
+        let meta =
+            run.meta().map(|meta| Meta { command: passwords::masked(&meta.command), ..meta });
         if meta.is_ok() || run.is_live() {
             listed.push((run, meta));
         }
     }
     let unreachable = |error: Error| Summary { last_line: error.to_string(), ..Summary::default() };
     let row = |(run, meta): (Run, Result<Meta>)| async move {
-        let summary = client.describe(&run).await.unwrap_or_else(unreachable);
+        let mut summary = client.describe(&run).await.unwrap_or_else(unreachable);
+        // In a shell it may be the command that is running.
+        summary.last_line = passwords::masked(&summary.last_line);
         SessionRow { id: run.id().to_owned(), meta, summary, parent: None, depth: 0 }
     };
     Ok(for_each(listed, row).await)
@@ -82,8 +103,7 @@ pub fn outcome(rows: &[SessionRow]) -> Outcome {
     let fields = Fields::default().with("sessions", rows.len());
     let mut outcome = Outcome::listing(fields, rows.iter().map(SessionRow::fields).collect());
     if outcome.output.head.len() > Budget::default().max_chars {
-        let brief = |row: &SessionRow| format!("{} {}", row.id, row.summary.report.status.as_str());
-        outcome.output.head = rows.iter().map(brief).collect::<Vec<_>>().join("\n");
+        outcome.output.head = rows.iter().map(SessionRow::brief).collect::<Vec<_>>().join("\n");
         outcome.note("too many for details; `replhold ls` shows them".to_owned());
     }
     for damage in rows.iter().filter_map(SessionRow::damage) {
