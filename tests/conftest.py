@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("host")
+pytest.register_assert_rewrite("host", "engines")
 
+import engines  # noqa: E402
 from host import Place  # noqa: E402
 
 
@@ -40,3 +41,14 @@ def any_host(place, probe):
 def fish_has_run(place):
     """In a home folder where it has not, fish first reads every manual page in the background."""
     (place.home / ".local/share/fish/generated_completions").mkdir(parents=True)
+
+
+@pytest.fixture(scope="session")
+def database_servers():
+    with engines.Servers() as running:
+        yield running
+
+
+@pytest.fixture(params=engines.ALL)
+def db(request, place, host, database_servers):
+    return engines.Database(request.param, place, host, database_servers)

@@ -2,3 +2,4 @@
 need lldb:lldb mariadb:mariadb-client mariadbd:mariadb-server redis-cli:redis-tools \
   redis-server:redis-server
 make_env duckdb-cli 3.13
+from_conda conda-mysql mysql

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Database;
 use super::address::{Address, Mysql, Postgres};
+use super::file::IN_MEMORY;
 use super::url::{Url, decode};
 use crate::error::Result;
 use crate::refuse;
@@ -112,10 +113,10 @@ impl Database {
 
     fn on_file(&self, program: &str, path: Option<&Path>) -> Result<Invocation> {
         let mut client = Invocation { program: installed(&[program])?, ..Invocation::default() };
-        if let Some(path) = path {
-            client.arguments.extend(self.read_only.then(|| "-readonly".to_owned()));
-            client.arguments.push(path.to_string_lossy().into_owned());
+        if self.read_only && path.is_some() {
+            client.arguments.push("-readonly".to_owned());
         }
+        client.arguments.push(path.unwrap_or(IN_MEMORY.as_ref()).to_string_lossy().into_owned());
         client.unkept.extend(self.statement_timeout.map(|_| "statement_timeout"));
         client.unkept.extend(self.transaction_timeout.map(|_| "transaction_timeout"));
         Ok(client)

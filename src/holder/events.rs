@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::kernel::Task;
+use crate::kernel::{Task, TransactionNews};
 use crate::programs::blocks::Situation;
 use crate::protocol::{Budget, KernelOp, KernelReport, Moment, Notice, PromptType, Report};
 use crate::store::events::Logged;
@@ -49,6 +49,7 @@ pub enum Event {
         answer: KernelAnswer,
         end: Position,
     },
+    KernelTransaction(TransactionNews),
     KernelGone,
     /// Follows [`Effect::Pause`].
     Paused,

@@ -7,7 +7,7 @@ use super::console::Console;
 use super::events::{Event, Extent, KernelAnswer};
 use super::wire::Wire;
 use crate::kernel::history::{self, CellEnd, History};
-use crate::kernel::{Envelope, HistoryChange, KernelCommand, Message, Said, Task};
+use crate::kernel::{Envelope, Heard, HistoryChange, KernelCommand, Message, News, Said, Task};
 use crate::limits;
 use crate::protocol::{Image, KernelLaunch, KernelReport};
 use crate::store::Run;
@@ -146,17 +146,21 @@ impl KernelLink {
         let lines = std::mem::replace(&mut channel.received, rest);
         let mut events = Vec::new();
         for line in lines.split(|&byte| byte == b'\n') {
-            // Anything else was written by a cell that went through every descriptor.
-            let Ok(Envelope::<Said> { id, content }) = serde_json::from_slice(line) else {
-                continue;
-            };
-            if let Message::Snapshots { pids } = content.message {
-                console.foreground().tree().set_snapshots(pids);
-            } else if id == self.awaited {
-                // The kernel flushed its output before it spoke.
-                console.drain();
-                let answer = self.conclude(content, console);
-                events.push(Event::KernelAnswered { answer, end: console.transcript().end() });
+            match serde_json::from_slice(line) {
+                Ok(Heard::News(News::Snapshots { pids })) => {
+                    console.foreground().tree().set_snapshots(pids);
+                }
+                Ok(Heard::News(News::Transaction(news))) => {
+                    events.push(Event::KernelTransaction(news));
+                }
+                Ok(Heard::Answer(Envelope { id, content })) if id == self.awaited => {
+                    // The kernel flushed its output before it spoke.
+                    console.drain();
+                    let answer = self.conclude(content, console);
+                    events.push(Event::KernelAnswered { answer, end: console.transcript().end() });
+                }
+                // Anything else was written by a cell that went through every descriptor.
+                Ok(Heard::Answer(_)) | Err(_) => {}
             }
         }
         events
@@ -175,7 +179,6 @@ impl KernelLink {
                     ..nothing
                 })
             }
-            Message::Snapshots { .. } => Ok(nothing),
             Message::CellEnded {
                 error,
                 images,

@@ -18,6 +18,8 @@ enum Content {
     Note(Notice),
     /// The program answered input with an error.
     Failure,
+    /// A kernel has ended a transaction without a commit.
+    Rollback,
     NewFolder(String),
     Result {
         report: KernelReport,
@@ -59,6 +61,7 @@ pub struct Loan {
     pub spans: Vec<Span>,
     pub notes: Vec<Notice>,
     pub failed: bool,
+    pub rolled_back: bool,
     pub cwd: Option<String>,
     pub results: KernelReport,
 }
@@ -122,6 +125,11 @@ impl Outbox {
         }
     }
 
+    pub fn add_rollback(&mut self) {
+        self.parcels.retain(|parcel| !matches!(parcel.content, Content::Rollback));
+        self.add(Content::Rollback, None);
+    }
+
     pub fn add_folder(&mut self, folder: String, owner: Option<Sender>) {
         self.parcels.retain(|parcel| !matches!(parcel.content, Content::NewFolder(_)));
         self.add(Content::NewFolder(folder), owner);
@@ -155,6 +163,7 @@ impl Outbox {
                 }
                 Content::Note(note) => loan.notes.push(note.clone()),
                 Content::Failure => loan.failed = true,
+                Content::Rollback => loan.rolled_back = true,
                 Content::NewFolder(folder) => loan.cwd = Some(folder.clone()),
                 Content::Result { report, .. } => loan.merge(report.clone()),
             }
@@ -194,7 +203,9 @@ impl Parcel {
         let is_new = match self.content {
             Content::Output((from, _)) => from >= claim.since,
             Content::Result { at, .. } => at > claim.began,
-            Content::Note(_) | Content::Failure | Content::NewFolder(_) => false,
+            Content::Note(_) | Content::Failure | Content::Rollback | Content::NewFolder(_) => {
+                false
+            }
         };
         let is_left = self.owner.as_ref().is_some_and(|owner| claim.leaves_to.contains(owner));
         is_new || (self.lent_to.is_empty() && !is_left)

@@ -104,7 +104,26 @@ pub enum KernelCommand<'a> {
     },
 }
 
-/// From the kernel: a message, and what any may come with.
+/// A line from the kernel.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Heard {
+    News(News),
+    Answer(Envelope<Said>),
+}
+
+/// What a kernel sends unasked, whenever it changes.
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum News {
+    /// The processes that hold earlier states.
+    Snapshots {
+        pids: Vec<Pid>,
+    },
+    Transaction(TransactionNews),
+}
+
+/// An answer: a message, and what any may come with.
 #[derive(Deserialize)]
 pub struct Said {
     #[serde(flatten)]
@@ -120,10 +139,6 @@ pub struct Said {
 pub enum Message {
     /// Sent once, unasked, with the id 0.
     Ready(Interpreter),
-    /// Sent unasked whenever they change: the processes that hold earlier states.
-    Snapshots {
-        pids: Vec<Pid>,
-    },
     CellEnded {
         /// The class of the exception that ended it.
         error: Option<String>,
@@ -154,6 +169,18 @@ pub enum Message {
     Refused {
         reason: String,
     },
+}
+
+/// Of all the connections of `replhold.db` together.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct TransactionNews {
+    /// When the oldest open one began, in Unix milliseconds.
+    pub since_ms: Option<u64>,
+    /// A commit is on its way, and may take effect even if the kernel dies.
+    pub is_committing: bool,
+    /// One has just ended without a commit.
+    pub was_rolled_back: bool,
+    pub note: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -47,6 +47,11 @@ impl Fields {
         }
     }
 
+    /// For a reply of a kernel that does not come from the kernel itself.
+    pub fn of_kernel(id: &str, report: &Report) -> Self {
+        Self::of_status(id, report).maybe("transaction", report.transaction.map(|it| it.as_str()))
+    }
+
     pub fn add(&mut self, key: &'static str, value: impl Into<Value>) {
         self.0.push(Field { key, value: value.into(), is_always_quoted: false });
     }

@@ -119,6 +119,9 @@ impl Database {
 
     /// Adds the transaction to a report on the output after `from`, and gives any note on it.
     pub fn describe(&self, report: &mut Report, from: Position) -> Option<Notice> {
+        if self.client.is_none() && self.loss.is_none() {
+            return None;
+        }
         let at_prompt = |client: &&DatabaseClient| {
             client.is_at_prompt && matches!(report.status, Status::AwaitingInput | Status::Paused)
         };

@@ -51,7 +51,9 @@ impl Machine {
                     if shows_prompt && self.phase.is_at_question() {
                         self.note_shown(&call.origin.sender, None);
                     }
-                    self.effects.push(Effect::Summarize(client, self.phase.state().into()));
+                    let mut state = self.phase.state();
+                    self.held_writes.describe(&mut state, false);
+                    self.effects.push(Effect::Summarize(client, state.into()));
                 }
                 Goal::EndOfTurn
                 | Goal::KernelAnswer
@@ -108,6 +110,7 @@ impl Machine {
         let running_cell = self.kernel.as_ref().and_then(KernelDriver::running_cell);
         let mut loan = self.outbox.lend(&claim, running_cell);
         (state.failed, state.cwd) = (loan.failed, loan.cwd);
+        self.held_writes.describe(&mut state, loan.rolled_back);
         state.kernel = self.kernel.is_some().then_some(loan.results);
         if matches!((&call.goal, &self.phase), (Goal::Interrupted, Phase::Busy)) {
             loan.notes.push(Notice::InterruptIgnored);

@@ -16,6 +16,7 @@
 
 mod answers;
 mod calls;
+mod held_writes;
 mod news;
 mod pending;
 mod phase;
@@ -38,6 +39,7 @@ use crate::store::events::Logged;
 use crate::store::transcript::Position;
 use crate::terminal::typing::After;
 use calls::Calls;
+use held_writes::HeldWrites;
 use news::News;
 use pending::{Goal, PendingCall};
 pub use phase::Phase;
@@ -62,6 +64,7 @@ pub struct Machine {
     kernel: Option<KernelDriver>,
     /// Who made the kernel's latest request, for the event log.
     kernel_caller: String,
+    held_writes: HeldWrites,
     outbox: Outbox,
     news: News,
     connected: BTreeMap<ClientId, Sender>,
@@ -80,6 +83,7 @@ impl Machine {
             terminal: TerminalDriver::default(),
             kernel,
             kernel_caller: String::new(),
+            held_writes: HeldWrites::default(),
             outbox: Outbox::default(),
             news: News::new(cwd),
             connected: BTreeMap::new(),
@@ -192,6 +196,7 @@ impl Machine {
             },
             Event::Recorded { end, is_full_screen } => self.on_recorded(end, is_full_screen),
             Event::KernelAnswered { answer, end } => self.on_kernel_answered(answer, end),
+            Event::KernelTransaction(news) => self.held_writes.hear(news, &mut self.outbox),
             Event::KernelGone => {
                 if let Some(kernel) = &mut self.kernel {
                     kernel.lose_channel();
@@ -205,6 +210,7 @@ impl Machine {
             Event::Ended { ending, survivors } => {
                 self.phase = Phase::Ended(ending);
                 self.abort_turn(Because::ProgramEnded);
+                self.held_writes.end(&mut self.outbox);
                 for note in survivors {
                     self.outbox.add_note(note, None);
                 }

@@ -19,7 +19,7 @@ const QUOTED_CHARS: usize = 300;
 
 pub async fn fields(client: &Client, run: &Run, cells: &[Cell]) -> Result<Fields> {
     let report = client.describe(run).await?.report;
-    Ok(Fields::of_status(run.id(), &report).with("cells", cells.len()))
+    Ok(Fields::of_kernel(run.id(), &report).with("cells", cells.len()))
 }
 
 pub fn confirmation(to: Audience) -> &'static str {

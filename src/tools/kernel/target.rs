@@ -8,7 +8,7 @@ use super::placement::Placement;
 use crate::advise;
 use crate::client::{Answer, Client, Ticket};
 use crate::error::Result;
-use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Status, Terms};
+use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Report, Status, Terms};
 use crate::store::Run;
 use crate::tools::outcome::{Body, Trim};
 use crate::tools::sessions;
@@ -116,10 +116,16 @@ impl Target<'_> {
     pub async fn restart(&self, budget: Budget) -> Result<Answer> {
         let previous = self.latest()?;
         let placement = self.placement_for_restart(previous.as_ref()).await?;
+        let mut closed = Report::default();
         if let Some(run) = previous.filter(Run::is_live) {
-            self.client.call(run, Op::Close, budget).await?.receipt.confirm();
+            let Answer { report, receipt, .. } = self.client.call(run, Op::Close, budget).await?;
+            receipt.confirm();
+            closed = report;
         }
-        self.start(self.launch(self.id.clone(), placement, None)).await
+        let mut answer = self.start(self.launch(self.id.clone(), placement, None)).await?;
+        answer.report.transaction = closed.transaction;
+        answer.report.notes.splice(..0, closed.notes);
+        Ok(answer)
     }
 
     pub async fn start_another(&self, id: Name, placement: Placement) -> Result<Run> {

@@ -36,7 +36,7 @@ pub async fn describe(
     let Some(report) = busy().await else { return Err(refusal) };
     match snapshot::variables(&run, variable.as_deref(), budget.max_chars).await {
         Some(listing) => {
-            let mut outcome = Outcome::new(Fields::of_status(run.id(), &report), listing.text);
+            let mut outcome = Outcome::new(Fields::of_kernel(run.id(), &report), listing.text);
             outcome.note(format!("a cell is running, so this is as of cell {}", listing.cell));
             Ok(outcome)
         }

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._kernel import notes, transactions
-from . import engines
 from .connector import Connector
 from .engines.base import Engine, State
 from .errors import DatabaseError
@@ -141,7 +140,7 @@ class Link:
     def _expire(self, held: Held) -> None:
         timeout = duration(self.connector.rules.transaction_seconds)
         engine = self.connector.engine
-        if engine and self.connector.target is None and engines.is_idle(engine):
+        if engine and self.connector.target is None and engine.state() is State.IDLE:
             return self.let_go(False)
         if held.is_abandoned:
             return self.lose("nothing refers to that connection any more", is_news=True)

@@ -6,7 +6,8 @@ import fnmatch
 import itertools
 import os
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Container
 
 from .catalogs import Column, Key, Table
 from .errors import DatabaseError
@@ -17,6 +18,7 @@ _TYPED_OVERVIEW = 2900
 _LONGEST = 8000
 _DETAILED_TABLES = 3
 _REMARK_CHARS = 100
+_ADVICE = "; db.schema(pattern) gives "
 _SHORT_TYPES = {
     "boolean": "bool",
     "character": "char",
@@ -75,19 +77,20 @@ def _matching(tables: list[Table], pattern: object) -> tuple[list[Table], str]:
 
 
 def _fitting(heading: str, tables: list[Table], is_asked_for: bool) -> list[str]:
-    def with_each(line: Callable[[Table], str], left_out: str = "") -> list[str]:
-        advice = f"; db.schema(pattern) gives {left_out}" if left_out else ""
-        return [heading + advice, *map(line, tables)]
-
     if is_asked_for and len(tables) <= _DETAILED_TABLES:
-        return with_each(_in_detail)
-    typed = with_each(lambda table: _in_a_line(table, has_types=True))
-    if _length(typed) <= (_LONGEST if is_asked_for else _TYPED_OVERVIEW):
-        return typed
-    untyped = with_each(lambda table: _in_a_line(table, has_types=False), "types")
-    if _length(untyped) <= _LONGEST:
-        return untyped
-    heading, *names = with_each(_name_and_size, "columns")
+        return [heading, *map(_in_detail, tables)]
+    room = _LONGEST if is_asked_for else _TYPED_OVERVIEW
+    types = Counter(_short_type(column.type) for table in tables for column in table.columns)
+    commonest = max(types, key=lambda name: len(name) * types[name], default="")
+    for unsaid, remark, most in [
+        ((), "", room),
+        ([commonest], f"; unmarked columns are {commonest}", room if "" not in types else 0),
+        (types, _ADVICE + "types", _LONGEST),
+    ]:
+        lines = [heading + remark, *(_in_a_line(table, unsaid) for table in tables)]
+        if _length(lines) <= most:
+            return lines
+    heading, names = heading + _ADVICE + "columns", map(_name_and_size, tables)
     for listing in (" ".join(names), _folded(tables)):
         if len(listing) <= _LONGEST:
             return [heading, listing]
@@ -117,14 +120,15 @@ def _folded(tables: list[Table]) -> str:
     return " ".join(listed)
 
 
-def _in_a_line(table: Table, has_types: bool) -> str:
+def _in_a_line(table: Table, unsaid_types: Container[str]) -> str:
     keys = [key for key in table.keys if key.kind in ("pk", "fk")]
     parts = []
     for column in table.columns:
         own = [key for key in keys if key.columns == [column.name]]
         # A foreign key has the type of the column that it refers to.
-        is_typed = has_types and not any(key.kind == "fk" for key in own)
-        words = [column.name, _short_type(column.type) if is_typed else "", *map(_mark, own)]
+        is_foreign = any(key.kind == "fk" for key in own)
+        kind = _short_type(column.type)
+        words = [column.name, "" if is_foreign or kind in unsaid_types else kind, *map(_mark, own)]
         parts.append(" ".join(filter(None, words)))
     parts += [_whole_key(key) for key in keys if len(key.columns) > 1]
     return f"{_name_and_size(table)}: {', '.join(parts)}"

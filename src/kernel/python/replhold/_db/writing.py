@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
 from .._kernel import notes, transactions
 from . import placeholders
 from .engines.base import Change, NeedsNoTransaction, State
@@ -99,7 +97,8 @@ def _require_leave(link: Link, cause: str, expect: int | None, commit: bool) -> 
 
 def _at_once(link: Link, turn: Turn, statement: Statement, bound: Bound) -> Change:
     try:
-        change = turn.guard.run(functools.partial(turn.engine.change_at_once, statement, bound))
+        with transactions.committing(link):
+            change = turn.guard.run(lambda: turn.engine.change_at_once(statement, bound))
     except Exception:
         if turn.guard.is_interrupted or turn.engine.state() is State.GONE:
             notes.add("that statement was cut off outside a transaction; check what it did")
@@ -130,14 +129,15 @@ def commit(link: Link) -> Written | None:
 
 
 def _commit(link: Link, turn: Turn) -> None:
-    try:
-        turn.guard.run(turn.engine.commit)
-    except BaseException:
-        if turn.engine.state() is State.GONE:
-            link.let_go(was_rolled_back=False)
-            notes.add("the connection dropped during the commit; check whether it took effect")
-        raise
-    link.let_go(was_rolled_back=False)
+    with transactions.committing(link):
+        try:
+            turn.guard.run(turn.engine.commit)
+        except BaseException:
+            if turn.engine.state() is State.GONE:
+                link.let_go(was_rolled_back=False)
+                notes.add("the connection dropped during the commit; check whether it took effect")
+            raise
+        link.let_go(was_rolled_back=False)
     _tell_if_too_late(turn)
 
 

@@ -94,7 +94,7 @@ def _tell_of_snapshots(holder: channel.Channel) -> None:
     pids = steps.snapshot_pids()
     if pids != _snapshots_told:
         _snapshots_told[:] = pids
-        holder.send({"id": 0, "kind": "snapshots", "pids": pids})
+        holder.send({"kind": "snapshots", "pids": pids})
 
 
 _BaseException = BaseException  # The cells' builtins are in force where this is looked up.

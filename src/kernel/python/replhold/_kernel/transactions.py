@@ -7,16 +7,21 @@ from __future__ import annotations
 
 import os
 import threading
+from contextlib import contextmanager
+from time import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from .channel import Channel
 
 _holder: Channel | None = None
 _kernel_pid = 0
 _lock = threading.Lock()
-# What each connection holds, in words.
-_open: dict[object, str] = {}
+# For each connection that holds writes: since when, and what they are.
+_open: dict[object, tuple[int, str]] = {}
+_committing: set[object] = set()
 # The connections that have lost a transaction since the last cell ended.
 _unheard: set[object] = set()
 
@@ -26,11 +31,12 @@ def install(holder: Channel) -> None:
     _holder, _kernel_pid = holder, os.getpid()
 
 
-def note_open(connection: object, what: str) -> None:
-    is_new = connection not in _open
-    _open[connection] = what
-    if is_new:
-        _tell(was_rolled_back=False, note=None)
+def note_open(connection: object, writes: str) -> None:
+    if connection in _open:
+        _open[connection] = (_open[connection][0], writes)
+    else:
+        _open[connection] = (int(time() * 1000), writes)
+        _tell()
 
 
 def note_end(connection: object, was_rolled_back: bool, note: str | None = None) -> None:
@@ -39,6 +45,17 @@ def note_end(connection: object, was_rolled_back: bool, note: str | None = None)
     _tell(was_rolled_back, note)
     if note:
         _unheard.add(connection)
+
+
+@contextmanager
+def committing(connection: object) -> Iterator[None]:
+    _committing.add(connection)
+    try:
+        _tell()
+        yield
+    finally:
+        _committing.discard(connection)
+        _tell()
 
 
 def take_unheard(connection: object) -> bool:
@@ -53,11 +70,17 @@ def end_cell() -> None:
 
 
 def held() -> list[str]:
-    return list(_open.values())
+    return [writes for _, writes in list(_open.values())]
 
 
-def _tell(was_rolled_back: bool, note: str | None) -> None:
-    if _holder is not None and os.getpid() == _kernel_pid:
-        with _lock:
-            message = {"is_open": bool(_open), "was_rolled_back": was_rolled_back, "note": note}
-            _holder.send({"id": 0, "kind": "transaction", **message})
+def _tell(was_rolled_back: bool = False, note: str | None = None) -> None:
+    if _holder is None or os.getpid() != _kernel_pid:
+        return
+    with _lock:
+        news = {
+            "since_ms": min((since for since, _ in list(_open.values())), default=None),
+            "is_committing": bool(_committing),
+            "was_rolled_back": was_rolled_back,
+            "note": note,
+        }
+        _holder.send({"kind": "transaction", **news})

@@ -6,13 +6,13 @@ from typing import Any
 
 from ..address import Address
 from ..errors import DatabaseError
-from .base import Engine, State, describe
+from .base import Engine, describe
 from .duckdb import Duckdb
 from .mysql import Mysql
 from .postgres import Postgres
 from .sqlite import Sqlite
 
-__all__ = ["borrow", "connect", "describe", "is_idle"]
+__all__ = ["borrow", "connect", "describe"]
 
 _BY_NAME: dict[str, type[Engine]] = {
     "postgres": Postgres,
@@ -40,7 +40,3 @@ def borrow(connection: Any) -> Engine:
         f"replhold.db cannot keep a {given} from writing. Give a name, a URL, a file, or a "
         "connection of psycopg 3, PyMySQL, sqlite3 or duckdb."
     )
-
-
-def is_idle(engine: Engine) -> bool:
-    return engine.state() is State.IDLE
