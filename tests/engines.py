@@ -14,7 +14,7 @@ SERVERS = ["postgres", "mariadb", "mysql"]
 ALL = FILES + SERVERS
 # Each takes minutes, unless it is cancelled.
 ENDLESS = {
-    "sqlite": "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n",
+    "sqlite": "with n(i) as (select 1 union all select i + 1 from n) select max(i) from n",
     "duckdb": "select max(hash(i)) from range(1000000000000) n(i)",
     "postgres": "select pg_sleep(600)",
     "mariadb": "select sleep(600)",

@@ -98,7 +98,8 @@ def test_a_routine_is_one_statement(db):
     routine = {
         "sqlite": "create trigger r after insert on t begin select case 1 when 1 then 2 end; end",
         "postgres": "create procedure r() begin atomic select case 1 when 1 then 2 end; end",
-        "mariadb": "create procedure r() begin if 1 then case when 1 then do 1; end case; end if; end",
+        "mariadb": "create procedure r() begin if 1 then "
+        "case when 1 then do 1; end case; end if; end",
     }[db.engine]
     db.fails(f"db.write({routine + '; delete from t'!r}, commit=True)", "one statement")
     db.run(f"db.write({routine + ';'!r}, commit=True)").expect("Done, committed")
@@ -174,7 +175,8 @@ def test_commit_that_is_refused_says_what_is_left(db):
 @on("postgres")
 def test_commit_that_is_cut_off_is_not_called_a_rollback(db):
     db.ask(
-        "create function f() returns trigger language plpgsql as 'begin perform pg_sleep(600); end';"
+        "create function f() returns trigger language plpgsql"
+        " as 'begin perform pg_sleep(600); end';"
         "create constraint trigger slow after insert on t initially deferred"
         " for each row execute function f()"
     )
@@ -270,7 +272,7 @@ def test_threads_take_turns_and_a_fork_leaves_the_transaction_alone(db):
 
 @on(*FILES)
 def test_a_file_that_was_replaced_is_opened_again(db, place):
-    db.run("fresh = replhold.db(%r)" % db.url.replace("data.db", "new.db"))
+    db.run(f"fresh = replhold.db('{db.engine}:///new.db')")
     db.run("fresh.write('create table t as select 42 as n', commit=True)\nfresh.close()")
     db.run("db.close()\ndb.sql('select 1')")
     (place.work / "new.db").replace(db.path)
@@ -288,7 +290,8 @@ def test_a_cells_own_connection_is_used_and_left_as_it_was(db):
     else:
         socket, user = db.place.partition("=")[2], "root" if db.engine == "mysql" else None
         options = f"unix_socket={socket!r}, user={user!r}, database={db.name!r}"
-        connect = f"import pymysql\nown = pymysql.connect({options}, cursorclass=pymysql.cursors.DictCursor)"
+        options += ", cursorclass=pymysql.cursors.DictCursor"
+        connect = f"import pymysql\nown = pymysql.connect({options})"
     execute = "own.execute" if db.engine in FILES else "own.cursor().execute"
     db.run(f"{connect}\ndb = replhold.db(own, transaction_timeout=0.5)")
     db.run("db.sql('select n from t where n = 1').rows").expect("[(1,)]")

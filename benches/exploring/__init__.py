@@ -1,0 +1,1 @@
+"""`replhold.db` beside the native clients, the bare drivers and DBHub."""
