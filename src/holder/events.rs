@@ -60,7 +60,7 @@ pub enum Event {
     Orphaned,
     Ended {
         ending: Ending,
-        survivors: Vec<Notice>,
+        notes: Vec<Notice>,
     },
     /// Time has passed, and no look was due.
     Tick,
@@ -165,6 +165,8 @@ pub struct Aftermath {
     pub cwd: Option<String>,
     /// `None` where an error would not show.
     pub failed: Option<bool>,
+    /// The user has told the program to go no further after an error.
+    pub stops_at_error: bool,
 }
 
 impl Aftermath {

@@ -9,6 +9,7 @@
 //!                               └────── what a look found ─────┘
 //! ```
 
+mod cancelling;
 mod closing;
 mod connections;
 mod console;

@@ -10,6 +10,9 @@ use crate::store::transcript::Reader;
 pub fn summary(mut report: Report, console: &mut Console, run: &Run) -> Summary {
     console.save();
     let note = console.describe_transaction(&mut report, console.transcript().end());
+    if let Some((state, since_ms)) = console.held_transaction() {
+        (report.transaction, report.transaction_since_ms) = (Some(state), Some(since_ms));
+    }
     report.notes.extend(note.map(|note| Remark::new(note, run.id())));
     let tree = console.foreground().tree();
     tree.refresh();

@@ -257,7 +257,7 @@ impl Session {
 
     fn advance_closing(&mut self) {
         let Some(closing) = &mut self.closing else { return };
-        let Some(survivors) = closing.advance(&mut self.console) else { return };
+        let Some(notes) = closing.advance(&mut self.console) else { return };
         let reason = closing.reason;
         if closing.was_alive
             && reason == Reason::Closed
@@ -267,14 +267,14 @@ impl Session {
         }
         self.reap();
         self.closing = None;
-        self.end(reason, survivors);
+        self.end(reason, notes);
     }
 
-    fn end(&mut self, reason: Reason, survivors: Vec<Notice>) {
+    fn end(&mut self, reason: Reason, notes: Vec<Notice>) {
         self.console.finish();
         let ending = Ending { exit: self.exit.clone(), reason, at_ms: now_ms() };
         self.journal.save_ending(ending.clone());
-        self.feed(Event::Ended { ending, survivors });
+        self.feed(Event::Ended { ending, notes });
     }
 
     /// Whether nothing is left for a holder to hold.

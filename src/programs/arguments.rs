@@ -61,6 +61,14 @@ impl Programs {
     }
 }
 
+/// Whether `word` is `option` or, if it `may_be_grouped`, a group of letters that has its own.
+fn is_given(option: &str, word: &str, may_be_grouped: bool) -> bool {
+    let letters = word.strip_prefix('-').filter(|it| it.chars().all(|c| c.is_ascii_alphabetic()));
+    let is_in_group =
+        |letter: &str| letter.len() == 1 && letters.is_some_and(|it| it.contains(letter));
+    word == option || (may_be_grouped && option.strip_prefix('-').is_some_and(is_in_group))
+}
+
 /// `words` are a program and all that follows it, up to the next command if that can be told.
 fn command(profile: &Profile, words: &[&str], placeholders: &Placeholders) -> Vec<String> {
     let mut words: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
@@ -80,7 +88,7 @@ fn command(profile: &Profile, words: &[&str], placeholders: &Placeholders) -> Ve
         && let Some(at) = words
             .iter()
             .take_while(|word| is_plain(word))
-            .position(|word| bare.options.contains(word))
+            .position(|word| bare.options.iter().any(|it| is_given(it, word, !bare.is_replaced)))
     {
         added.extend(&bare.arguments);
         if bare.is_replaced && is_prompt {

@@ -1,5 +1,7 @@
 //! What a process's arguments say that it is running.
 
+use std::rc::Rc;
+
 use super::{Profile, Programs, file_name, program_name};
 
 #[derive(Debug, PartialEq)]
@@ -73,6 +75,14 @@ impl Programs {
             (Runs::Script(script), _) if profile.is_shell() => Some(file_name(script).to_owned()),
             _ => Some(program.to_owned()),
         }
+    }
+
+    /// The database client that a relay's arguments ask it to run, if they name one.
+    pub fn client_among(&self, arguments: &[String]) -> Option<&Rc<Profile>> {
+        let words: Vec<&str> = arguments.iter().flat_map(|it| it.split_whitespace()).collect();
+        // With nothing after it, the name is more likely a host's or a container's.
+        let named = words.split_last()?.1.iter().map(|word| self.named(&program_name(word)));
+        named.rev().find(|profile| profile.server.is_some())
     }
 
     /// The name under which the user has a profile for the script that an interpreter runs.

@@ -5,6 +5,7 @@
 
 mod arguments;
 pub mod blocks;
+mod clients;
 pub mod command_line;
 pub mod launch;
 pub mod passwords;

@@ -8,13 +8,14 @@ use regex::Regex;
 use super::{Programs, program_name};
 
 const MASK: &str = "***";
-const SECRET_NAME: &str = r"[\w.-]*(?:password|passwd|passphrase|_pwd|_pass|cli_auth)|pwd|pass";
+const SECRET_NAME: &str =
+    r"[a-z0-9_.-]*(?:password|passwd|passphrase|_pwd|_pass|cli_auth)|pwd|pass";
 
 /// Up to the last `@`, since people leave those in a password unescaped.
 static IN_URL: LazyLock<Regex> =
     LazyLock::new(|| regex(r"://[^\s:/]*:([^\s/]+|[^\s@]*[^\s@0-9/][^\s@]*)@"));
 static AFTER_NAME: LazyLock<Regex> =
-    LazyLock::new(|| regex(&format!(r#"(?i)(?:^|[\s?&;'"=(,])-*(?:{SECRET_NAME})(?:=| = )"#)));
+    LazyLock::new(|| regex(&format!(r#"(?i-u)(?:^|[\s?&;'"=(,])-*(?:{SECRET_NAME})(?:=| = )"#)));
 
 fn regex(source: &str) -> Regex {
     Regex::new(source).expect("a test has compiled it")

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::blocks::Blocks;
+use super::clients::{Errors, Server};
 use super::transactions::Dialect;
 use crate::protocol::PromptType;
 use crate::terminal::prompts::PromptStyle;
@@ -48,6 +49,8 @@ pub struct Profile {
     /// The line with which it ends a page, if it is a pager.
     pub page_end: Pattern,
     pub transactions: Option<Dialect>,
+    pub errors: Option<Errors>,
+    pub server: Option<Server>,
     pub pager: Option<Pager>,
     /// Set in every session, since the program may be started later from a shell.
     pub environment: BTreeMap<String, String>,
@@ -138,6 +141,15 @@ impl Pattern {
         self.source.is_empty()
     }
 
+    pub fn is_in(&self, text: &str) -> bool {
+        self.find(text).is_some()
+    }
+
+    /// What the first group of the first match holds.
+    pub fn group<'a>(&self, text: &'a str) -> Option<&'a str> {
+        Some(self.regex()?.as_ref().ok()?.captures(text)?.get(1)?.as_str())
+    }
+
     /// Where the first match starts.
     pub fn find(&self, text: &str) -> Option<usize> {
         Some(self.regex()?.as_ref().ok()?.find(text)?.start())
@@ -147,6 +159,11 @@ impl Pattern {
 impl Profile {
     pub fn is_for(&self, program: &str) -> bool {
         self.names.iter().chain(&self.runs_in).any(|name| name == program)
+    }
+
+    /// Whether a line of output looks like one of its errors.
+    pub fn is_error(&self, line: &str) -> bool {
+        self.error.is_in(line)
     }
 
     pub fn is_shell(&self) -> bool {
@@ -162,7 +179,9 @@ impl Profile {
             ("banner", &self.banner),
             ("page_end", &self.page_end),
         ];
-        for (key, pattern) in patterns {
+        let of_errors = self.errors.iter().flat_map(Errors::patterns);
+        let of_server = self.server.iter().flat_map(Server::patterns);
+        for (key, pattern) in patterns.into_iter().chain(of_errors).chain(of_server) {
             if let Some(Err(error)) = pattern.regex() {
                 let error = error.to_string();
                 let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");

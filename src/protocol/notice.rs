@@ -114,6 +114,11 @@ pub enum Notice {
     CommitUnknown,
     EarlierRolledBack,
     RolledBackAtEnd,
+    StatementCancelled,
+    CancelUnconfirmed,
+    StatementLeftRunning {
+        may_commit: bool,
+    },
 
     /// One that has only its wording, or that a later release has added.
     #[serde(other)]
@@ -325,6 +330,16 @@ impl Notice {
             }
             Self::RolledBackAtEnd => {
                 "its open transaction was not committed, and is rolled back".into()
+            }
+            Self::StatementCancelled => "its running statement was cancelled".into(),
+            Self::CancelUnconfirmed => {
+                "its last statement may have finished first; check whether it took effect".into()
+            }
+            Self::StatementLeftRunning { may_commit: true } => {
+                "its statement may still be running on the server, and may still commit".into()
+            }
+            Self::StatementLeftRunning { may_commit: false } => {
+                "its statement may still be running on the server, and holding locks".into()
             }
             Self::Other => String::new(),
         }

@@ -41,6 +41,19 @@ impl Newcomers {
     }
 }
 
+/// A process cannot be followed from one system call to the next here.
+pub enum Leash {}
+
+impl Leash {
+    pub fn attach(_: Pid) -> Option<Self> {
+        None
+    }
+
+    pub fn advance(&mut self) -> bool {
+        match *self {}
+    }
+}
+
 pub fn all_pids() -> Vec<Pid> {
     // SAFETY: the second call is told the size of its buffer in bytes.
     let mut pids = unsafe {

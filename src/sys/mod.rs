@@ -25,5 +25,5 @@ use linux as os;
 #[cfg(target_os = "macos")]
 use macos as os;
 
-pub use os::{sharpen_timers, wait_for_events};
+pub use os::{Leash, sharpen_timers, wait_for_events};
 pub use types::Interest;

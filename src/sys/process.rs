@@ -167,7 +167,9 @@ pub fn signal(pid: Pid, signal: Signal) -> bool {
 
 /// Collects one child that has ended, if there is one.
 pub fn reap() -> Option<(Pid, Exit)> {
-    let (pid, status) = rustix::process::wait(rustix::process::WaitOptions::NOHANG).ok()??;
+    let next = || rustix::process::wait(rustix::process::WaitOptions::NOHANG).ok()?;
+    // A process on a leash reports its stops too.
+    let (pid, status) = std::iter::from_fn(next).find(|(_, status)| !status.stopped())?;
     let exit = match status.terminating_signal() {
         Some(number) => Exit::Signal(signals::name(number)),
         None => Exit::Code(status.exit_status().unwrap_or_default()),

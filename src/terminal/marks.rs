@@ -42,6 +42,8 @@ pub struct Facts {
     pub program: Option<String>,
     /// It runs its language's statements, so it may be sent one of ours that runs a block.
     pub takes_wrapper: bool,
+    /// It reads the line with no line editor.
+    pub is_plain_read: bool,
     pub status: Option<i32>,
     pub failed: Option<bool>,
     pub cwd: Option<String>,
@@ -143,6 +145,7 @@ impl Facts {
             match field.split_once('=') {
                 Some(("program", name)) => self.program = Some(name.to_owned()),
                 Some(("wraps", flag)) => self.takes_wrapper = flag == "1",
+                Some(("plain", flag)) => self.is_plain_read = flag == "1",
                 Some(("status", number)) => self.status = number.parse().ok(),
                 Some(("failed", flag)) => self.failed = Some(flag == "1"),
                 _ => {}

@@ -1,16 +1,19 @@
 //! What came of the latest input: by the program's own word, or else by its output.
 
+use super::client::PromptedClient;
 use crate::holder::events::Aftermath;
 use crate::holder::observer::{Verdict, Watch};
 use crate::programs::Trust;
-use crate::store::markup::Show;
 use crate::store::transcript::{Position, Writer};
 use crate::terminal::marks::Step;
 use crate::terminal::prompts::PromptStyle;
 use crate::terminal::typing;
 
-/// An error is at one end or the other of a long answer.
-const OUTPUT_CHARS: usize = 100_000;
+/// What a database client that waits has made known, beside its output.
+pub struct ClientWord<'a> {
+    pub client: Option<&'a PromptedClient>,
+    pub failed: Option<bool>,
+}
 
 #[derive(Default)]
 pub struct AftermathReader {
@@ -31,7 +34,13 @@ impl AftermathReader {
     }
 
     /// The program waits, and the transcript holds all that it printed.
-    pub fn read(&mut self, verdict: &Verdict, watch: &Watch, transcript: &Writer) -> Aftermath {
+    pub fn read(
+        &mut self,
+        verdict: &Verdict,
+        watch: &Watch,
+        word: ClientWord,
+        transcript: &Writer,
+    ) -> Aftermath {
         let mark = verdict.mark.as_ref().filter(|_| verdict.is_declared());
         let facts = mark.map(|mark| mark.facts.clone()).unwrap_or_default();
         let is_own_prompt = mark.is_some()
@@ -40,8 +49,10 @@ impl AftermathReader {
             || verdict.profile.find_prompt(verdict.prompt()).is_some();
         let failed = if facts.failed.is_some() {
             Some(watch.has_failed())
+        } else if word.failed.is_some() {
+            word.failed
         } else if is_own_prompt && !verdict.profile.error.is_empty() {
-            Some(self.shows_error(verdict, transcript))
+            Some(self.shows_error(verdict, word.client, transcript))
         } else {
             None
         };
@@ -52,17 +63,27 @@ impl AftermathReader {
             last_exit: facts.status.filter(|_| is_first_prompt && has_run),
             cwd: facts.cwd,
             failed: failed.map(|failed| failed && self.since.is_some()),
+            stops_at_error: word.client.is_some_and(|client| client.stops_at_error),
         }
     }
 
-    fn shows_error(&mut self, verdict: &Verdict, transcript: &Writer) -> bool {
+    fn shows_error(
+        &mut self,
+        verdict: &Verdict,
+        client: Option<&PromptedClient>,
+        transcript: &Writer,
+    ) -> bool {
         let (Some(since), end) = (self.since, transcript.end()) else { return false };
-        if let Some((_, result)) = self.searched.filter(|(to, _)| *to == end) {
-            return result;
+        let (from, has_shown) = self.searched.unwrap_or((since, false));
+        if has_shown || from == end {
+            return has_shown;
         }
-        let output = transcript.reader().excerpt((since, end), Show::Output, 0, OUTPUT_CHARS);
-        let result =
-            output.abridged().lines().any(|line| verdict.profile.error.find(line).is_some());
+        let denied =
+            client.filter(|it| it.denies_error()).and_then(|it| it.profile.errors.as_ref());
+        let is_error = |line: &str| {
+            verdict.profile.is_error(line) && denied.is_none_or(|it| it.unsigned.is_in(line))
+        };
+        let result = transcript.reader().count_output((from, end), is_error) > 0;
         self.searched = Some((end, result));
         result
     }

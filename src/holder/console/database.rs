@@ -1,9 +1,13 @@
 //! Follows a database client's transaction from prompt to prompt.
 
+use std::rc::Rc;
+
 use crate::holder::observer::Verdict;
-use crate::programs::transactions::{ClientExchange, Dialect, Fate};
+use crate::programs::Profile;
+use crate::programs::transactions::{ClientExchange, Dialect, Fate, Parting, Standing, is_inside};
 use crate::protocol::{Notice, PromptType, Report, Status, Transaction};
 use crate::store::markup::Show;
+use crate::store::now_ms;
 use crate::store::transcript::{Position, Writer};
 use crate::sys::process::{self, Pid};
 use crate::terminal::prompts::PromptStyle;
@@ -12,17 +16,41 @@ use crate::terminal::typing;
 /// The two ends of a long result hold any word on the transaction.
 const OUTPUT_CHARS: usize = 100_000;
 const INPUT_BYTES: usize = 1 << 20;
+const INTERRUPT: char = '\x03';
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    AtPrompt,
+    Running,
+    /// A statement is reading its data from the terminal.
+    TakingData,
+}
 
 struct DatabaseClient {
+    profile: Rc<Profile>,
     dialect: Dialect,
     pid: Option<Pid>,
-    state: Option<Transaction>,
+    arguments: Vec<String>,
+    standing: Standing,
+    /// When its transaction began, if it has one.
+    began_ms: Option<u64>,
     /// Its prompt has been changed, and may no longer show the state.
     is_in_doubt: bool,
-    is_at_prompt: bool,
-    /// Where the exchange began, and what has been typed in it.
+    stage: Stage,
+    /// Where the exchange began, what has been typed in it, and when that last was.
     since: Position,
     input: String,
+    typed_ms: u64,
+    /// Some of that input may have run.
+    may_have_run: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Loss {
+    fate: Fate,
+    /// Where the transcript stood then.
+    at: Position,
+    is_by_exit: bool,
 }
 
 #[derive(Default)]
@@ -30,8 +58,11 @@ pub struct Database {
     client: Option<DatabaseClient>,
     /// The latest exchange lost its connection in the middle of a transaction.
     was_reset: bool,
-    /// How the latest transaction was lost, and where the transcript stood then.
-    loss: Option<(Fate, Position)>,
+    /// Whether it failed, if the client has said.
+    failed: Option<bool>,
+    /// How the latest transaction was lost.
+    loss: Option<Loss>,
+    is_closing: bool,
 }
 
 impl Database {
@@ -39,13 +70,31 @@ impl Database {
         self.was_reset
     }
 
+    pub fn failed(&self) -> Option<bool> {
+        self.failed
+    }
+
+    /// The client's exit will be our doing.
+    pub fn note_closing(&mut self) {
+        self.is_closing = true;
+    }
+
+    /// What was found of the latest exchange says nothing of the next input.
+    pub fn forget_exchange(&mut self) {
+        (self.was_reset, self.failed) = (false, None);
+    }
+
     pub fn note_input(&mut self, typed: &str) {
-        self.was_reset = false;
-        if let Some(client) = self.client.as_mut().filter(|client| client.input.len() < INPUT_BYTES)
-        {
-            client.input.push_str(&typing::unquoted(typed));
-            client.is_at_prompt = false;
+        self.forget_exchange();
+        let Some(client) = self.client.as_mut().filter(|it| it.stage != Stage::TakingData) else {
+            return;
+        };
+        let typed = typing::unquoted(typed).replace('\r', "\n");
+        client.may_have_run |= client.dialect.may_run(&typed);
+        if client.input.len() < INPUT_BYTES {
+            client.input.push_str(&typed);
         }
+        (client.stage, client.typed_ms) = (Stage::Running, now_ms());
     }
 
     /// The program waits, and the transcript holds all that it printed.
@@ -66,77 +115,120 @@ impl Database {
         };
         // The first one is suspended, and its transaction with it.
         self.client.take_if(|client| client.pid != pid);
-        let state = dialect.state(verdict.prompt(), tag);
+        if dialect.takes_data(verdict.prompt(), tag) {
+            if let Some(client) = &mut self.client {
+                client.stage = Stage::TakingData;
+            }
+            return;
+        }
+        let standing = dialect.standing(verdict.prompt(), tag);
         let client = self.client.get_or_insert_with(|| {
-            let is_in_doubt =
-                pid.is_some_and(|pid| dialect.arguments_hide_state(&process::arguments(pid)));
+            let arguments = pid.map(process::arguments).unwrap_or_default();
             DatabaseClient {
+                profile: verdict.profile.clone(),
                 dialect,
                 pid,
-                state,
-                is_in_doubt,
-                is_at_prompt: true,
+                is_in_doubt: dialect.arguments_hide_state(&arguments),
+                arguments,
+                standing: standing.clone(),
+                began_ms: None,
+                stage: Stage::AtPrompt,
                 since: transcript.end(),
                 input: String::new(),
+                typed_ms: now_ms(),
+                may_have_run: false,
             }
         });
-        client.is_at_prompt = true;
-        // Statements on the same line as an unfinished one have run, and may have moved the state.
-        if verdict.reading.kind != Some(PromptType::Continuation) || state != client.state {
-            self.conclude(state, tag.is_some(), transcript);
+        client.stage = Stage::AtPrompt;
+        if verdict.reading.kind != Some(PromptType::Continuation) {
+            self.conclude(standing, Parting::AtFirstPrompt, transcript);
+        } else if client.may_have_run {
+            // Statements on the same line as an unfinished one have run.
+            self.conclude(standing, Parting::AtContinuation, transcript);
         }
     }
 
     /// The client is gone, and with it any transaction.
     pub fn end(&mut self, transcript: &Writer) {
-        self.conclude(None, true, transcript);
-        self.client = None;
+        let parting = if self.is_closing { Parting::Closed } else { Parting::Exited };
+        self.conclude(Standing::default(), parting, transcript);
+        (self.client, self.failed) = (None, None);
     }
 
-    fn conclude(&mut self, after: Option<Transaction>, is_tagged: bool, transcript: &Writer) {
+    fn conclude(&mut self, after: Standing, parting: Parting, transcript: &Writer) {
         let Some(client) = &mut self.client else { return };
         let range = (std::mem::replace(&mut client.since, transcript.end()), transcript.end());
-        let output = transcript.reader().excerpt(range, Show::Output, 0, OUTPUT_CHARS).abridged();
-        let input = std::mem::take(&mut client.input);
-        // Ctrl-C throws away what was typed before it.
-        let input = input
-            .rsplit_once('\x03')
-            .filter(|_| output.trim().is_empty())
-            .map_or(&*input, |(_, after)| after);
-        let exchange = ClientExchange { before: client.state, input, output: &output, after };
-        self.was_reset = client.dialect.is_reset(&exchange);
-        let shows_state =
-            is_tagged || matches!(after, Some(Transaction::Open | Transaction::Failed));
+        let reader = transcript.reader();
+        let excerpt = reader.excerpt(range, Show::Output, 0, OUTPUT_CHARS);
+        let typed = std::mem::take(&mut client.input);
+        let is_partial = excerpt.cut.is_some() || typed.contains(INTERRUPT);
+        let output = excerpt.abridged();
+        // At a prompt, Ctrl-C throws away what was typed before it.
+        let input = match typed.rsplit_once(INTERRUPT) {
+            Some((_, rest)) if output.trim().is_empty() => rest.to_owned(),
+            _ => typed.replace(INTERRUPT, ""),
+        };
+        let exchange = ClientExchange {
+            before: client.standing.clone(),
+            input: &input,
+            output: &output,
+            is_partial,
+            error_lines: reader.count_output(range, |line| client.profile.is_error(line)),
+            after: after.clone(),
+            parting,
+            arguments: &client.arguments,
+        };
+        let finding = client.dialect.judge(&exchange);
+        let has_gone = matches!(parting, Parting::Exited | Parting::Closed);
+        let shows_state = has_gone || after.tag.is_some() || is_inside(after.state);
         client.is_in_doubt =
             !shows_state && (client.is_in_doubt || client.dialect.prompt_hides_state(&exchange));
-        let fate =
-            if client.is_in_doubt { Fate::NothingLost } else { client.dialect.fate(&exchange) };
-        client.state = after.filter(|_| !client.is_in_doubt);
-        if fate != Fate::NothingLost {
-            self.loss = Some((fate, transcript.end()));
+        if finding.fate != Fate::NothingLost && !client.is_in_doubt {
+            self.loss = Some(Loss { fate: finding.fate, at: range.1, is_by_exit: has_gone });
         }
+        // A second look at the same prompt has nothing to add.
+        if !typed.is_empty() {
+            (self.was_reset, self.failed) = (finding.is_reset, finding.failed);
+        }
+        let began_ms = client.began_ms.filter(|_| !finding.may_have_ended);
+        client.began_ms = is_inside(after.state).then(|| began_ms.unwrap_or(client.typed_ms));
+        client.standing = Standing { state: after.state.filter(|_| !client.is_in_doubt), ..after };
+        (client.input, client.may_have_run) = (finding.unfinished, false);
+    }
+
+    /// The transaction that the client is in, also while a statement runs, and when it began.
+    pub fn held(&self) -> Option<(Transaction, u64)> {
+        let client = self.client.as_ref().filter(|client| !client.is_in_doubt)?;
+        let state = match client.stage {
+            Stage::AtPrompt => client.standing.state,
+            _ => client.dialect.state_during(client.standing.state, &client.input),
+        };
+        let is_alive = client.pid.and_then(process::describe).is_some();
+        (is_alive && is_inside(state))
+            .then_some((state?, client.began_ms.unwrap_or(client.typed_ms)))
     }
 
     /// Adds the transaction to a report on the output after `from`, and gives any note on it.
     pub fn describe(&self, report: &mut Report, from: Position) -> Option<Notice> {
-        let at_prompt = |client: &&DatabaseClient| {
-            client.is_at_prompt && matches!(report.status, Status::AwaitingInput | Status::Paused)
-        };
-        let state = self.client.as_ref().filter(at_prompt).and_then(|client| client.state);
+        let is_waiting = matches!(report.status, Status::AwaitingInput | Status::Paused);
+        let client = self.client.as_ref().filter(|it| it.stage == Stage::AtPrompt && is_waiting);
+        let state = client.and_then(|client| client.standing.state);
+        report.transaction_since_ms = client.and_then(|client| client.began_ms);
         let has_ended = report.status == Status::Completed;
-        let loss = self
-            .loss
-            .filter(|&(_, at)| at > from || (has_ended && at == from))
-            .map(|(fate, _)| fate);
-        report.transaction = match (loss, state) {
-            (None, _) | (_, Some(Transaction::Open | Transaction::Failed)) => state,
-            (Some(Fate::Unknown | Fate::CutOff), _) => None,
-            (Some(_), _) => Some(Transaction::RolledBack),
+        // An exit need print nothing.
+        let is_news = |it: &Loss| it.at > from || (has_ended && it.is_by_exit && it.at == from);
+        let loss = self.loss.filter(is_news).map(|loss| loss.fate);
+        report.transaction = match loss {
+            _ if is_inside(state) => state,
+            None => state,
+            Some(Fate::Unknown | Fate::CutOff | Fate::Unseen) => None,
+            Some(_) => Some(Transaction::RolledBack),
         };
-        match (loss?, state) {
-            (Fate::CutOff, _) => Some(Notice::CommitCutOff),
-            (Fate::Unknown, _) => Some(Notice::CommitUnknown),
-            (_, Some(Transaction::Open | Transaction::Failed)) => Some(Notice::EarlierRolledBack),
+        match loss? {
+            Fate::CutOff => Some(Notice::CommitCutOff),
+            Fate::Unknown => Some(Notice::CommitUnknown),
+            Fate::Unseen => None,
+            _ if is_inside(state) => Some(Notice::EarlierRolledBack),
             _ => has_ended.then_some(Notice::RolledBackAtEnd),
         }
     }

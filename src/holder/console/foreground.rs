@@ -74,6 +74,11 @@ impl Foreground {
         &mut self.tree
     }
 
+    /// Whether we may use what only some systems allow.
+    pub fn has_probe(&self) -> bool {
+        self.probe.is_some()
+    }
+
     pub fn heeds_silence(&self) -> bool {
         self.heeds_silence
     }

@@ -7,6 +7,7 @@
 //! ```
 
 mod aftermath;
+mod client;
 mod database;
 mod foreground;
 mod prompt_reader;
@@ -22,16 +23,18 @@ pub use foreground::Foreground;
 
 use super::events::{Extent, Keystrokes, Sight};
 use super::observer::{InputKind, Observer, Sample, Verdict};
-use crate::programs::Programs;
+use crate::programs::{Programs, program_name};
 use crate::protocol::Notice;
-use crate::protocol::{Moment, Occupation, PromptType, Report};
+use crate::protocol::{Moment, Occupation, PromptType, Report, Transaction};
 use crate::store::transcript::{Position, Writer};
+use crate::sys::process::Process;
 use crate::sys::pty::Pty;
 use crate::sys::{Interest, clock, process};
 use crate::terminal::prompts::{InputMode, PromptStyle};
 use crate::terminal::screen::{Expected, Screen, Size};
 use crate::terminal::typing::{After, ENTER};
-use aftermath::AftermathReader;
+use aftermath::{AftermathReader, ClientWord};
+use client::PromptedClient;
 use database::Database;
 use prompt_reader::PromptReader;
 use secrecy::Secrecy;
@@ -58,6 +61,7 @@ pub struct Console {
     transcript: Writer,
     save_due: Option<Moment>,
     database: Database,
+    client: Option<PromptedClient>,
     secrecy: Secrecy,
     prompts: PromptReader,
     aftermath: AftermathReader,
@@ -86,6 +90,7 @@ impl Console {
             transcript,
             save_due: None,
             database: Database::default(),
+            client: None,
             secrecy: Secrecy::default(),
             prompts: PromptReader::default(),
             aftermath: AftermathReader::default(),
@@ -108,6 +113,10 @@ impl Console {
 
     pub fn programs(&self) -> &Programs {
         &self.programs
+    }
+
+    pub fn shared_programs(&self) -> Rc<Programs> {
+        self.programs.clone()
     }
 
     pub fn last_io(&self) -> Moment {
@@ -146,7 +155,7 @@ impl Console {
         let is_at_password = self.observer.watch().earlier().is_some_and(Verdict::is_password);
         let secret = self.secrecy.is_secret(&keys, is_at_password);
         if !secret {
-            self.database.note_input(&keys);
+            self.note_client_input(&keys);
         }
         self.aftermath.note_input(&keys, self.observer.watch().earlier(), &self.transcript);
 
@@ -161,6 +170,20 @@ impl Console {
         self.observer.on_input(clock::now(), InputKind::of(&keys), secret && has_editor);
         self.typist.push(keys.into(), disguised || secret);
         self.type_on();
+    }
+
+    /// A client that is suspended or has ended does not get what is typed at its shell.
+    fn note_client_input(&mut self, keys: &str) {
+        let waiter = self.observer.watch().earlier().and_then(Verdict::pid);
+        let is_its = |client: &&mut PromptedClient| waiter.is_none_or(|pid| pid == client.pid);
+        if self.client.is_none() {
+            self.database.note_input(keys);
+        } else if let Some(client) = self.client.as_mut().filter(is_its) {
+            client.note_input(keys);
+            self.database.note_input(keys);
+        } else {
+            self.database.forget_exchange();
+        }
     }
 
     /// The same for a line, whose Enter must be a key that ends one in the terminal's present mode.
@@ -182,13 +205,21 @@ impl Console {
     pub fn interrupt(&mut self) {
         // Otherwise the key would queue behind input that the program is not reading.
         self.stop_typing();
+        self.discard_input();
+        self.interrupt_steps = self.own_interrupt().unwrap_or_default();
+        if !self.type_interrupt_step() {
+            self.press_interrupt_key();
+        }
+    }
+
+    /// Drops what was typed ahead.
+    pub fn discard_input(&mut self) {
         self.pty.discard_unread_input();
+    }
+
+    pub fn press_interrupt_key(&mut self) {
         let key = char::from(self.pty.modes().interrupt_key);
         let key = if key.is_ascii_control() && key != '\0' { key } else { '\x03' };
-        self.interrupt_steps = self.own_interrupt().unwrap_or_default();
-        if self.type_interrupt_step() {
-            return;
-        }
         let echo = vec![Expected::Line("^C".to_owned())];
         self.type_keys(Keystrokes { keys: key.to_string(), echo, ..Keystrokes::default() });
     }
@@ -292,6 +323,9 @@ impl Console {
     fn take_in(&mut self, output: &[u8]) {
         let now = clock::now();
         self.typist.show(now, output, &mut self.observer);
+        if let Some(client) = &mut self.client {
+            client.note_output(output);
+        }
         self.typist.push_answer(self.observer.screen_mut().take_answers());
         self.pager_asked = self.ends_like_pager(output).then_some(now);
         self.append();
@@ -340,6 +374,39 @@ impl Console {
         self.record(Extent::Everything);
         self.save();
         self.database.end(&self.transcript);
+    }
+
+    // Database clients.
+
+    pub fn begin_closing(&mut self) {
+        self.stop_typing();
+        self.database.note_closing();
+    }
+
+    pub fn prompted_client(&self) -> Option<&PromptedClient> {
+        self.client.as_ref()
+    }
+
+    /// Whether that client's prompt is before the cursor, even if no look has found it yet.
+    pub fn shows_client_prompt(&self) -> bool {
+        let cursor = self.screen().cursor();
+        let is_its = |it: &PromptedClient| it.profile.find_prompt(&cursor.text).is_some();
+        cursor.tag.is_some() || self.client.as_ref().is_some_and(is_its)
+    }
+
+    /// Whether `process` has the terminal, and shows a prompt on it.
+    pub fn waits_at_prompt(&self, process: &Process) -> bool {
+        let is_its = |it: &Verdict| it.pid() == Some(process.pid) && !it.prompt().is_empty();
+        let (cursor, profile) =
+            (self.screen().cursor(), self.programs.named(&program_name(&process.name)));
+        let is_shown = cursor.tag.is_some() || profile.find_prompt(&cursor.text).is_some();
+        self.observer.watch().earlier().is_some_and(is_its)
+            || (is_shown && self.pty.foreground_group() == Some(process.group))
+    }
+
+    /// The transaction that a client is in, also while a statement runs, and when it began.
+    pub fn held_transaction(&self) -> Option<(Transaction, u64)> {
+        self.database.held()
     }
 
     /// Adds the transaction to a report on the output after `from`.
@@ -422,7 +489,10 @@ impl Console {
         self.interrupt_steps.clear();
         let screen = self.observer.screen();
         let mut prompt = self.prompts.read(&verdict, screen, &self.foreground, &self.programs);
-        prompt.aftermath = self.aftermath.read(&verdict, self.observer.watch(), &self.transcript);
+        let client = self.client.as_ref().filter(|client| Some(client.pid) == verdict.pid());
+        let word = ClientWord { client, failed: self.database.failed() };
+        prompt.aftermath =
+            self.aftermath.read(&verdict, self.observer.watch(), word, &self.transcript);
         prompt.connection_was_reset = self.database.was_reset();
         Sight::Ready { prompt: prompt.into(), end: self.transcript.end() }
     }
@@ -461,6 +531,7 @@ impl Console {
         }
         self.append();
         self.database.observe(verdict, &self.transcript);
+        client::observe(&mut self.client, verdict, &self.programs);
         if verdict.evidence.is_sure() {
             self.typist.forget_echo();
         }

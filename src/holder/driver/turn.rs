@@ -143,7 +143,9 @@ impl Turn {
         let is_yes_or_no = ANSWERS.iter().any(|answer| answer.eq_ignore_ascii_case(next_line));
         let is_choice = self.is_answering && next_line.chars().count() == 1;
         let is_answered = self.steps.is_empty() && (is_yes_or_no || is_choice);
-        let stops_at_error = self.stop_on_error || prompt.situation.stops_at_error();
+        let stops_at_error = self.stop_on_error
+            || prompt.situation.stops_at_error()
+            || prompt.aftermath.stops_at_error;
         if prompt.is_password() {
             Some(Because::AsksForPassword)
         } else if prompt.question.is_some() && !is_answered {

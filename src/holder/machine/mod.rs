@@ -202,10 +202,10 @@ impl Machine {
             Event::Failed(client, refusal) => self.refuse(client, refusal),
             Event::Expired => self.expire(),
             Event::Orphaned => self.close(Reason::Closed),
-            Event::Ended { ending, survivors } => {
+            Event::Ended { ending, notes } => {
                 self.phase = Phase::Ended(ending);
                 self.abort_turn(Because::ProgramEnded);
-                for note in survivors {
+                for note in notes {
                     self.outbox.add_note(note, None);
                 }
             }

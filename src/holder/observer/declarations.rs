@@ -101,7 +101,7 @@ impl Declarations {
         let no_word = if self.is_drawing { Word::Coming } else { Word::Absent };
         // A line editor shows its prompt only once it has the terminal, and adds no line to it.
         self.standing.take_if(|it| {
-            let is_output = !it.mark.is_fresh && mode.canonical;
+            let is_output = !it.mark.is_fresh && mode.canonical && !it.mark.facts.is_plain_read;
             !it.is_proof && (is_output || linefeeds > it.linefeeds)
         });
         let Some(standing) = &mut self.standing else { return (no_word, None) };
@@ -119,7 +119,7 @@ impl Declarations {
             && innermost.is_some_and(|listener| listener.pid != declarer.pid);
         let is_confirmed = match standing.is_proof {
             true => !declarer.is_running || now.since(standing.at) >= DRAWING,
-            false => !declarer.is_running && !mode.canonical,
+            false => !declarer.is_running && (!mode.canonical || standing.mark.facts.is_plain_read),
         };
         if standing.is_edited || has_rival || sample.unread_input || !is_confirmed {
             return (Word::Unconfirmed, Some(&standing.mark));

@@ -3,11 +3,10 @@
 mod exchange;
 mod psql;
 mod redis;
-mod sql;
 
 use serde::Deserialize;
 
-pub use exchange::{ClientExchange, Fate};
+pub use exchange::{ClientExchange, Fate, Finding, Parting, Standing, is_inside};
 
 use crate::protocol::Transaction;
 
@@ -19,26 +18,38 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// The state at a prompt, if the client is connected. `tag` is what our shim hid in it.
-    pub fn state(self, prompt: &str, tag: Option<&str>) -> Option<Transaction> {
-        match self {
+    /// `tag` is what our shim hid in the prompt.
+    pub fn standing(self, prompt: &str, tag: Option<&str>) -> Standing {
+        let state = match self {
             Self::Psql => psql::state(prompt, tag),
             Self::Redis => redis::state(prompt),
-        }
+        };
+        Standing { state, tag: tag.map(str::to_owned) }
     }
 
-    pub fn fate(self, exchange: &ClientExchange) -> Fate {
+    /// Whether what is typed at this prompt is data for a statement that is running.
+    pub fn takes_data(self, prompt: &str, tag: Option<&str>) -> bool {
+        self == Self::Psql && psql::takes_data(prompt, tag)
+    }
+
+    /// Whether a line that leaves the client asking for more may also have run something.
+    pub fn may_run(self, line: &str) -> bool {
+        self != Self::Psql || line.contains([';', '\\', '\x03'])
+    }
+
+    pub fn judge(self, exchange: &ClientExchange) -> Finding {
         match self {
-            Self::Psql => psql::fate(exchange),
-            Self::Redis => redis::fate(exchange),
+            Self::Psql => psql::judge(exchange),
+            Self::Redis => redis::judge(exchange),
         }
     }
 
-    /// Whether the connection was lost in the middle of a transaction.
-    pub fn is_reset(self, exchange: &ClientExchange) -> bool {
-        self == Self::Psql
-            && exchange::is_inside(exchange.before)
-            && psql::is_dropped(exchange.output)
+    /// The transaction that `input` is running in, if it must be in one however far it has got.
+    pub fn state_during(self, before: Option<Transaction>, input: &str) -> Option<Transaction> {
+        match self {
+            Self::Psql => psql::state_during(before, input),
+            Self::Redis => None,
+        }
     }
 
     /// Whether a client started with these arguments may have a prompt that leaves the state out.
@@ -49,5 +60,10 @@ impl Dialect {
     /// Whether after this exchange its prompt may leave the state out.
     pub fn prompt_hides_state(self, exchange: &ClientExchange) -> bool {
         self == Self::Psql && psql::prompt_hides_state(exchange)
+    }
+
+    /// Whether the prompt says that the user has told the client to stop at an error.
+    pub fn stops_at_error(self, tag: Option<&str>) -> Option<bool> {
+        tag.filter(|_| self == Self::Psql).and_then(psql::stops_at_error)
     }
 }

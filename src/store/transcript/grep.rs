@@ -55,6 +55,24 @@ impl Collector {
 }
 
 impl Reader<'_> {
+    /// How many lines of the program's output between two positions are `wanted`.
+    pub fn count_output(
+        &self,
+        (from, to): (Position, Position),
+        wanted: impl Fn(&str) -> bool,
+    ) -> usize {
+        let count = |(_, text): (u64, Vec<u8>)| {
+            String::from_utf8_lossy(&text).lines().filter(|line| wanted(line)).count()
+        };
+        let mut decoder = Decoder::new(Show::Output, from.line);
+        let mut total = 0;
+        for chunk in self.chunks(from, to) {
+            decoder.feed(&chunk.bytes);
+            total += count(decoder.take_lines(LINE_BYTES));
+        }
+        total + count(decoder.take_lines(0))
+    }
+
     /// The first `max_count` lines from `from` on that match.
     pub fn grep(
         &self,

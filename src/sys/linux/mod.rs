@@ -1,5 +1,6 @@
 //! Linux, through `/proc`.
 
+mod leash;
 mod newcomers;
 mod probe;
 mod procfs;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
+pub use leash::Leash;
 pub use newcomers::Newcomers;
 pub use probe::Probe;
 pub use procfs::{all_pids, arguments, carrying_variable, process, tracer};

@@ -25,7 +25,7 @@ use super::rows::Rows;
 const ANSWER_BYTES: usize = 4096;
 /// Combining characters on one cell.
 const MARKS_PER_CELL: u8 = 32;
-const TAG_CHARS: usize = 8;
+const TAG_CHARS: usize = 80;
 
 /// Answers to the program's queries, on their way to its input.
 #[derive(Clone, Default)]

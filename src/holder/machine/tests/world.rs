@@ -193,7 +193,7 @@ impl World {
     pub fn program_ends(&mut self) {
         self.wait = None;
         let ending = Ending { exit: None, reason: Reason::Exited, at_ms: 0 };
-        self.feed(Event::Ended { ending, survivors: Vec::new() });
+        self.feed(Event::Ended { ending, notes: Vec::new() });
     }
 
     pub fn kernel_answers(&mut self) {
