@@ -1,6 +1,5 @@
 """Ending a busy database client cancels its statement, or says that it may still commit."""
 
-import contextlib
 import os
 import signal
 import subprocess
@@ -165,6 +164,15 @@ def test_a_transaction_is_listed_while_it_runs_and_is_lost_at_close(host, place,
     assert engine.rows() == [1, 1]
 
 
+@linux
+@only_psql
+def test_a_commit_after_the_cancelled_statement_is_not_sent(host, engine):
+    host.repl(engine.client)
+    block(host, engine, "begin; delete from u; delete from t returning n; commit;")
+    host.control("close").expect(has=CANCELLED, transaction="rolled_back")
+    assert engine.rows() == [1, 1]
+
+
 def test_an_idle_client_is_just_ended(any_host, engine):
     any_host.repl(engine.client)
     any_host.send("select 1;\nselect")
@@ -185,7 +193,10 @@ def test_a_client_that_only_a_relay_reaches_gets_the_key(host, place, engine):
 
 def test_redis_cannot_cancel_but_drops_what_only_waits(host):
     with servers.redis() as arguments:
-        ask = lambda command: servers.ask(f"redis-cli {arguments} {command}")  # noqa: E731
+
+        def ask(command):
+            return servers.ask(f"redis-cli {arguments} {command}")
+
         ask("config set lua-time-limit 1")
         host.repl(f"redis-cli {arguments}")
         host.send("blpop jobs 0", timeout_ms=0)
@@ -194,7 +205,8 @@ def test_redis_cannot_cancel_but_drops_what_only_waits(host):
 
         host.repl(f"redis-cli {arguments}")
         host.send("eval 'while true do end' 0", timeout_ms=0)
-        with contextlib.ExitStack() as afterwards:
-            afterwards.callback(ask, "script kill")
+        try:
             until(lambda: "BUSY" in ask("ping"), "it runs")
             host.control("close").expect(has=MAY_COMMIT)
+        finally:
+            ask("script kill")

@@ -127,6 +127,14 @@ def test_duckdb_is_clean_after_an_interrupt(any_host, duckdb):
     any_host.send("select 42;").expect("42", prompt=prompt)
 
 
+def test_duckdbs_progress_bar_stays_out_of_the_next_reply(host, duckdb):
+    host.repl(f"{duckdb} -list -noheader")
+    host.send("set progress_bar_time = 0;")
+    host.send(ENDLESS, wait_for="remaining").expect(status="running")
+    host.control("interrupt").expect(status=WAITING, prompt="memory D ")
+    host.send("select 42;").expect("42")
+
+
 def test_mariadbs_use_is_quiet(host, mariadb):
     host.repl(mariadb)
     host.send("use shop").expect("Database changed")

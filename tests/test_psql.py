@@ -119,6 +119,11 @@ def test_ending_with_an_open_transaction_says_so(psql, database, ending):
     assert database.rows() == ""
 
 
+def test_leaving_after_a_rollback_loses_nothing_more(psql):
+    psql.send("begin;\nrollback;").expect(transaction="rolled_back")
+    psql.send("\\q").expect("", status="completed", transaction=None)
+
+
 def test_own_settings_load_but_history_stays_untouched(host, place, database):
     (place.home / ".psqlrc").write_text(PSQLRC)
     host.repl("bash --norc").expect(transaction=None)

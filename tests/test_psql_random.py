@@ -55,7 +55,7 @@ def server():
 
 @pytest.fixture
 def witness(server):
-    """Gives the session's state on the server, and how many transactions have not been committed."""
+    """Gives the session's state on the server, and how many transactions are uncommitted."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     query = """select
         (select state from pg_stat_activity where application_name = '{}'
@@ -67,7 +67,8 @@ def witness(server):
         def look(name):
             psql.stdin.write(query.format(name).strip() + "\n")
             state, uncommitted = psql.stdout.readline().strip().split("|")
-            return STATES[state], int(uncommitted)
+            # In the middle of a COPY it is active, and only an absent field is right.
+            return STATES.get(state), int(uncommitted)
 
         yield look
 

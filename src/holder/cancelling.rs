@@ -103,6 +103,7 @@ impl Cancelling {
         if !is_answered {
             Some(Notice::StatementLeftRunning { may_commit: !self.is_uncommitted })
         } else if errors >= self.attempts.len() {
+            console.note_cancelled();
             Some(Notice::StatementCancelled)
         } else {
             (!self.is_uncommitted).then_some(Notice::CancelUnconfirmed)

@@ -34,10 +34,11 @@ pub struct Server {
     pub cancels: bool,
     /// A line of output which says that the server's answer will not come.
     pub lost: Pattern,
-    /// Input, or an argument, of which the client may run more after a cancel.
+    /// Input, or a statement in its arguments, of which the client may run more after a cancel.
     pub goes_on: Pattern,
-    /// The option that gives it a statement in place of a script.
+    /// The options that give it a statement, and a file of them.
     pub statement_option: Pattern,
+    pub script_option: Pattern,
     /// Input, or an argument, that leaves nothing running once the connection is closed.
     pub ends_with_client: Pattern,
 }
@@ -58,19 +59,24 @@ impl Errors {
 }
 
 impl Server {
-    pub(super) fn patterns(&self) -> [(&'static str, &Pattern); 4] {
+    pub(super) fn patterns(&self) -> [(&'static str, &Pattern); 5] {
         [
             ("[server] lost", &self.lost),
             ("[server] goes_on", &self.goes_on),
             ("[server] statement_option", &self.statement_option),
+            ("[server] script_option", &self.script_option),
             ("[server] ends_with_client", &self.ends_with_client),
         ]
     }
 
     /// Whether a client that was started with these would run one statement and exit.
     pub fn runs_one_statement(&self, arguments: &[String]) -> bool {
-        arguments.iter().filter(|it| self.statement_option.is_in(it)).count() == 1
-            && !arguments.iter().any(|it| self.goes_on.is_in(it))
+        let mut places =
+            (0..arguments.len()).filter(|&at| self.statement_option.is_in(&arguments[at]));
+        let (Some(at), None) = (places.next(), places.next()) else { return false };
+        // The statement is joined to its option, or is the next argument.
+        !arguments[at..].iter().take(2).any(|it| self.goes_on.is_in(it))
+            && !arguments.iter().any(|it| self.script_option.is_in(it))
     }
 }
 
@@ -85,6 +91,7 @@ mod tests {
     #[case("psql -c 'delete from t' -c 'delete from u'", false)]
     #[case("psql -c 'delete from t' -f more.sql", false)]
     #[case("psql -c '\\i more.sql'", false)]
+    #[case("psql --set='a=b;c' -c 'delete from t'", true)]
     #[case("psql shop", false)]
     #[case("mariadb --execute='delete from t'", true)]
     #[case("mariadb -e 'delete from t; commit'", false)]

@@ -80,8 +80,9 @@ impl Programs {
     /// The database client that a relay's arguments ask it to run, if they name one.
     pub fn client_among(&self, arguments: &[String]) -> Option<&Rc<Profile>> {
         let words: Vec<&str> = arguments.iter().flat_map(|it| it.split_whitespace()).collect();
-        // With nothing after it, the name is more likely a host's or a container's.
-        let named = words.split_last()?.1.iter().map(|word| self.named(&program_name(word)));
+        // After an option, or with nothing after it, the name is a user's or a container's.
+        let is_command = |three: &&[&str]| !three[0].starts_with('-') || three[0] == "--";
+        let named = words.windows(3).filter(is_command).map(|it| self.named(&program_name(it[1])));
         named.rev().find(|profile| profile.server.is_some())
     }
 
@@ -139,6 +140,15 @@ mod tests {
     #[case("ssh box", false)]
     fn a_line_ends_in_pythons_prompt(#[case] line: &str, #[case] expected: bool) {
         assert_eq!(ends_in_prompt(Programs::built_in().named("python"), line), expected);
+    }
+
+    #[rstest]
+    #[case("ssh box psql -f cleanup.sql", true)]
+    #[case("kubectl exec pod -- mysql shop", true)]
+    #[case("docker exec -it mysql bash", false)]
+    #[case("sudo systemctl restart mariadb", false)]
+    fn a_relay_runs_a_client(#[case] line: &str, #[case] expected: bool) {
+        assert_eq!(Programs::built_in().client_among(&words(line)).is_some(), expected);
     }
 
     #[rstest]

@@ -62,7 +62,8 @@ pub struct Database {
     failed: Option<bool>,
     /// How the latest transaction was lost.
     loss: Option<Loss>,
-    is_closing: bool,
+    /// How the client will go, if we are ending it.
+    closing: Option<Parting>,
 }
 
 impl Database {
@@ -75,8 +76,8 @@ impl Database {
     }
 
     /// The client's exit will be our doing.
-    pub fn note_closing(&mut self) {
-        self.is_closing = true;
+    pub fn note_closing(&mut self, parting: Parting) {
+        self.closing = Some(parting);
     }
 
     /// What was found of the latest exchange says nothing of the next input.
@@ -150,7 +151,7 @@ impl Database {
 
     /// The client is gone, and with it any transaction.
     pub fn end(&mut self, transcript: &Writer) {
-        let parting = if self.is_closing { Parting::Closed } else { Parting::Exited };
+        let parting = self.closing.unwrap_or(Parting::Exited);
         self.conclude(Standing::default(), parting, transcript);
         (self.client, self.failed) = (None, None);
     }
@@ -179,7 +180,7 @@ impl Database {
             arguments: &client.arguments,
         };
         let finding = client.dialect.judge(&exchange);
-        let has_gone = matches!(parting, Parting::Exited | Parting::Closed);
+        let has_gone = parting.has_gone();
         let shows_state = has_gone || after.tag.is_some() || is_inside(after.state);
         client.is_in_doubt =
             !shows_state && (client.is_in_doubt || client.dialect.prompt_hides_state(&exchange));

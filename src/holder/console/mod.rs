@@ -23,6 +23,7 @@ pub use foreground::Foreground;
 
 use super::events::{Extent, Keystrokes, Sight};
 use super::observer::{InputKind, Observer, Sample, Verdict};
+use crate::programs::transactions::Parting;
 use crate::programs::{Programs, program_name};
 use crate::protocol::Notice;
 use crate::protocol::{Moment, Occupation, PromptType, Report, Transaction};
@@ -380,7 +381,11 @@ impl Console {
 
     pub fn begin_closing(&mut self) {
         self.stop_typing();
-        self.database.note_closing();
+        self.database.note_closing(Parting::Closed);
+    }
+
+    pub fn note_cancelled(&mut self) {
+        self.database.note_closing(Parting::Cancelled);
     }
 
     pub fn prompted_client(&self) -> Option<&PromptedClient> {

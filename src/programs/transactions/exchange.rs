@@ -33,6 +33,14 @@ pub enum Parting {
     Exited,
     /// We ended it, wherever it had got to.
     Closed,
+    /// The same, after the server had answered our cancel with an error.
+    Cancelled,
+}
+
+impl Parting {
+    pub fn has_gone(self) -> bool {
+        !matches!(self, Self::AtFirstPrompt | Self::AtContinuation)
+    }
 }
 
 /// One exchange with the client, from a prompt to the next or to its exit.

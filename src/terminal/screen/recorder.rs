@@ -92,6 +92,15 @@ impl Recorder {
         if let Some(new) = text.strip_prefix(&self.written) {
             return new;
         }
+        // An editor that draws its prompt again wipes out the echo of an interrupt before it.
+        if let Some((output, prompt)) = self.written.rsplit_once("^C")
+            && prompt == self.echo.prompt
+            && let Some(new) = text.strip_prefix(output).and_then(|rest| rest.strip_prefix(prompt))
+            && !prompt.is_empty()
+        {
+            self.written = [output, prompt].concat();
+            return new;
+        }
         if self.written.strip_prefix(text).is_some_and(|blanks| blanks.trim().is_empty()) {
             return "";
         }

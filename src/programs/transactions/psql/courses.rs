@@ -48,6 +48,8 @@ pub struct Evidence<'a> {
     pub tags: &'a [Tag],
     /// None of them can be a row.
     pub are_tags_real: bool,
+    /// The output starts with the first statement's tag, where no row can be.
+    pub has_first_succeeded: bool,
     pub has_surely_failed: bool,
     pub most_failures: usize,
     pub has_last_failed: Option<bool>,
@@ -176,9 +178,12 @@ pub fn fate(verbs: &[Verb], evidence: &Evidence) -> Option<Fate> {
         has_reconnected: false,
         is_over: false,
     }]);
-    for &verb in verbs {
+    for (index, &verb) in verbs.iter().enumerate() {
         let next = courses.into_iter().flat_map(|course| course.after(verb, evidence));
         courses = next.filter(|course| course.failures <= evidence.most_failures).collect();
+        if index == 0 && evidence.has_first_succeeded {
+            courses.retain(|course| course.failures == 0 && !course.is_over);
+        }
         if courses.len() > COURSES {
             return None;
         }

@@ -74,7 +74,7 @@ pub fn judge(exchange: &ClientExchange) -> Finding {
         // `quit` and `help` need no semicolon, and a bad command drops the rest of its line.
         Parting::AtFirstPrompt => !std::mem::take(&mut unfinished).is_empty(),
         Parting::AtContinuation => unfinished.is_empty(),
-        Parting::Exited | Parting::Closed => false,
+        Parting::Exited | Parting::Closed | Parting::Cancelled => false,
     };
     if is_skipping || (is_misread && !verbs.is_empty()) {
         verbs.push(Verb::Unseen);
@@ -154,17 +154,21 @@ fn fate(
     }
     let are_tags_real = !may_have_bare_rows(output, verbs);
     let is_recorded = verbs.iter().all(|verb| verb.is_recorded());
-    let has_gone = matches!(parting, Parting::Exited | Parting::Closed);
+    let starts_with_tag = output.lines().next().and_then(Tag::of_line).is_some();
+    let has_tag =
+        |verb: &Verb| matches!(verb, Verb::Begin | Verb::Commit { .. } | Verb::Rollback { .. });
     let evidence = Evidence {
         before: state(before).unwrap_or(State::Idle),
         after: state(after),
         variables: settings,
         tags: &tags,
         are_tags_real,
-        has_surely_failed: failed.unwrap_or(are_tags_real && *error_lines > 0),
+        has_first_succeeded: starts_with_tag && !is_quiet && verbs.first().is_some_and(has_tag),
+        has_surely_failed: (*parting == Parting::Cancelled && !verbs.is_empty())
+            || failed.unwrap_or(are_tags_real && *error_lines > 0),
         most_failures: match failed {
             Some(false) => 0,
-            _ if has_dropped || !is_recorded => usize::MAX,
+            _ if has_dropped => usize::MAX,
             _ => (*error_lines).max(usize::from(failed.is_some())),
         },
         has_last_failed: variables(after)
@@ -173,7 +177,8 @@ fn fate(
         is_same_connection: is_same_connection(exchange).or(has_dropped.then_some(false)),
         has_dropped,
         has_farewell: output.lines().any(|line| line.starts_with("FATAL:")),
-        was_killed: *parting == Parting::Closed || (has_gone && !verbs.contains(&Verb::Quit)),
+        was_killed: parting.has_gone()
+            && (*parting != Parting::Exited || !verbs.contains(&Verb::Quit)),
     };
     let followed = (!verbs.contains(&Verb::Unseen)).then(|| courses::fate(verbs, &evidence));
     followed.flatten().unwrap_or_else(|| by_tags(&evidence, is_quiet || exchange.is_partial))

@@ -50,7 +50,7 @@ fn a_prompt_shows_the_state(
 #[case::error_in_silence("=*", "commit; drop x;", "ERROR:  x", "=", Fate::Unknown)]
 #[case::quit("=*", "\\q", "", "", Fate::RolledBack)]
 #[case::quit_after_a_commit("=*", "commit; \\q", "", "", Fate::NothingLost)]
-#[case::killed_in_the_commit("=", "begin; commit;", "BEGIN", "", Fate::Unknown)]
+#[case::killed_in_the_commit("=", "begin; commit;", "BEGIN", "", Fate::CutOff)]
 #[case::dropped_in_the_commit("=*", "commit;", LOST, "!?", Fate::CutOff)]
 #[case::a_quiet_file("=*", "\\i end.sql", "", "=", Fate::Unknown)]
 #[case::a_file("=", "\\i all.sql", "BEGIN\nROLLBACK", "=", Fate::RolledBack)]
