@@ -1,5 +1,7 @@
 //! What a process's arguments say that it is running.
 
+use std::rc::Rc;
+
 use super::{Profile, Programs, file_name, program_name};
 
 #[derive(Debug, PartialEq)]
@@ -75,6 +77,15 @@ impl Programs {
         }
     }
 
+    /// The database client that a relay's arguments ask it to run, if they name one.
+    pub fn client_among(&self, arguments: &[String]) -> Option<&Rc<Profile>> {
+        let words: Vec<&str> = arguments.iter().flat_map(|it| it.split_whitespace()).collect();
+        // After an option, or with nothing after it, the name is a user's or a container's.
+        let is_command = |three: &&[&str]| !three[0].starts_with('-') || three[0] == "--";
+        let named = words.windows(3).filter(is_command).map(|it| self.named(&program_name(it[1])));
+        named.rev().find(|profile| profile.server.is_some())
+    }
+
     /// The name under which the user has a profile for the script that an interpreter runs.
     pub fn profiled_script(&self, arguments: &[String]) -> Option<String> {
         let interpreter = self.named(&program_name(arguments.first()?));
@@ -129,6 +140,15 @@ mod tests {
     #[case("ssh box", false)]
     fn a_line_ends_in_pythons_prompt(#[case] line: &str, #[case] expected: bool) {
         assert_eq!(ends_in_prompt(Programs::built_in().named("python"), line), expected);
+    }
+
+    #[rstest]
+    #[case("ssh box psql -f cleanup.sql", true)]
+    #[case("kubectl exec pod -- mysql shop", true)]
+    #[case("docker exec -it mysql bash", false)]
+    #[case("sudo systemctl restart mariadb", false)]
+    fn a_relay_runs_a_client(#[case] line: &str, #[case] expected: bool) {
+        assert_eq!(Programs::built_in().client_among(&words(line)).is_some(), expected);
     }
 
     #[rstest]
