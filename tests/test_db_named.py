@@ -11,6 +11,11 @@ from host import BINARY, PROJECT, python
 
 # As a password manager makes one, and as people paste it into a URL.
 PASSWORD = "s3cr/et@pa?ss#é"
+IDLE_LIMIT = {
+    "postgres": "show idle_in_transaction_session_timeout;",
+    "mariadb": "select @@idle_transaction_timeout;",
+    "mysql": "select @@wait_timeout;",
+}
 
 
 def all_that_is_kept(place):
@@ -94,6 +99,9 @@ def test_rules_hold_in_the_kernel_and_in_the_client(db, place, clients):
         clients.send(statement).expect(failed="true")
     if db.engine in SERVERS:
         clients.send(f"{ENDLESS[db.engine]};").expect(status="awaiting_input")
+        clients.send(IDLE_LIMIT[db.engine]).expect(
+            has="1min" if db.engine == "postgres" else " 60 "
+        )
     else:
         assert "cannot keep statement_timeout" in started.body
     if db.engine == "postgres":

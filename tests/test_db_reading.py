@@ -92,6 +92,8 @@ def test_rows_stay_in_the_kernel(db):
     )
     db.run("found.columns, found.rows[1], len(found)").expect("(['n', 'word'], (2, 'two'), 3)")
     db.run("int(found.df().n.sum()), found.pl()['word'][2]").expect("(6, 'three')")
+    large = "select 9007199254740993 as n union all select null"
+    db.run(f"int(db.sql({large!r}).df().n.max())").expect("9007199254740993")
     db.run("db.sql('select * from t where n > 3')").expect("0 rows\nn|word")
     many = "select a.n, b.word from t a, t b, t c, t d, t e, t f, t g"
     preview = db.run(f"db.sql({many!r})").expect(has="2187 rows; the first 10")
@@ -112,7 +114,13 @@ def test_parameters_stay_values(db):
         "[(3,)]"
     )
     db.run("""db.sql("select n from t where word like 'o%'").rows""").expect("[(1,)]")
+    for pattern in "t%", "t%%":
+        code = (
+            f"""db.sql("select n from t where word like '{pattern}' and n %% 2 = %s", [1]).rows"""
+        )
+        db.run(code).expect("[(3,)]")
     db.fails("db.sql('select ?', 'one')", "as a list")
+    db.fails("db.sql('select ?', [1, 2])", "1 ?, and 2 parameters")
 
 
 @pytest.mark.parametrize("is_holding", [False, True], ids=["idle", "holding"])
@@ -138,6 +146,21 @@ def test_engine_refuses_a_write_that_the_text_hides(db):
     db.fails("db.sql('select * from v')", transaction="open")
     db.run("db.commit()")
     assert db.numbers() == "1 2 3 4"
+
+
+@on("duckdb")
+def test_duckdb_refuses_a_write_that_the_text_hides(db):
+    db.ask("create sequence numbers; create view v as select nextval('numbers')")
+    db.fails("db.sql('from v')", "read-only mode")
+
+
+@on("postgres", "mariadb")
+def test_a_read_only_connection_can_move_to_another_schema(db):
+    other = f"other_{db.name}"
+    db.ask(f"create schema {other}; create table {other}.t as select 42 as n")
+    move = f"set search_path = {other}" if db.engine == "postgres" else f"use {other}"
+    db.run(f"db = replhold.db({db.url!r}, read_only=True)\ndb.sql({move!r})").expect("Done")
+    db.run("db.sql('select n from t').rows").expect("[(42,)]")
 
 
 def test_sqlite_refuses_a_write_that_the_text_hides(host):

@@ -23,7 +23,7 @@ def test_map_has_tables_columns_and_keys(db):
         db.ask("analyze t" if db.engine == "postgres" else "analyze table t")
     heading, *lines = db.run("db.schema()").body.splitlines()
     by_name = {line.partition(":")[0].partition("(")[0]: line for line in lines}
-    assert heading.endswith(", 5 tables")
+    assert ", 5 tables" in heading
     assert by_name["t"] == "t(~3): n int pk, word varchar"
     assert by_name["big"] == "big(view): cents int"
     assert by_name["line"].endswith(
@@ -31,10 +31,26 @@ def test_map_has_tables_columns_and_keys(db):
     )
     assert by_name["refund"].endswith("(customer_id,place)->line(customer_id,place)")
 
-    detail = db.run("db.schema('LINE, cust')").expect(has="5 tables; 2 matching").body
+    detail = db.run("db.schema('LINE, cust')").expect(has="; 2 matching").body
     assert "index(cents," in detail and "default 100" in detail and "unique not null" in detail
     db.run("list(db.schema('t').tables)").expect("['t']")
     db.run("sorted(db.schema('%cents').tables)").expect("['big', 'line']")
+
+
+@on("sqlite", "postgres", "mariadb", "mysql")
+def test_map_warns_of_what_a_write_sets_off(db):
+    db.ask(
+        "create table u (n int, m int, twice int generated always as (m * 2) stored,"
+        " foreign key (n) references t (n) on delete cascade)"
+    )
+    action = {
+        "sqlite": "begin select 1; end",
+        "postgres": "execute function suppress_redundant_updates_trigger()",
+    }.get(db.engine, "set new.m = 1")
+    db.ask(f"create trigger tidy before update on u for each row {action}")
+    overview = db.run("db.schema()").expect(has="n ->t.n cascade").body
+    assert ("foreign_keys is off" in overview) == (db.engine == "sqlite")
+    db.run("db.schema('u')").expect(has="triggers: tidy").expect(has=" generated")
 
 
 @on("postgres")

@@ -83,6 +83,7 @@ def test_what_commits_itself_needs_leave_and_no_held_write(db):
         db.fails(f"db.write({statement!r}, commit=True)", "First commit", transaction="open")
         db.run("db.rollback()")
         db.run(f"db.write({statement!r}, commit=True)").expect(has="committed", transaction=None)
+    db.fails("db.write('vacum', commit=True)", "no statement starts with VACUM")
     assert db.numbers() == "1 2 3"
 
 
@@ -96,12 +97,14 @@ def test_ddl_is_held_where_the_engine_can(db):
 @on("sqlite", "postgres", "mariadb")
 def test_a_routine_is_one_statement(db):
     routine = {
-        "sqlite": "create trigger r after insert on t begin select case 1 when 1 then 2 end; end",
+        "sqlite": "create trigger r after insert on t begin "
+        "select case 1 when 1 then new.end end; end",
         "postgres": "create procedure r() begin atomic select case 1 when 1 then 2 end; end",
         "mariadb": "create procedure r() begin if 1 then "
         "case when 1 then do 1; end case; end if; end",
     }[db.engine]
     db.fails(f"db.write({routine + '; delete from t'!r}, commit=True)", "one statement")
+    db.fails("db.write('create table event (begin date); commit')", "one statement")
     db.run(f"db.write({routine + ';'!r}, commit=True)").expect("Done, committed")
 
 
@@ -110,9 +113,10 @@ def test_rollback_says_what_it_could_not_take_back(db):
     db.ask("create table log (n int) engine = MyISAM")
     db.ask("create trigger r after insert on t for each row insert into log values (1)")
     db.run(f"{INSERT}\ndb.rollback()").expect(has="left changes in a table without transactions")
+    db.fails("db.write('insert into log values (1), (nope)', commit=True)", "stays")
 
 
-def test_write_left_open_is_rolled_back_and_the_next_reply_says_so(db):
+def test_write_left_open_is_rolled_back_and_the_next_reply_says_so(db, place):
     db.run(f"db = replhold.db({db.url!r}, transaction_timeout=0.5)\n{INSERT}")
     until(lambda: "transaction=open" not in listed(db.host), "the timeout")
     db.run("1").expect(has="Rolled back the 1 write (1 row)", transaction="rolled_back")
@@ -122,19 +126,63 @@ def test_write_left_open_is_rolled_back_and_the_next_reply_says_so(db):
     # A cell that was written before anyone could know must not commit the second half alone.
     db.run("db.write('delete from t where n = 1')")
     until(lambda: "transaction=open" not in listed(db.host), "the timeout")
-    db.fails("db.write('delete from t where n = 2', commit=True)", "Start again")
+    queued = "db.write('delete from t where n = 2', commit=True)"
+    waiting = db.host.begin("kernel_exec", code="import os\nwhile not os.path.exists('go'): pass")
+    behind = db.host.begin("kernel_exec", code=f"try: {queued}\nexcept Exception: {queued}")
+    db.host.call("session_list")
+    (place.work / "go").touch()
+    db.host.finish(waiting).expect()
+    db.host.finish(behind).expect(has="Start again", error="DatabaseError")
     db.run("db.write('delete from t where n = 3', commit=True)")
     assert db.numbers() == "1 2 4"
 
 
-@on("sqlite")
-def test_write_on_a_dropped_connection_object_is_rolled_back(db):
-    db.run(f"{INSERT}.count")
-    said = db.run(f"db = replhold.db({db.url!r})").body
-    until(lambda: "transaction=open" not in listed(db.host), "the rollback")
-    assert "nothing refers to" in said + db.run("1").body
+@on("sqlite", "postgres")
+def test_connecting_again_commits_no_second_half(db):
+    db.fails(f"{INSERT}\ndb.write('delete from nope')", "Still held")
+    again = f"db = replhold.db({db.url!r})\ndb.write('delete from t where n = 1', commit=True)"
+    db.fails(again, "Start again", "nothing refers to", transaction="rolled_back")
     db.run(f"{INSERT}\ndb.close()").expect(has="was closed", transaction="rolled_back")
     db.run("len(db.sql('select * from t'))").expect("3")
+
+
+@on("duckdb")
+def test_a_swallowed_error_commits_no_second_half(db):
+    db.fails(
+        "import contextlib\nfor n in 4, 1, 5, 6:\n"
+        "    with contextlib.suppress(replhold.DatabaseError):\n"
+        "        db.write('insert into t values (?, null)', [n])\ndb.commit()",
+        "Nothing was committed",
+    )
+    assert db.numbers() == "1 2 3"
+
+
+def test_rows_and_a_frames_values_are_written_as_they_are_meant(db):
+    insert = "db.write('insert into t values (?, ?)', "
+    db.fails(insert + "[(4, 'a'), (5, 'b')])", "many=rows")
+    db.fails(insert + "many=[(4, 'a'), (1, 'b')])", transaction=None)
+    db.run("import numpy, pandas\nrows = [(numpy.int64(4), pandas.NA), (5, numpy.str_('é'))]")
+    db.fails(insert + "[6, numpy.nan])", "None for NULL")
+    db.run(insert + "many=rows, expect=2, commit=True)").expect("2 rows, committed")
+    db.run("db.sql('select * from t where n > ? order by n', [numpy.int8(3)]).rows").expect(
+        "[(4, None), (5, 'é')]"
+    )
+
+
+@on("postgres", "duckdb")
+def test_a_query_around_a_write_has_no_count(db):
+    around = "with gone as (delete from t returning n) select count(*) from gone"
+    db.fails(f"db.write({around!r}, expect=1)", "no count", transaction=None)
+
+
+@on("postgres", "mariadb")
+def test_servers_warnings_are_passed_on(db):
+    db.ask("create view v as select * from t")
+    statement, words = {
+        "postgres": ("drop table t cascade", "drop cascades to view v"),
+        "mariadb": ("update ignore t set word = repeat('x', 99)", "Data truncated"),
+    }[db.engine]
+    db.run(f"db.write({statement!r})").expect(has=words)
 
 
 @on(*SERVERS)
@@ -270,6 +318,17 @@ def test_threads_take_turns_and_a_fork_leaves_the_transaction_alone(db):
     assert db.numbers() == "1 2 3 4"
 
 
+@on("duckdb")
+def test_a_fork_cannot_write_where_it_would_be_lost(db):
+    db.run(
+        "import multiprocessing\nmemory = replhold.db(':memory:')\n"
+        "def write(name):\n    globals()[name].write('create table u (n int)', commit=True)\n"
+        "pool = multiprocessing.get_context('fork').Pool(1)"
+    )
+    for name in "db", "memory":
+        db.fails(f"pool.apply(write, [{name!r}])", "Only the kernel can use")
+
+
 @on(*FILES)
 def test_a_file_that_was_replaced_is_opened_again(db, place):
     db.run(f"fresh = replhold.db('{db.engine}:///new.db')")
@@ -299,9 +358,11 @@ def test_a_cells_own_connection_is_used_and_left_as_it_was(db):
     until(lambda: "transaction=open" not in listed(db.host), "the timeout")
     db.run("len(db.sql('select * from t'))").expect(has="2\n", transaction="rolled_back")
 
-    if db.engine == "duckdb":
-        db.run("own.begin()")
-    db.run(f"{execute}('insert into t values (5, null)')")
+    # The owner commits our write, and begins a transaction that our timeout must leave alone.
+    begin = "own.begin()" if db.engine == "duckdb" else ""
+    own_write = f"{execute}('insert into t values (5, null)')"
+    code = f"db.write('update t set word = null')\nown.commit()\n{begin}\n{own_write}"
+    db.run(code).expect(has="through the connection itself", transaction=None)
     db.run("len(db.sql('select * from t'))").expect("3")
     db.fails(INSERT, "a transaction of its own")
     assert db.numbers() == "2 3"

@@ -74,7 +74,8 @@ pub async fn close(run: Run, budget: Budget) -> Result<Answer> {
 pub fn record_closing(run: Run, survivors: &[Pid], budget: Budget) -> Answer {
     let mut progress = run.progress();
     let exit = progress.ending.and_then(|ending| ending.exit);
-    progress.ending = Some(Ending { exit, reason: Reason::Closed, at_ms: now_ms() });
+    progress.ending =
+        Some(Ending { exit, reason: Reason::Closed, at_ms: now_ms(), held_writes: None });
     let _ = run.save_progress(&progress);
     let mut answer = undelivered(run, &progress, budget);
     for pid in survivors.iter().take(NAMED_SURVIVORS) {

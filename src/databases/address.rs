@@ -62,7 +62,7 @@ impl Address {
         // SQLAlchemy's URLs name a driver too.
         let scheme = scheme.split('+').next().unwrap_or(scheme).to_ascii_lowercase();
         Ok(Some(match scheme.as_str() {
-            "postgres" | "postgresql" => Self::Postgres(postgres(Url::split(rest))),
+            "postgres" | "postgresql" => Self::Postgres(postgres(Url::split(rest))?),
             "mysql" | "mariadb" => Self::Mysql(mysql(&scheme, Url::split(rest))?),
             "sqlite" | "sqlite3" => Self::of_file(Format::Sqlite, file::in_url(rest, cwd)?),
             "duckdb" => Self::of_file(Format::Duckdb, file::in_url(rest, cwd)?),
@@ -90,8 +90,11 @@ impl Address {
     }
 }
 
-fn postgres(url: Url) -> Postgres {
-    Postgres { url: url.without_password("postgresql"), password: url.password }
+fn postgres(url: Url) -> Result<Postgres> {
+    if url.options.iter().any(|(key, _)| *key == "sslpassword") {
+        refuse!("sslpassword would reach a command line. Put it in ~/.pg_service.conf instead.");
+    }
+    Ok(Postgres { url: url.without_password("postgresql"), password: url.password })
 }
 
 fn mysql(scheme: &str, url: Url) -> Result<Mysql> {
@@ -147,6 +150,8 @@ mod tests {
         "postgresql:///d?host=/s",
         Some("pw")
     )]
+    #[case::like_a_query("postgres://u:a?x=b@h/d", "postgresql://u@h/d", Some("a?x=b"))]
+    #[case::after_a_port("postgres://h:5/d?user=a@b", "postgresql://h:5/d?user=a@b", None)]
     #[case::at_in_the_query("postgres://h/d?user=a@b", "postgresql://h/d?user=a@b", None)]
     #[case::at_in_the_user("postgres://a@b:pw@h", "postgresql://a%40b@h/", Some("pw"))]
     #[case::sqlalchemy("PostgreSQL+psycopg://h1:1,h2:2/d", "postgresql://h1:1,h2:2/d", None)]
@@ -185,6 +190,7 @@ mod tests {
 
     #[rstest]
     #[case("oracle://u:secret@h/d")]
+    #[case("postgres://u@h/d?sslpassword=secret")]
     #[case("mysql://u:secret/d")]
     #[case("mysql://u:secret@h/d?ssl-mode=REQUIRED")]
     fn a_refusal_has_no_password(#[case] text: &str) {

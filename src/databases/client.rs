@@ -73,6 +73,7 @@ impl Database {
             ("socket", address.socket.clone()),
             ("user", address.user.clone()),
             ("database", address.database.clone()),
+            ("default-character-set", Some("utf8mb4".to_owned())),
             ("ssl-ca", address.ssl_ca.clone()),
             ("ssl-cert", address.ssl_cert.clone()),
             ("ssl-key", address.ssl_key.clone()),

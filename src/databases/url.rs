@@ -20,7 +20,9 @@ impl<'a> Url<'a> {
     pub fn split(text: &'a str) -> Self {
         let starts_query = |&(at, _): &(usize, &str)| {
             let is_in_key = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-            text[at + 1..].trim_start_matches(is_in_key).starts_with('=')
+            let (before, after) = (&text[..at], &text[at + 1..]);
+            let is_in_password = ends_in_password(before) && after.contains('@');
+            after.trim_start_matches(is_in_key).starts_with('=') && !is_in_password
         };
         let (place, query) = match text.match_indices('?').rfind(starts_query) {
             Some((at, _)) => (&text[..at], &text[at + 1..]),
@@ -51,6 +53,13 @@ impl<'a> Url<'a> {
         }
         url
     }
+}
+
+/// Whether it has a colon that no port follows, and no `@` yet.
+fn ends_in_password(text: &str) -> bool {
+    let Some((_, rest)) = text.split_once(':') else { return false };
+    let port = rest.split(['/', ',']).next().unwrap_or(rest);
+    !text.contains('@') && !text.starts_with('[') && port.parse::<u16>().is_err()
 }
 
 pub fn decode(text: &str) -> String {

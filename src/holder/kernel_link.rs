@@ -85,13 +85,16 @@ impl KernelLink {
             variables,
         };
         let command = match &task {
-            Task::Cell { number, source, continues, max_chars } => KernelCommand::Execute {
-                cell: *number,
-                code: &source.code,
-                cwd: source.cwd.as_deref(),
-                continues: *continues,
-                max_chars: *max_chars,
-            },
+            Task::Cell { number, source, continues, was_queued, max_chars } => {
+                KernelCommand::Execute {
+                    cell: *number,
+                    code: &source.code,
+                    cwd: source.cwd.as_deref(),
+                    continues: *continues,
+                    was_queued: *was_queued,
+                    max_chars: *max_chars,
+                }
+            }
             Task::Vars { variable, max_chars } => {
                 KernelCommand::Vars { name: variable.as_deref(), max_chars: *max_chars }
             }

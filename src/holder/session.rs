@@ -272,7 +272,8 @@ impl Session {
 
     fn end(&mut self, reason: Reason, notes: Vec<Notice>) {
         self.console.finish();
-        let ending = Ending { exit: self.exit.clone(), reason, at_ms: now_ms() };
+        let held_writes = self.machine.fate_of_held_writes();
+        let ending = Ending { exit: self.exit.clone(), reason, at_ms: now_ms(), held_writes };
         self.journal.save_ending(ending.clone());
         self.feed(Event::Ended { ending, notes });
     }

@@ -45,6 +45,8 @@ pub enum Task {
         source: CellSource,
         /// It follows another of the same request.
         continues: bool,
+        /// It was written before the one before it had ended.
+        was_queued: bool,
         max_chars: usize,
     },
     Vars {
@@ -78,6 +80,7 @@ pub enum KernelCommand<'a> {
         code: &'a str,
         cwd: Option<&'a Path>,
         continues: bool,
+        was_queued: bool,
         max_chars: usize,
     },
     Vars {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::JsonLines;
 use super::{Ending, Reason, Run, now_ms};
-use crate::protocol::{Exit, Lines, Status};
+use crate::protocol::{Exit, Lines, Notice, Status};
 
 const CURRENT: &str = "events.jsonl";
 const PREVIOUS: &str = "events.1.jsonl";
@@ -65,6 +65,8 @@ struct LoggedEnding {
     reason: Reason,
     #[serde(rename = "ended_ms")]
     at_ms: u64,
+    #[serde(skip)]
+    held_writes: Option<Notice>,
 }
 
 pub struct EventLog {

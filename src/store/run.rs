@@ -68,6 +68,9 @@ pub struct Ending {
     pub exit: Option<Exit>,
     pub reason: Reason,
     pub at_ms: u64,
+    /// What became of a kernel's held writes, for a caller who comes after the holder has gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_writes: Option<Notice>,
 }
 
 impl Ending {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::holder::events::{Effect, KernelAnswer, Sender};
+use crate::holder::events::{Effect, KernelAnswer, Origin, Sender};
 use crate::kernel::Task;
 use crate::protocol::{CellSource, Image, KernelOp, Moment};
 
@@ -30,6 +30,7 @@ enum Work {
 struct Batch {
     waiting: VecDeque<CellSource>,
     max_chars: usize,
+    was_queued: bool,
     /// These two are the running cell's.
     may_fail: bool,
     stop_note: Option<String>,
@@ -55,6 +56,7 @@ pub struct KernelDriver {
     batch: Batch,
     last_request: u64,
     last_cell: u64,
+    last_cell_ended: Moment,
     saves_itself: bool,
     save_due: Option<Moment>,
 }
@@ -66,6 +68,7 @@ impl KernelDriver {
             batch: Batch::default(),
             last_request: 0,
             last_cell: 0,
+            last_cell_ended: Moment::default(),
             saves_itself,
             save_due: None,
         }
@@ -92,14 +95,17 @@ impl KernelDriver {
     }
 
     /// Starts `op` on a kernel that is free. There is nothing to do for one that we do not know.
-    pub fn begin(&mut self, op: KernelOp, sender: Sender, max_chars: usize) -> Option<Effect> {
+    pub fn begin(&mut self, op: KernelOp, origin: &Origin) -> Option<Effect> {
+        let (sender, max_chars) = (origin.sender.clone(), origin.budget.max_chars);
         let task = match op {
             KernelOp::Execute { code, cell } => {
                 let cells = vec![CellSource { code, ..CellSource::default() }];
-                return self.begin(KernelOp::ExecuteAll { cells, first: cell }, sender, max_chars);
+                return self.begin(KernelOp::ExecuteAll { cells, first: cell }, origin);
             }
             KernelOp::ExecuteAll { cells, first } => {
-                self.batch = Batch { waiting: cells.into(), max_chars, ..Batch::default() };
+                let was_queued = origin.written < self.last_cell_ended;
+                self.batch =
+                    Batch { waiting: cells.into(), max_chars, was_queued, ..Batch::default() };
                 return self.begin_cell(first.unwrap_or(self.last_cell + 1), sender, false);
             }
             KernelOp::Vars { variable } => Task::Vars { variable, max_chars },
@@ -118,7 +124,9 @@ impl KernelDriver {
         self.batch.may_fail = source.may_fail;
         self.batch.stop_note = source.stop_note.take();
         self.last_cell = number;
-        let task = Task::Cell { number, source, continues, max_chars: self.batch.max_chars };
+        let was_queued = continues || self.batch.was_queued;
+        let task =
+            Task::Cell { number, source, continues, was_queued, max_chars: self.batch.max_chars };
         Some(self.ask(task, Work::Request { sender, cell: Some(number) }))
     }
 
@@ -178,6 +186,9 @@ impl KernelDriver {
                 Concluded::Save { may_expire: *before_expiry && answer.result.is_ok() }
             }
         };
+        if self.running_cell().is_some() {
+            self.last_cell_ended = now;
+        }
         if self.running_cell().is_some() || answer.restored_cell.is_some() {
             self.save_due = Some(now + SAVE_AFTER);
         }

@@ -105,6 +105,11 @@ impl Machine {
         self.terminal.next_step()
     }
 
+    /// If the program were to end now.
+    pub fn fate_of_held_writes(&self) -> Option<Notice> {
+        self.held_writes.fate()
+    }
+
     /// Whether a reply may still come back.
     pub fn has_loans(&self) -> bool {
         self.outbox.has_loans()

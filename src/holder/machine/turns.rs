@@ -135,11 +135,7 @@ impl Machine {
                 self.calls.next_for_kernel()
         {
             let origin = origin.clone();
-            self.effects.extend(kernel.begin(
-                op.clone(),
-                origin.sender.clone(),
-                origin.budget.max_chars,
-            ));
+            self.effects.extend(kernel.begin(op.clone(), &origin));
             self.kernel_caller.clone_from(&origin.caller);
             self.log_cell();
             self.give_turn(&origin, Goal::KernelAnswer);

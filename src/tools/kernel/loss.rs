@@ -15,7 +15,12 @@ const LAST_WORDS: Budget = Budget { timeout_ms: 30_000, max_chars: 2_000 };
 
 /// It is worded here and now, since it goes to the new kernel's holder as text.
 pub async fn describe(client: &Client, run: &Run, audience: Audience) -> String {
-    let how = match run.progress().ending.map(|ending| (ending.reason, ending.exit)) {
+    let ending = run.progress().ending;
+    let writes = match ending.as_ref().and_then(|ending| ending.held_writes.as_ref()) {
+        Some(notice) => format!("; {}", notice.wording(run.id()).to(audience)),
+        None => String::new(),
+    };
+    let how = match ending.map(|ending| (ending.reason, ending.exit)) {
         None => "lost its holder".to_owned(),
         Some((Reason::Expired, _)) => "expired after being idle".to_owned(),
         Some((_, Some(Exit::Code(code)))) => format!("exited with code {code}"),
@@ -31,7 +36,7 @@ pub async fn describe(client: &Client, run: &Run, audience: Audience) -> String 
         text => format!(". Its last output was {text:?}"),
     };
     format!(
-        "the previous kernel {how}, and all its variables{among} and imports are gone. {}{last_words}",
+        "the previous kernel {how}, and all its variables{among} and imports are gone{writes}. {}{last_words}",
         offer(&client.workspace, run).to(audience)
     )
 }

@@ -192,7 +192,7 @@ impl World {
 
     pub fn program_ends(&mut self) {
         self.wait = None;
-        let ending = Ending { exit: None, reason: Reason::Exited, at_ms: 0 };
+        let ending = Ending { exit: None, reason: Reason::Exited, at_ms: 0, held_writes: None };
         self.feed(Event::Ended { ending, notes: Vec::new() });
     }
 

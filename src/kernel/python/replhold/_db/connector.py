@@ -25,13 +25,27 @@ class Connector:
         #: There was a connection before, and nobody closed it on purpose.
         self.has_lost_one = False
         self._address: Address | None = None
+        self._is_parents = False
+
+    @property
+    def is_borrowed(self) -> bool:
+        return self.target is None
+
+    @property
+    def place(self) -> str:
+        """The same for all connections to one database."""
+        url = self._address.url if self._address else ""
+        return url if url and not self._is_in_memory else str(id(self))
+
+    @property
+    def _is_in_memory(self) -> bool:
+        return self._address is not None and self._address.url.endswith("://")
 
     def connect(self, address: Address | None = None) -> Engine:
+        if self._is_parents:
+            raise DatabaseError(f"Only the kernel can use {self.label}, and this is a fork of it.")
         if self.target is None:
-            raise DatabaseError(
-                "The connection that replhold.db was given is closed, or another process's. Make "
-                "a new one."
-            )
+            raise DatabaseError("The connection that replhold.db was given is closed.")
         address = self._address = address or self.target.find()
         self.rules = self.asked.within(address.parts)
         try:
@@ -45,8 +59,9 @@ class Connector:
             cause = self.mask(engines.describe(error))
             raise DatabaseError(f"Could not connect to {self.label}: {cause}{advice}") from None
         if self.has_lost_one:
-            is_in_memory = address.url.endswith("://")
-            gone = "all its data is" if is_in_memory else "its temporary tables and settings are"
+            gone = (
+                "all its data is" if self._is_in_memory else "its temporary tables and settings are"
+            )
             notes.add(f"reconnected to {self.label}; {gone} gone")
             self.has_lost_one = False
         return self.engine
@@ -54,9 +69,10 @@ class Connector:
     def close(self, is_lost: bool) -> None:
         if self.engine is not None and self.target is not None:
             self.engine.close()
-            self.engine, self.has_lost_one = None, is_lost
+            self.engine, self.has_lost_one = None, is_lost or self._is_in_memory
 
     def leave_to_parent(self) -> None:
+        self._is_parents = self.is_borrowed or self._is_in_memory
         if self.engine is not None:
             _inherited.append(self.engine)
             self.engine = None

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import os
+import traceback
 import uuid
 import weakref
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
-from .._kernel import notes
+from .._kernel import notes, transactions
 from . import engines, placeholders, writing
 from .address import Address, Target
 from .connector import Connector
@@ -17,6 +20,8 @@ from .link import Link
 from .result import Result, Written
 from .rules import Rules
 from .schema import Schema, describe
+
+Method = TypeVar("Method", bound=Callable[..., object])
 
 MAX_ROWS = 1_000_000
 
@@ -49,6 +54,27 @@ def db(
     return Database(connector, uuid.uuid4().hex)
 
 
+def _settle_abandoned() -> None:
+    """A cell that connects again drops the old connection, and the writes on it."""
+    for link in transactions.holding():
+        link.settle_if_abandoned()
+
+
+def _leaving_no_trace(method: Method) -> Method:
+    """The kernel keeps its last traceback, whose frames would keep a dropped connection's locks."""
+
+    @functools.wraps(method)
+    def call(*arguments: object, **options: object) -> object:
+        try:
+            return method(*arguments, **options)
+        except BaseException as error:
+            del arguments
+            traceback.clear_frames(error.__traceback__)
+            raise
+
+    return cast(Method, call)
+
+
 class Database:
     """A connection. Threads take turns on it, and a forked process makes its own."""
 
@@ -58,6 +84,7 @@ class Database:
         _live[key] = self
         weakref.finalize(self, self._link.abandon).atexit = False
 
+    @_leaving_no_trace
     def schema(self, pattern: str | None = None) -> Schema:
         """The tables, with row estimates, columns and keys.
 
@@ -68,8 +95,10 @@ class Database:
             with engine.reading(is_inside):
                 tables = guard.run(engine.tables)
                 guard.check()
-            return describe(engine.title, tables, pattern)
+                remark = engine.remark_on(tables)
+            return describe(engine.title, tables, pattern, remark)
 
+    @_leaving_no_trace
     def sql(
         self, query: str, parameters: object = (), *, max_rows: int | None = MAX_ROWS
     ) -> Result:
@@ -81,11 +110,14 @@ class Database:
             raise DatabaseError("max_rows is a whole number, or None for no limit.")
         with self._link.locked(), self._link.turn() as (engine, guard, is_inside):
             statement = engine.parse(query)
+            if statement.moves_to_schema and not is_inside:
+                engine.change_at_once(statement, placeholders.bind(statement, (), engine.style))
+                return Result([], [])
             if cause := engine.why_not_a_read(statement):
                 is_barred = self._link.connector.rules.read_only
                 advice = "This database is read-only." if is_barred else "Use db.write."
                 raise DatabaseError(f"Nothing was run: {cause} is not a read. {advice}")
-            bound = placeholders.bind(statement, parameters, engine.placeholder)
+            bound = placeholders.bind(statement, parameters, engine.style)
             limit = None if max_rows is None else max_rows + 1
             collects = gc.isenabled()
             gc.disable()  # A million new tuples would start many collections, all in vain.
@@ -102,34 +134,51 @@ class Database:
             notes.add(f"a result was cut at {max_rows} rows; db.sql(…, max_rows=None) gets all")
         return Result(columns, rows, is_cut, statement.is_report)
 
+    @_leaving_no_trace
     def write(
-        self, sql: str, parameters: object = (), expect: int | None = None, commit: bool = False
+        self,
+        sql: str,
+        parameters: object = (),
+        expect: int | None = None,
+        commit: bool = False,
+        *,
+        many: Iterable[object] | None = None,
     ) -> Written:
         """Runs one statement in a transaction, and holds it for `commit` or `rollback`.
 
         If it does not affect `expect` rows, it is taken back and raises. `commit=True` commits at
-        once, with any writes that are held.
+        once, with any writes that are held. With `many`, it is run for each row of parameters.
         """
         if expect is not None and (isinstance(expect, bool) or not hasattr(expect, "__index__")):
             raise DatabaseError("Nothing was run: expect is the number of rows to be affected.")
         if not isinstance(commit, bool):
             raise DatabaseError("Nothing was run: commit is True or False.")
+        if isinstance(parameters, list) and set(map(type, parameters)) == {tuple}:
+            raise DatabaseError(
+                "Nothing was run: pass rows of parameters as many=rows, and an array as a list."
+            )
+        order = writing.Order(sql, [parameters] if many is None else list(many), expect, commit)
+        _settle_abandoned()
         with self._link.locked():
-            return writing.write(self._link, sql, parameters, expect, commit)
+            return writing.write(self._link, order)
 
+    @_leaving_no_trace
     def commit(self) -> Written | None:
         """Commits the held writes. It raises if they have been lost."""
+        _settle_abandoned()
         with self._link.locked():
             return writing.commit(self._link)
 
     def rollback(self) -> Written | None:
         """Takes back the held writes."""
+        _settle_abandoned()
         with self._link.locked():
             return writing.rollback(self._link)
 
     def close(self) -> None:
         """Rolls back, and lets go of the server or the file. The next call connects again."""
         with self._link.locked():
+            self._link.let_go_if_taken_over()
             if self._link.held is not None:
                 self._link.lose("the connection was closed", is_news=True)
             self._link.connector.close(is_lost=False)

@@ -16,6 +16,20 @@ def _words(text: str) -> frozenset[str]:
 CHANGES_ROWS = _words("insert update delete replace merge")
 EXPLAINS = _words("explain describe desc")
 CONTROLS = _words("begin start commit end rollback abort savepoint release xa")
+#: On any engine. A typo must not be taken for a statement that needs `commit=True`.
+VERBS = (
+    CHANGES_ROWS
+    | EXPLAINS
+    | CONTROLS
+    | _words(
+        """alter analyse analyze attach backup binlog cache call change check checkpoint checksum
+        clone close cluster comment connect copy create deallocate declare detach discard disconnect
+        do drop execute export fetch flush force from get grant handler help import install kill
+        listen load lock move notify optimize pivot pragma prepare purge reassign refresh reindex
+        rename repair reset restart revoke security select set show shutdown signal stop summarize
+        table truncate uninstall unlisten unlock unpivot use vacuum values with"""
+    )
+)
 
 
 class Dialect(NamedTuple):

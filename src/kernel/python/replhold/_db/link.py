@@ -19,6 +19,9 @@ from .guard import Guard, Stopped
 from .held import Held
 from .wording import duration
 
+# What drivers raise at a parameter that they cannot send, or a value that they cannot read.
+_BAD_VALUES = (LookupError, OverflowError, TypeError, ValueError)
+
 
 class Turn(NamedTuple):
     """One call's sole use of the connection."""
@@ -60,7 +63,8 @@ class Link:
             except BaseException as error:
                 self._take_stock(engine, was_idle=state is State.IDLE)
                 fate = self._fate_of(before)
-                if guard.is_interrupted or not isinstance(error, (Stopped, *engine.errors)):
+                worded: tuple[type[Exception], ...] = (Stopped, *engine.errors, *_BAD_VALUES)
+                if guard.is_interrupted or not isinstance(error, worded):
                     if before is not None and before is not self.held and fate:
                         notes.add(fate)
                     raise
@@ -76,30 +80,59 @@ class Link:
         return self.held
 
     def let_go(self, was_rolled_back: bool, note: str | None = None) -> None:
-        """The transaction has ended."""
-        if self.held is not None:
-            self.held.end()
-            self.held = None
+        """The transaction has ended, or is no longer ours."""
+        if self._end_holding():
             transactions.note_end(self, was_rolled_back, note)
 
     def lose(self, why: str, is_news: bool = False) -> None:
         """Rolls back all that is held. `is_news` unless an error is about to say so."""
-        self.roll_back()
-        if self.held is not None:
-            self.loss = f"Rolled back the {self.held} held on {self.connector.label}: {why}."
-            self.let_go(True, self.loss if is_news else None)
+        held = self.held
+        if self.roll_back() and self._end_holding():
+            self.loss = f"Rolled back the {held} held on {self.connector.label}: {why}."
+            transactions.note_loss(self, self.loss if is_news else None)
 
-    def roll_back(self) -> None:
-        """If the engine does not take the order, closing the connection has that effect."""
+    def _end_holding(self) -> bool:
+        held, self.held = self.held, None
+        if held is not None:
+            held.end()
+        return held is not None
+
+    def roll_back(self) -> bool:
+        """Returns whether it could. If the engine takes no order, closing has that effect."""
         engine = self.connector.engine
         if engine is None:
-            return
+            return True
         try:
             engine.roll_back()
         except BaseException as error:
             self.connector.close(is_lost=True)
             if not isinstance(error, Exception):
                 raise
+            if self.connector.is_borrowed and engine.state() is not State.GONE:
+                self.let_go(False, f"could not roll back {self.connector.label}; do it yourself")
+                return False
+        return True
+
+    def check_owner(self) -> None:
+        """Between cells: a cell may have ended the transaction through its own connection."""
+        if self.connector.is_borrowed and self._lock.acquire(blocking=False):
+            try:
+                self.let_go_if_taken_over()
+            finally:
+                self._lock.release()
+
+    def let_go_if_taken_over(self) -> None:
+        engine = self.connector.engine
+        if self.held is not None and self.connector.is_borrowed and engine is not None:
+            state = engine.state()
+            if state is State.IDLE or (state is State.OPEN and not engine.is_marked()):
+                self.let_go(False, "the held writes were ended through the connection itself")
+
+    def settle_if_abandoned(self) -> None:
+        """Without waiting for the timer's thread."""
+        if self.held is not None and self.held.is_abandoned and self._pid == os.getpid():
+            with self.locked():
+                pass
 
     def abandon(self) -> None:
         """Called by a finaliser, which may run anywhere, and so takes no lock."""
@@ -107,11 +140,9 @@ class Link:
             self.held.abandon()
 
     def _ready(self) -> tuple[Engine, State]:
+        self.let_go_if_taken_over()
         engine = self.connector.engine
         state = State.GONE if engine is None else engine.state()
-        if self.held is not None and state is State.IDLE and self.connector.target is None:
-            self.let_go(False)
-            notes.add("the held writes had been ended through the connection itself")
         if self.held is not None and state is not State.OPEN:
             self.lose("the connection was lost" if state is State.GONE else "the engine gave up")
             raise DatabaseError(f"Nothing was run. {self.loss}")
@@ -138,10 +169,8 @@ class Link:
                 self._expire(held)
 
     def _expire(self, held: Held) -> None:
+        self.let_go_if_taken_over()
         timeout = duration(self.connector.rules.transaction_seconds)
-        engine = self.connector.engine
-        if engine and self.connector.target is None and engine.state() is State.IDLE:
-            return self.let_go(False)
-        if held.is_abandoned:
-            return self.lose("nothing refers to that connection any more", is_news=True)
-        self.lose(f"no commit came within transaction_timeout ({timeout})", is_news=True)
+        why = f"no commit came within transaction_timeout ({timeout})"
+        if self.held is not None:
+            self.lose("nothing refers to that connection" if held.is_abandoned else why, True)

@@ -7,11 +7,14 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import Any, TypeVar
 
-# Ignored by default, and of no use to a program that sends no urgent TCP data.
-_SIGNAL = signal.SIGURG
+T = TypeVar("T")
 
-_calls: queue.SimpleQueue[tuple[Callable[[], None], Future[None]]] = queue.SimpleQueue()
+# Only a descriptor with O_ASYNC raises this, and Python's libraries use none.
+_SIGNAL = signal.SIGIO
+
+_calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
 
 
 def prepare() -> None:
@@ -19,21 +22,22 @@ def prepare() -> None:
         signal.signal(_SIGNAL, _make_calls)
 
 
-def call(work: Callable[[], None]) -> None:
-    if signal.getsignal(_SIGNAL) is not _make_calls:
-        raise RuntimeError("the main thread takes no calls")
-    done: Future[None] = Future()
+def takes_calls() -> bool:
+    is_another = threading.current_thread() is not threading.main_thread()
+    return is_another and signal.getsignal(_SIGNAL) is _make_calls
+
+
+def call(work: Callable[[], T]) -> T:
+    done: Future[T] = Future()
     _calls.put((work, done))
     signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
-    done.result()
+    return done.result()
 
 
 def _make_calls(_number: int, _frame: object) -> None:
     while not _calls.empty():
         work, done = _calls.get()
         try:
-            work()
-        except BaseException as error:
+            done.set_result(work())
+        except Exception as error:
             done.set_exception(error)
-        else:
-            done.set_result(None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import decimal
 import json
 from collections.abc import Iterator, Sequence
@@ -68,6 +69,8 @@ def _value(value: object, width: int | None) -> str:
         return repr(value)
     if isinstance(value, decimal.Decimal):
         return format(value, "f")
+    if isinstance(value, datetime.timedelta) and value.days < 0:
+        return f"-{-value}"
     if isinstance(value, (bytes, bytearray, memoryview)):
         return _string("\\x" + value[:width].hex(), width)
     if isinstance(value, (dict, list, tuple)):

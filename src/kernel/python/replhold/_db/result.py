@@ -27,14 +27,24 @@ class Result:
 
     def df(self) -> Any:
         """A pandas frame. Decimals become floats, as in `pandas.read_sql`."""
-        frame = require("pandas").DataFrame
-        return frame.from_records(self.rows, columns=self.columns, coerce_float=True)
+        pandas = require("pandas")
+        frame = pandas.DataFrame.from_records(self.rows, columns=self.columns, coerce_float=True)
+        # Beside a NULL, integers would become floats, and large ones would lose digits.
+        for index, kind in enumerate(frame.dtypes):
+            values = (row[index] for row in self.rows)
+            if kind == "float64" and all(type(value) in (int, type(None)) for value in values):
+                frame.isetitem(index, pandas.array([row[index] for row in self.rows]))
+        return frame
 
     def pl(self) -> Any:
         """A polars frame."""
         frame = require("polars").DataFrame
         return frame(
-            self.rows, schema=_distinct(self.columns), orient="row", infer_schema_length=None
+            self.rows,
+            schema=_distinct(self.columns),
+            orient="row",
+            infer_schema_length=None,
+            strict=False,
         )
 
     def show(self, rows: int | None = None) -> None:
@@ -57,6 +67,8 @@ class Result:
         return self.rows[index]
 
     def __repr__(self) -> str:
+        if not self.columns:
+            return "Done"
         heading = count(len(self.rows), "row") + (", cut at max_rows" if self.cut else "")
         return preview.text(heading, self.columns, self.rows, self._is_report)
 

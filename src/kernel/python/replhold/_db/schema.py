@@ -44,8 +44,10 @@ class Schema:
         return self._text
 
 
-def describe(title: str, tables: list[Table], pattern: str | None) -> Schema:
+def describe(title: str, tables: list[Table], pattern: str | None, remark: str) -> Schema:
     heading = f"{title}, {count(len(tables), 'table')}"
+    if remark:
+        heading += f" ({remark})"
     if pattern:
         tables, how = _matching(tables, pattern)
         heading += f"; {len(tables)} {how}"
@@ -141,24 +143,30 @@ def _in_detail(table: Table) -> str:
         marks = [_mark(key) for key in table.keys if key.columns == [column.name]]
         lines.append(f"  {' '.join(_facts(column, marks))}{_remark(column.comment)}")
     others = [key for key in table.keys if len(key.columns) > 1 or key.columns[0] not in names]
-    return "\n".join([*lines, *(f"  {_whole_key(key)}" for key in others)])
+    lines += [f"  {_whole_key(key)}" for key in others]
+    if table.triggers:
+        lines.append(f"  triggers: {', '.join(table.triggers)}")
+    return "\n".join(lines)
 
 
 def _facts(column: Column, marks: list[str]) -> list[str]:
     facts = [column.name, column.type, *marks]
     if column.is_required and "pk" not in marks:
         facts.append("not null")
-    if column.default is not None:
-        facts.append(f"default {_cut(column.default)}")
+    if column.source:
+        facts += [column.source, _cut(column.default or "")]
+    elif column.default is not None:
+        facts += ["default", _cut(column.default) or "''"]
     return list(filter(None, facts))
 
 
 def _mark(key: Key) -> str:
     if key.kind != "fk":
         return key.kind
+    target = ".".join([str(key.table), *key.table_columns])
     if len(key.table_columns) > 1:
-        return f"->{key.table}({','.join(key.table_columns)})"
-    return "->" + ".".join([str(key.table), *key.table_columns])
+        target = f"{key.table}({','.join(key.table_columns)})"
+    return f"->{target} cascade" if key.cascades else f"->{target}"
 
 
 def _whole_key(key: Key) -> str:

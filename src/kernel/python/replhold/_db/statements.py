@@ -6,13 +6,14 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from . import tokens
-from .dialects import CHANGES_ROWS, CONTROLS, EXPLAINS, Dialect
+from .dialects import CHANGES_ROWS, CONTROLS, EXPLAINS, VERBS, Dialect
 from .errors import DatabaseError
 from .tokens import Syntax, Token
 
 _EXPLAIN_OPTIONS = "verbose extended partitions query plan format = json tree traditional".split()
 _ANALYZE = ("analyze", "analyse")
-_ROUTINES = {"trigger", "function", "procedure", "event"}
+_ROUTINES = ("trigger", "function", "procedure", "event")
+_CREATED = (*_ROUTINES, "table", "view", "index", "type", "schema", "macro")
 # `END` closes these too, which we do not count as opening anything.
 _UNCOUNTED_BLOCKS = ("if", "loop", "while", "repeat", "for")
 
@@ -27,6 +28,8 @@ class Statement:
         self.tokens = _only_statement(list(tokens.split(self.text, syntax)))
         self.verb = _verb(self.tokens)
         self._dialect = dialect
+        if self.verb not in VERBS:
+            raise DatabaseError(f"Nothing was run: no statement starts with {self.verb.upper()}.")
         if self.verb in CONTROLS or _words(self.tokens[:2]) == ["prepare", "transaction"]:
             raise DatabaseError(
                 f"Nothing was run: {self.verb.upper()} is not needed. db.write opens a "
@@ -37,8 +40,15 @@ class Statement:
 
     @property
     def changes_rows(self) -> bool:
-        """Whether the count of rows that it affects means anything."""
-        return self.verb in CHANGES_ROWS or any(_inner_writes(self.tokens))
+        """Whether its count is of changed rows. That of a query around a write is not."""
+        if self.verb == "with":
+            return any(token.depth == 0 for token in _inner_writes(self.tokens))
+        return self.verb in CHANGES_ROWS
+
+    @property
+    def moves_to_schema(self) -> bool:
+        """It only changes where names are looked up."""
+        return self.verb == "use" or _words(self.tokens[:2]) == ["set", "search_path"]
 
     @property
     def is_report(self) -> bool:
@@ -56,7 +66,7 @@ class Statement:
             verb = _verb(_explained(self.tokens, self._dialect)[0])
         if verb not in self._dialect.reads | self._dialect.holds:
             return verb.upper()
-        if "copy" in (verb, *_inner_writes(self.tokens)) and (verb != "copy" or "to" in words):
+        if (verb == "copy" and "to" in words) or "copy" in _words(_inner_writes(self.tokens)):
             return "COPY TO"
         if verb in ("create", "drop") and "secret" in words[1:5] and "table" not in words[1:5]:
             return "a secret"
@@ -79,9 +89,12 @@ class Statement:
             return self._why_not_a_read(explained) if is_checked else None
         if verb not in dialect.reads:
             return verb.upper() or "this"
-        if dialect.selects_into and "into" in _words(code):
-            return next(_inner_writes(code), "select into").upper()
-        return next(_inner_writes(code), "").upper() or None
+        for write in _inner_writes(code):
+            return write.text.upper()
+        words = _words(code)
+        if dialect.selects_into and "into" in words:
+            return "SELECT INTO"
+        return "FOR UPDATE" if ("for", "update") in zip(words, words[1:]) else None
 
     def _acting_function(self) -> str | None:
         for name in self.called_functions():
@@ -115,18 +128,19 @@ def _only_statement(code: list[Token]) -> list[Token]:
             "Nothing was run: that does not start like SQL. For a client's own commands, such as "
             "\\d or .tables, there is db.schema()."
         )
-    has_body = _verb(code) == "create" and not _ROUTINES.isdisjoint(_words(code[:12]))
+    created = next((word for word in _words(code[:15]) if word in _CREATED), None)
+    has_body = _verb(code) == "create" and created in _ROUTINES
     blocks = 0
     for before, token, after in zip([code[0], *code], code, [*code[1:], code[-1]]):
         if token.kind == "mark" and token.text == ";" and token.depth <= 0 and blocks <= 0:
             raise DatabaseError("Nothing was run: give one statement a call.")
-        if has_body and token.kind == "word":
+        if has_body and token.kind == "word" and token.depth == 0 and before.text != ".":
             blocks += token.text in ("begin", "case") and before.text != "end"
             blocks -= token.text == "end" and after.text not in _UNCOUNTED_BLOCKS
     return code
 
 
-def _inner_writes(code: Sequence[Token]) -> Iterator[str]:
+def _inner_writes(code: Sequence[Token]) -> Iterator[Token]:
     """The verbs of the writes in a `WITH` clause, or after one."""
     has_with = False
     for first, second, token, after in zip(code, code[1:], code[2:], code[3:]):
@@ -137,7 +151,7 @@ def _inner_writes(code: Sequence[Token]) -> Iterator[str]:
         # With a bracket after it, it is DuckDB's `SELECT * EXCLUDE (…) REPLACE (…)`.
         is_after_clause = second.text == ")" and token.text != "copy" and after.text != "("
         if is_in_clause or is_after_clause:
-            yield token.text
+            yield token
 
 
 def _explained(code: Sequence[Token], dialect: Dialect) -> tuple[Sequence[Token], bool]:

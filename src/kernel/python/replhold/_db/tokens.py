@@ -61,7 +61,7 @@ def mysql(sql_mode: str) -> Syntax:
 def _pattern(syntax: Syntax) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<space>\s+|{syntax.line_comment})|(?P<comment>/\*)|(?P<string>{syntax.string})"
-        rf"|(?P<name>{syntax.quoted_name})|(?P<word>\w[\w$]*)|(?P<mark>%s|.)",
+        rf"|(?P<name>{syntax.quoted_name})|(?P<word>\w[\w$]*)|(?P<mark>%%|%s\b|\?\d+|.)",
         re.DOTALL,
     )
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
 from .._kernel import notes, transactions
 from . import placeholders
 from .engines.base import Change, NeedsNoTransaction, State
@@ -14,10 +18,27 @@ from .statements import Statement
 from .wording import count, duration
 
 
-def write(link: Link, sql: str, parameters: object, expect: int | None, commit: bool) -> Written:
-    # The rest of a transaction must not go on without its start.
-    if transactions.take_unheard(link):
-        raise DatabaseError(f"Nothing was run. {link.loss} Start again from the first write.")
+class Order(NamedTuple):
+    """The arguments of `Database.write`."""
+
+    sql: str
+    #: The parameters of each run of it.
+    runs: list[object]
+    expect: int | None
+    commit: bool
+
+
+def require_no_unheard_loss(link: Link) -> None:
+    """The rest of a transaction must not go on without its start, even on a new connection."""
+    if transactions.is_loss_unheard(link.connector.place):
+        raise DatabaseError(
+            "Nothing was run: the writes before this one were rolled back. Start again from the "
+            "first, in a new cell or after db.rollback()."
+        )
+
+
+def write(link: Link, order: Order) -> Written:
+    require_no_unheard_loss(link)
     with link.turn() as turn:
         engine, label = turn.engine, link.connector.label
         if link.connector.rules.read_only:
@@ -27,29 +48,49 @@ def write(link: Link, sql: str, parameters: object, expect: int | None, commit: 
                 "Nothing was run: the connection that replhold.db was given has a transaction of "
                 "its own. Commit or roll back that one first."
             )
-        statement = engine.parse(sql)
-        bound = placeholders.bind(statement, parameters, engine.placeholder)
+        statement = engine.parse(order.sql)
+        runs = [placeholders.bind(statement, values, engine.style) for values in order.runs]
         cause = engine.why_not_held(statement)
         if cause is None:
             try:
-                change = _hold(link, turn, statement, bound, expect)
+                change = _hold(link, turn, statement, runs, order.expect)
             except NeedsNoTransaction:
                 cause = "this statement"
             else:
-                return _conclude(link, turn, change, commit)
-        _require_leave(link, f"{engine.title} cannot hold {cause}", expect, commit)
-        change = _at_once(link, turn, statement, bound)
-        return _written(change, "committed")
+                return _conclude(link, turn, change, order.commit)
+        _require_leave(link, f"{engine.title} cannot hold {cause}", order.expect, order.commit)
+        return _written(_at_once(link, turn, statement, runs), "committed")
 
 
-def _hold(link: Link, turn: Turn, statement: Statement, bound: Bound, expect: int | None) -> Change:
+def _run_each(turn: Turn, run: Callable[[Bound], Change], runs: list[Bound]) -> Change:
+    def run_all() -> list[Change]:
+        changes = []
+        for bound in runs:
+            turn.guard.check()
+            changes.append(run(bound))
+        return changes
+
+    changes = turn.guard.run(run_all)
+    counts = [change.affected for change in changes if change.affected is not None]
+    return Change(
+        sum(counts) if len(counts) == len(changes) else None,
+        changes[0].columns if changes else [],
+        [row for change in changes for row in change.rows],
+    )
+
+
+def _hold(
+    link: Link, turn: Turn, statement: Statement, runs: list[Bound], expect: int | None
+) -> Change:
     engine, guard = turn.engine, turn.guard
     if link.held is None:
         guard.run(lambda: engine.begin(link.connector.rules.transaction_seconds))
+        if link.connector.is_borrowed:
+            engine.mark()
     else:
         engine.set_savepoint()
     try:
-        change = guard.run(lambda: engine.change(statement, bound))
+        change = _run_each(turn, lambda bound: engine.change(statement, bound), runs)
         guard.check()
         if expect is not None and change.affected != expect:
             found = "no count" if change.affected is None else count(change.affected, "row")
@@ -95,13 +136,13 @@ def _require_leave(link: Link, cause: str, expect: int | None, commit: bool) -> 
         raise DatabaseError(f"Nothing was run: {cause}. Pass commit=True to run it at once.")
 
 
-def _at_once(link: Link, turn: Turn, statement: Statement, bound: Bound) -> Change:
+def _at_once(link: Link, turn: Turn, statement: Statement, runs: list[Bound]) -> Change:
+    run = functools.partial(turn.engine.change_at_once, statement)
     try:
         with transactions.committing(link):
-            change = turn.guard.run(lambda: turn.engine.change_at_once(statement, bound))
-    except Exception:
-        if turn.guard.is_interrupted or turn.engine.state() is State.GONE:
-            notes.add("that statement was cut off outside a transaction; check what it did")
+            change = _run_each(turn, run, runs)
+    except BaseException:
+        notes.add("it ran outside a transaction, so any part that was done stays")
         raise
     link.loss = None
     _tell_if_too_late(turn)
@@ -115,7 +156,6 @@ def _written(change: Change, fate: str) -> Written:
 
 
 def commit(link: Link) -> Written | None:
-    transactions.take_unheard(link)
     if link.held is not None:
         with link.turn() as turn:
             if (held := link.held) is not None:
@@ -124,6 +164,7 @@ def commit(link: Link) -> Written | None:
     loss, link.loss = link.loss, None
     if loss:
         raise DatabaseError(f"Nothing was committed. {loss}")
+    require_no_unheard_loss(link)
     notes.add(f"nothing was committed: no write is held on {link.connector.label}")
     return None
 
@@ -132,10 +173,11 @@ def _commit(link: Link, turn: Turn) -> None:
     with transactions.committing(link):
         try:
             turn.guard.run(turn.engine.commit)
-        except BaseException:
-            if turn.engine.state() is State.GONE:
-                link.let_go(was_rolled_back=False)
-                notes.add("the connection dropped during the commit; check whether it took effect")
+        except BaseException as error:
+            # Only the engine's own refusal shows that a transaction which has ended was lost.
+            state = turn.engine.state()
+            if state is State.GONE or (state is State.IDLE and not isinstance(error, Exception)):
+                link.let_go(False, "the commit was cut off; check whether it took effect")
             raise
         link.let_go(was_rolled_back=False)
     _tell_if_too_late(turn)
@@ -147,10 +189,10 @@ def _tell_if_too_late(turn: Turn) -> None:
 
 
 def rollback(link: Link) -> Written | None:
-    transactions.take_unheard(link)
+    transactions.accept_loss(link.connector.place)
+    link.let_go_if_taken_over()
     held, link.loss = link.held, None
-    if held is None:
+    if held is None or not link.roll_back():
         return None
-    link.roll_back()
     link.let_go(was_rolled_back=True)
     return Written(f"Rolled back {held}", held.rows)

@@ -42,6 +42,7 @@ def execute(request: Message) -> Message:
     display.max_chars = request["max_chars"]
     _syntax = "python"
     running.error_name = None
+    transactions.begin_cell(has_seen_last_reply=not request["was_queued"])
     namespace.running_cell = number
     running.filename = sources.register(number, text)
     code = None

@@ -14,59 +14,92 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from .._db.link import Link
     from .channel import Channel
 
 _holder: Channel | None = None
-_kernel_pid = 0
 _lock = threading.Lock()
 # For each connection that holds writes: since when, and what they are.
-_open: dict[object, tuple[int, str]] = {}
-_committing: set[object] = set()
-# The connections that have lost a transaction since the last cell ended.
-_unheard: set[object] = set()
+_open: dict[Link, tuple[int, str]] = {}
+_committing: set[Link] = set()
+# The databases that have lost writes: since the last cell ended, and before its reply.
+_untold: set[str] = set()
+_told: set[str] = set()
 
 
 def install(holder: Channel) -> None:
-    global _holder, _kernel_pid
-    _holder, _kernel_pid = holder, os.getpid()
+    global _holder
+    _holder = holder
+    os.register_at_fork(after_in_child=_leave_to_parent)
 
 
-def note_open(connection: object, writes: str) -> None:
-    if connection in _open:
-        _open[connection] = (_open[connection][0], writes)
-    else:
-        _open[connection] = (int(time() * 1000), writes)
-        _tell()
+def _leave_to_parent() -> None:
+    global _holder, _lock
+    _holder, _lock = None, threading.Lock()
 
 
-def note_end(connection: object, was_rolled_back: bool, note: str | None = None) -> None:
-    """A `note` is for an end that the cell which is running does not know of."""
-    _open.pop(connection, None)
-    _tell(was_rolled_back, note)
-    if note:
-        _unheard.add(connection)
+def note_open(link: Link, writes: str) -> None:
+    with _lock:
+        is_new = link not in _open
+        _open[link] = (int(time() * 1000) if is_new else _open[link][0], writes)
+        if is_new:
+            _tell()
+
+
+def note_end(link: Link, was_rolled_back: bool, note: str | None = None) -> None:
+    with _lock:
+        _open.pop(link, None)
+        _tell(was_rolled_back, note)
+
+
+def note_loss(link: Link, note: str | None) -> None:
+    """The writes were rolled back unasked. Without a `note`, an error says so."""
+    with _lock:
+        _open.pop(link, None)
+        _untold.add(link.connector.place)
+        _tell(True, note)
 
 
 @contextmanager
-def committing(connection: object) -> Iterator[None]:
-    _committing.add(connection)
+def committing(link: Link) -> Iterator[None]:
     try:
-        _tell()
+        with _lock:
+            _committing.add(link)
+            _tell()
         yield
     finally:
-        _committing.discard(connection)
-        _tell()
+        with _lock:
+            _committing.discard(link)
+            _tell()
 
 
-def take_unheard(connection: object) -> bool:
-    """Whether the cell that is running was written before anyone could read that note."""
-    is_unheard = connection in _unheard
-    _unheard.discard(connection)
-    return is_unheard
+def is_loss_unheard(place: str) -> bool:
+    """Whether the running cell was written before anyone could know of a loss in that database."""
+    with _lock:
+        return place in _untold or place in _told
+
+
+def accept_loss(place: str) -> None:
+    with _lock:
+        _untold.discard(place)
+        _told.discard(place)
+
+
+def begin_cell(has_seen_last_reply: bool) -> None:
+    if has_seen_last_reply:
+        _told.clear()
 
 
 def end_cell() -> None:
-    _unheard.clear()
+    for link in holding():
+        link.check_owner()
+    with _lock:
+        _told.update(_untold)
+        _untold.clear()
+
+
+def holding() -> list[Link]:
+    return list(_open)
 
 
 def held() -> list[str]:
@@ -74,11 +107,9 @@ def held() -> list[str]:
 
 
 def _tell(was_rolled_back: bool = False, note: str | None = None) -> None:
-    if _holder is None or os.getpid() != _kernel_pid:
-        return
-    with _lock:
+    if _holder is not None:
         news = {
-            "since_ms": min((since for since, _ in list(_open.values())), default=None),
+            "since_ms": min((since for since, _ in _open.values()), default=None),
             "is_committing": bool(_committing),
             "was_rolled_back": was_rolled_back,
             "note": note,

@@ -16,15 +16,19 @@ class Column(NamedTuple):
     is_required: bool
     default: str | None
     comment: str | None
+    #: `generated` or `auto`, if the engine gives it its values.
+    source: str | None = None
 
 
 class Key(NamedTuple):
-    #: `pk`, `fk`, `unique` or `index`.
+    #: `pk`, `fk`, `unique` or `index`. The last two may have `partial` before them.
     kind: str
     columns: list[str]
     #: What a foreign key refers to. Without columns, that is the table's primary key.
     table: str | None = None
     table_columns: tuple[str, ...] = ()
+    #: Deleting the row that it refers to deletes this one.
+    cascades: bool = False
 
 
 @dataclasses.dataclass
@@ -36,6 +40,7 @@ class Table:
     comment: str | None = None
     columns: list[Column] = dataclasses.field(default_factory=list)
     keys: list[Key] = dataclasses.field(default_factory=list)
+    triggers: list[str] = dataclasses.field(default_factory=list)
 
 
 def quote(name: str, mark: str = '"') -> str:

@@ -23,14 +23,15 @@ _COLUMNS = f"""
         format_type(a.atttypid, a.atttypmod) || coalesce((
             SELECT '(' || string_agg(quote_literal(enumlabel), ',' ORDER BY enumsortorder) || ')'
             FROM pg_enum WHERE enumtypid = a.atttypid), ''),
-        a.attnotnull, pg_get_expr(d.adbin, d.adrelid), col_description(a.attrelid, a.attnum)
+        a.attnotnull, pg_get_expr(d.adbin, d.adrelid), col_description(a.attrelid, a.attnum),
+        CASE WHEN a.attgenerated <> '' THEN 'generated' WHEN a.attidentity <> '' THEN 'auto' END
     FROM ({_OURS}) c JOIN pg_attribute a ON a.attrelid = c.oid
     LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
     WHERE a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attrelid, a.attnum"""
 _INDEXES = f"""
     SELECT i.indrelid,
-        CASE WHEN i.indisprimary THEN 'pk'
-            WHEN i.indisunique AND i.indpred IS NULL THEN 'unique' ELSE 'index' END,
+        CASE WHEN i.indpred IS NULL THEN '' ELSE 'partial ' END ||
+        CASE WHEN i.indisprimary THEN 'pk' WHEN i.indisunique THEN 'unique' ELSE 'index' END,
         ARRAY(SELECT pg_get_indexdef(i.indexrelid, n, true)
             FROM generate_series(1, i.indnkeyatts) n)
     FROM ({_OURS}) c JOIN pg_index i ON i.indrelid = c.oid ORDER BY i.indexrelid"""
@@ -39,9 +40,11 @@ _NAMES = """ARRAY(
     JOIN pg_attribute ON (attrelid, attnum) = ({0}, number) ORDER BY place)"""
 _FOREIGN_KEYS = f"""
     SELECT k.conrelid, {_NAMES.format("k.conrelid", "k.conkey")},
-        k.confrelid::regclass::text, {_NAMES.format("k.confrelid", "k.confkey")}
+        k.confrelid::regclass::text, {_NAMES.format("k.confrelid", "k.confkey")},
+        k.confdeltype = 'c'
     FROM ({_OURS}) c JOIN pg_constraint k ON k.conrelid = c.oid
     WHERE k.contype = 'f' AND k.conparentid = 0 ORDER BY k.oid"""
+_TRIGGERS = "SELECT tgrelid, tgname FROM pg_trigger WHERE NOT tgisinternal ORDER BY 2"
 
 
 def tables(ask: Ask) -> list[Table]:
@@ -52,6 +55,9 @@ def tables(ask: Ask) -> list[Table]:
         found.get(oid, unlisted).columns.append(Column(*facts))
     for oid, kind, columns in ask(_INDEXES):
         found.get(oid, unlisted).keys.append(Key(kind, columns))
-    for oid, columns, table, its_columns in ask(_FOREIGN_KEYS):
-        found.get(oid, unlisted).keys.append(Key("fk", columns, table, tuple(its_columns)))
+    for oid, columns, table, its_columns, cascades in ask(_FOREIGN_KEYS):
+        key = Key("fk", columns, table, tuple(its_columns), cascades)
+        found.get(oid, unlisted).keys.append(key)
+    for oid, name in ask(_TRIGGERS):
+        found.get(oid, unlisted).triggers.append(name)
     return list(found.values())

@@ -13,14 +13,16 @@ _TABLES = """
     SELECT name, type = 'view', sql LIKE 'CREATE VIRTUAL %' FROM {}.sqlite_master
     WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name"""
 _COLUMNS = """
-    SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_xinfo(?, ?) WHERE hidden <> 1"""
+    SELECT name, type, "notnull", dflt_value, pk, CASE WHEN hidden THEN 'generated' END
+    FROM pragma_table_xinfo(?, ?) WHERE hidden <> 1"""
 _INDEXES = """
-    SELECT list.name, list."unique" AND NOT list.partial, coalesce(info.name, 'expression')
+    SELECT list.name, list."unique", list.partial, coalesce(info.name, 'expression')
     FROM pragma_index_list(?1, ?2) list, pragma_index_info(list.name, ?2) info
     WHERE list.origin <> 'pk' ORDER BY list.name, info.seqno"""
-_FOREIGN_KEYS = (
-    'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?, ?) ORDER BY id, seq'
-)
+_FOREIGN_KEYS = """
+    SELECT id, "table", on_delete = 'CASCADE', "from", "to" FROM pragma_foreign_key_list(?, ?)
+    ORDER BY id, seq"""
+_TRIGGERS = "SELECT lower(tbl_name), name FROM {}.sqlite_master WHERE type = 'trigger' ORDER BY 2"
 
 
 def tables(ask: Ask, errors: tuple[type[Exception], ...]) -> list[Table]:
@@ -30,8 +32,10 @@ def tables(ask: Ask, errors: tuple[type[Exception], ...]) -> list[Table]:
         ((pages,),) = ask(f"PRAGMA {quote(schema)}.page_count")
         ((page_bytes,),) = ask(f"PRAGMA {quote(schema)}.page_size")
         is_small = pages * page_bytes <= _COUNTED_BYTES
+        triggers = ask(_TRIGGERS.format(quote(schema)))
         for name, is_view, is_virtual in ask(_TABLES.format(quote(schema))):
             table = Table(prefix + as_written(name), bool(is_view), None)
+            table.triggers = [trigger for owner, trigger in triggers if owner == name.lower()]
             found.append(table)
             # A view may have lost its table, and a virtual table its module.
             with contextlib.suppress(*errors):
@@ -44,8 +48,9 @@ def tables(ask: Ask, errors: tuple[type[Exception], ...]) -> list[Table]:
 
 def _add_columns(ask: Ask, table: Table, name: str, schema: str) -> None:
     key = {}
-    for column, kind, is_required, default, place in ask(_COLUMNS, name, schema):
-        table.columns.append(Column(as_written(column), kind, bool(is_required), default, None))
+    for column, kind, is_required, default, place, source in ask(_COLUMNS, name, schema):
+        facts = (kind, bool(is_required), default, None, source)
+        table.columns.append(Column(as_written(column), *facts))
         if place:
             key[place] = as_written(column)
     if key:
@@ -53,14 +58,16 @@ def _add_columns(ask: Ask, table: Table, name: str, schema: str) -> None:
 
 
 def _add_keys(ask: Ask, table: Table, name: str, schema: str) -> None:
-    for index, rows in itertools.groupby(ask(_INDEXES, name, schema), lambda row: row[:2]):
-        columns = [as_written(row[2]) for row in rows]
-        table.keys.append(Key("unique" if index[1] else "index", columns))
-    for key, rows in itertools.groupby(ask(_FOREIGN_KEYS, name, schema), lambda row: row[:2]):
-        pairs = [row[2:] for row in rows]
+    indexes = itertools.groupby(ask(_INDEXES, name, schema), lambda row: row[:3])
+    for (_, is_unique, is_partial), rows in indexes:
+        kind = ("partial " if is_partial else "") + ("unique" if is_unique else "index")
+        table.keys.append(Key(kind, [as_written(row[3]) for row in rows]))
+    keys = itertools.groupby(ask(_FOREIGN_KEYS, name, schema), lambda row: row[:3])
+    for (_, its_table, cascades), rows in keys:
+        pairs = [row[3:] for row in rows]
         its_columns = tuple(as_written(its) for _, its in pairs if its)
         columns = [as_written(own) for own, _ in pairs]
-        table.keys.append(Key("fk", columns, as_written(key[1]), its_columns))
+        table.keys.append(Key("fk", columns, as_written(its_table), its_columns, bool(cascades)))
 
 
 def _rows(ask: Ask, name: str, schema: str, is_small: bool) -> int | None:

@@ -9,11 +9,12 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..._kernel import notes
 from ..._kernel.libraries import is_instance
 from ..address import Address
 from ..catalogs import Table
 from ..dialects import Dialect
-from ..placeholders import Bound
+from ..placeholders import Bound, Style
 from ..result import Row
 from ..statements import Statement
 from ..tokens import Syntax
@@ -24,6 +25,8 @@ CONNECT_SECONDS = 10
 GRACE_SECONDS = 2
 SAVEPOINT = "replhold_statement"
 
+_MARK = "replhold_transaction"
+_WARNINGS = 3
 _ERROR_CHARS = 1000
 _QUERY_CHARS = 120
 
@@ -52,7 +55,7 @@ class Engine(abc.ABC):
     driver: tuple[str, str]
     dialect: Dialect
     syntax: Syntax
-    placeholder: str
+    style: Style
     #: The driver's exceptions.
     errors: tuple[type[Exception], ...]
     why_all_went = "this error ended the transaction"
@@ -128,6 +131,10 @@ class Engine(abc.ABC):
     @abc.abstractmethod
     def tables(self) -> list[Table]: ...
 
+    def remark_on(self, tables: list[Table]) -> str:
+        """What a reader of their map would otherwise get wrong."""
+        return ""
+
     # Writing.
 
     @abc.abstractmethod
@@ -141,6 +148,19 @@ class Engine(abc.ABC):
         if self.state() is State.OPEN:
             self.commit()
         return change
+
+    def mark(self) -> None:
+        """So that this transaction can be told from one that the connection's owner begins."""
+        self.ask(f"SAVEPOINT {_MARK}")
+
+    def is_marked(self) -> bool:
+        try:
+            self.ask(f"RELEASE SAVEPOINT {_MARK}")
+        except self.errors as error:
+            # Any other failure shows nothing.
+            return "savepoint" not in str(error).lower()
+        self.mark()
+        return True
 
     def set_savepoint(self) -> None:
         self.ask(f"SAVEPOINT {SAVEPOINT}")
@@ -205,6 +225,14 @@ def describe(error: BaseException) -> str:
     text = f"{error.args[1]} ({error.args[0]})" if is_numbered else str(error)
     text = text.strip().replace("\n\n", "\n") or type(error).__name__
     return text if len(text) <= _ERROR_CHARS else text[:_ERROR_CHARS] + "…"
+
+
+def tell_of_warnings(texts: list[str]) -> None:
+    """They may be the only word of a value that was cut short, or of what a CASCADE has dropped."""
+    for text in texts[:_WARNINGS]:
+        notes.add(f"the server said {' '.join(text.split())[: _ERROR_CHARS // 2]!r}")
+    if len(texts) > _WARNINGS:
+        notes.add("the server gave more warnings than these")
 
 
 def describe_session(who: str, state: str | None, seconds: float | None, query: str | None) -> str:

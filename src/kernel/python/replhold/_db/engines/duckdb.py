@@ -10,8 +10,9 @@ from typing import Any
 from .. import dialects, tokens
 from ..address import Address
 from ..catalogs import Table, duckdb
+from ..errors import DatabaseError
 from ..libraries import require
-from ..placeholders import Bound
+from ..placeholders import Bound, Style
 from ..result import Row
 from ..statements import Statement
 from . import base
@@ -21,16 +22,20 @@ from .base import Change, Engine, FileIdentity, State
 _SURVIVE_TYPOS = (
     "SET current_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'"
 )
+_TRANSACTION = "SELECT txid_current()"
 _HAS_POLICY = "FROM duckdb_settings() WHERE name = 'current_transaction_invalidation_policy'"
 # DuckDB looks for a frame among its caller's variables, which this makes the cells'.
 _EXECUTE = compile("__connection.execute(*__bound)", __file__, "eval")
+
+# A fork would be given its copy of the parent's open database, and its commits would be lost.
+_opened_by: dict[str, int] = {}
 
 
 class Duckdb(Engine):
     driver = ("duckdb", "DuckDBPyConnection")
     dialect = dialects.DUCKDB
     syntax = tokens.POSTGRES
-    placeholder = "?"
+    style = Style("?", takes_dicts=True)
     why_all_went = "DuckDB has no savepoints"
 
     def __init__(self, connection: Any, path: str | None = None) -> None:
@@ -38,10 +43,15 @@ class Duckdb(Engine):
         self._duckdb = require("duckdb")
         self.errors = (self._duckdb.Error,)
         self._file = FileIdentity(path)
+        self._marked: list[Row] = []
 
     @classmethod
     def connect(cls, address: Address, read_only: bool) -> Engine:
         module, path = require("duckdb"), address.path
+        if path and _opened_by.setdefault(path, os.getpid()) != os.getpid():
+            raise DatabaseError(
+                f"Only the kernel can use {address.label}, and this is a fork of it."
+            )
         try:
             connection = module.connect(path or ":memory:", read_only=read_only and bool(path))
         except module.Error:
@@ -56,7 +66,7 @@ class Duckdb(Engine):
     def state(self) -> State:
         try:
             # Outside a transaction, each statement has one of its own.
-            first, second = (self.ask("SELECT txid_current()") for _ in range(2))
+            first, second = (self.ask(_TRANSACTION) for _ in range(2))
         except (self._duckdb.TransactionException, self._duckdb.InvalidInputException):
             return State.FAILED
         except self.errors:
@@ -105,7 +115,13 @@ class Duckdb(Engine):
         is_returning = any(token.text == "returning" for token in statement.tokens)
         if columns in (["Count"], ["Success"]) and not is_returning:
             return Change(rows[0][0] if rows and columns == ["Count"] else None, [], [])
-        return Change(len(rows), columns, rows)
+        return Change(len(rows) if statement.changes_rows else None, columns, rows)
+
+    def mark(self) -> None:
+        self._marked = self.ask(_TRANSACTION)
+
+    def is_marked(self) -> bool:
+        return self._marked == self.ask(_TRANSACTION)
 
     def set_savepoint(self) -> None:
         pass

@@ -15,7 +15,7 @@ from ..address import Address
 from ..catalogs import Table, mysql
 from ..errors import DatabaseError
 from ..libraries import require
-from ..placeholders import Bound
+from ..placeholders import Bound, Style
 from ..result import Row
 from ..statements import Statement
 from . import base, mysql_locks
@@ -37,7 +37,7 @@ _WITHOUT_TRANSACTIONS = """
 class Mysql(Engine):
     driver = ("pymysql.connections", "Connection")
     dialect = dialects.MYSQL
-    placeholder = "%s"
+    style = Style("%s")
 
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
@@ -134,6 +134,8 @@ class Mysql(Engine):
                 # Otherwise closing the cursor would read all the rest.
                 with contextlib.suppress(*self.errors):
                     self.cancel()
+            else:
+                self._tell_of_warnings(cursor)
             return base.column_names(cursor), rows
         finally:
             with contextlib.suppress(*self.errors, AttributeError):
@@ -156,6 +158,9 @@ class Mysql(Engine):
     def tables(self) -> list[Table]:
         return mysql.tables(self.ask)
 
+    def remark_on(self, tables: list[Table]) -> str:
+        return mysql.other_databases(self.ask)
+
     def begin(self, timeout: float) -> None:
         if self._own_wait_timeout is None:
             self._own_wait_timeout = int(self.ask("SELECT @@wait_timeout")[0][0])
@@ -166,8 +171,18 @@ class Mysql(Engine):
     def change(self, statement: Statement, bound: Bound) -> Change:
         with self.connection.cursor(self._pymysql.cursors.Cursor) as cursor:
             cursor.execute(bound.text, bound.parameters or None)
-            count = cursor.rowcount if statement.changes_rows or cursor.rowcount > 0 else None
-            return Change(count, base.column_names(cursor), list(cursor.fetchall()))
+            has_count = statement.changes_rows or (cursor.rowcount > 0 and not cursor.description)
+            count = cursor.rowcount if has_count else None
+            change = Change(count, base.column_names(cursor), list(cursor.fetchall()))
+            while cursor.nextset():
+                if cursor.description:
+                    notes.add("it gave several results, of which only the first is kept")
+            self._tell_of_warnings(cursor)
+            return change
+
+    def _tell_of_warnings(self, cursor: Any) -> None:
+        if getattr(cursor, "warning_count", 0):
+            base.tell_of_warnings([text for _, _, text in self.ask("SHOW WARNINGS")])
 
     def change_at_once(self, statement: Statement, bound: Bound) -> Change:
         change = super().change_at_once(statement, bound)

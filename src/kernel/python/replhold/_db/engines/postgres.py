@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from ..._kernel import settings
@@ -11,7 +12,7 @@ from .. import dialects, tokens
 from ..address import Address
 from ..catalogs import Table, postgres
 from ..libraries import require
-from ..placeholders import Bound
+from ..placeholders import Bound, Style
 from ..result import Row
 from ..statements import Statement
 from . import base
@@ -34,7 +35,7 @@ class Postgres(Engine):
     driver = ("psycopg", "Connection")
     dialect = dialects.POSTGRES
     syntax = tokens.POSTGRES
-    placeholder = "%s"
+    style = Style("%s")
 
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
@@ -79,6 +80,25 @@ class Postgres(Engine):
         """Whatever factories the connection's owner has given it."""
         return self._psycopg.Cursor(self.connection, row_factory=self._psycopg.rows.tuple_row)
 
+    @contextlib.contextmanager
+    def _telling_of_notices(self) -> Iterator[None]:
+        texts = []
+
+        def keep(notice: Any) -> None:
+            texts.append(": ".join(filter(None, [notice.message_primary, notice.message_detail])))
+
+        self.connection.add_notice_handler(keep)
+        try:
+            yield
+        finally:
+            self.connection.remove_notice_handler(keep)
+        base.tell_of_warnings(texts)
+
+    def describe(self, error: BaseException) -> str:
+        is_drivers = isinstance(error, self._psycopg.DataError) and error.sqlstate is None
+        is_unreadable = is_drivers and " too " in str(error)
+        return super().describe(error) + (". Cast that column to text." if is_unreadable else "")
+
     def _begin_reading(self, is_inside: bool) -> None:
         if is_inside:
             self.set_savepoint()
@@ -91,7 +111,7 @@ class Postgres(Engine):
         # protocol also takes no more than one statement.
         abilities = getattr(self._psycopg, "capabilities", None)
         chunks = {"size": _CHUNK_ROWS} if abilities and abilities.has_stream_chunked() else {}
-        with self._cursor() as cursor:
+        with self._cursor() as cursor, self._telling_of_notices():
             stream = cursor.stream(bound.text, bound.parameters or None, **chunks)
             with contextlib.closing(stream):
                 rows = list(itertools.islice(stream, limit))
@@ -113,26 +133,34 @@ class Postgres(Engine):
 
     def change(self, statement: Statement, bound: Bound) -> Change:
         try:
-            return self._change(bound)
+            return self._change(statement, bound)
         except self.errors as error:
             if getattr(error, "sqlstate", None) in _NEEDS_NO_TRANSACTION:
                 raise NeedsNoTransaction from None
             raise
 
-    def _change(self, bound: Bound) -> Change:
-        with self._cursor() as cursor:
+    def _change(self, statement: Statement, bound: Bound) -> Change:
+        with self._cursor() as cursor, self._telling_of_notices():
             cursor.execute(bound.text, bound.parameters or None, prepare=False)
             rows = cursor.fetchall() if cursor.description else []
-            count = cursor.rowcount if cursor.rowcount >= 0 else None
+            has_count = statement.changes_rows or (cursor.rowcount >= 0 and not cursor.description)
+            count = cursor.rowcount if has_count else None
             return Change(count, base.column_names(cursor), rows)
 
     def change_at_once(self, statement: Statement, bound: Bound) -> Change:
         autocommit, self.connection.autocommit = self.connection.autocommit, True
         try:
-            return self._change(bound)
+            return self._change(statement, bound)
         finally:
             with contextlib.suppress(*self.errors):
                 self.connection.autocommit = autocommit
+
+    def mark(self) -> None:
+        """Not by a savepoint, since looking for one that is not there fails a transaction."""
+        self.ask("SET LOCAL replhold.holding = 'on'")
+
+    def is_marked(self) -> bool:
+        return self.ask("SELECT current_setting('replhold.holding', true)") == [("on",)]
 
     def cancel(self) -> None:
         getattr(self.connection, "cancel_safe", self.connection.cancel)()

@@ -13,7 +13,7 @@ from .. import dialects, main_thread, tokens
 from ..address import Address
 from ..catalogs import Table, sqlite
 from ..libraries import require
-from ..placeholders import Bound
+from ..placeholders import Bound, Style
 from ..result import Row
 from ..statements import Statement
 from . import base
@@ -27,7 +27,7 @@ class Sqlite(Engine):
     driver = ("sqlite3", "Connection")
     dialect = dialects.SQLITE
     syntax = tokens.SQLITE
-    placeholder = "?"
+    style = Style("?")
 
     def __init__(self, connection: Any, is_own: bool = False) -> None:
         super().__init__(connection)
@@ -59,8 +59,19 @@ class Sqlite(Engine):
         return State.OPEN if is_inside else State.IDLE
 
     def ask(self, sql: str, *parameters: object) -> list[Row]:
-        with self._executing(Bound(sql, list(parameters))) as cursor:
-            return list(cursor)
+        def run() -> list[Row]:
+            with self._executing(Bound(sql, list(parameters))) as cursor:
+                return list(cursor)
+
+        return main_thread.call(run) if self._is_out_of_reach() else run()
+
+    def _is_out_of_reach(self) -> bool:
+        """A cell's own connection serves only the thread that made it, and so not the timer's."""
+        try:
+            self.connection.cursor()
+        except self._sqlite3.ProgrammingError as error:
+            return "thread" in str(error) and main_thread.takes_calls()
+        return False
 
     @contextlib.contextmanager
     def _executing(self, bound: Bound) -> Iterator[Any]:
@@ -74,6 +85,8 @@ class Sqlite(Engine):
 
     def describe(self, error: BaseException) -> str:
         text = super().describe(error)
+        if text.startswith("Could not decode to UTF-8"):
+            return f"{text.partition(' with text')[0]}. Cast it as a blob."
         holders = _lock_holders(self._path) if text == "database is locked" else []
         return f"{text}, by {' and '.join(holders)}" if holders else text
 
@@ -93,6 +106,12 @@ class Sqlite(Engine):
     def tables(self) -> list[Table]:
         return sqlite.tables(self.ask, self.errors)
 
+    def remark_on(self, tables: list[Table]) -> str:
+        has_any = any(key.kind == "fk" for table in tables for key in table.keys)
+        return (
+            "foreign_keys is off" if has_any and self.ask("PRAGMA foreign_keys") == [(0,)] else ""
+        )
+
     def begin(self, timeout: float) -> None:
         self.ask("BEGIN IMMEDIATE")
 
@@ -102,13 +121,6 @@ class Sqlite(Engine):
         # The module's own count misses a statement that starts with WITH or a comment.
         count = self.ask("SELECT changes()")[0][0] if statement.changes_rows else None
         return Change(count, columns, rows)
-
-    def roll_back(self) -> None:
-        try:
-            super().roll_back()
-        except self._sqlite3.ProgrammingError:
-            # The user's connection serves only the thread that made it, and this is the timer's.
-            main_thread.call(super().roll_back)
 
     def cancel(self) -> None:
         self.connection.interrupt()
