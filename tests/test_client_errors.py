@@ -1,5 +1,7 @@
 """A database client's errors are told from its rows, and can stop a block."""
 
+import contextlib
+
 import pytest
 import servers
 from host import PROJECT, WAITING
@@ -100,6 +102,27 @@ def test_the_clients_own_setting_stops_a_block(
     host.send(block).expect(has="line 2 of 2 was not sent")
     host.send(f"{off}\n{block}").expect(has="42")
     host.send(f"{on}\n{block}").expect(has="line 3 of 3 was not sent")
+
+
+@pytest.fixture(scope="module")
+def german_psql():
+    """Its server stops only once the sessions are closed, so it must outlast the test."""
+    with contextlib.ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("LANGUAGE", "de")
+            patch.setenv("LC_ALL", "C.UTF-8")
+            arguments = stack.enter_context(servers.postgres())
+        yield f"psql {arguments}"
+
+
+def test_a_server_may_speak_another_language(host, german_psql):
+    host.repl(german_psql)
+    line = "select 1 / 0; select 1;"
+    if "FEHLER" not in host.send(line).expect(failed="true").body:
+        pytest.skip("this PostgreSQL has no translations")
+    # The same error again leaves psql's variables as they were.
+    host.send(line).expect(failed="true")
+    host.send("do $$ begin raise notice 'x'; end $$; select 1;").expect(failed=None)
 
 
 @pytest.mark.parametrize("options", ["", "--raw"])
