@@ -4,6 +4,7 @@ import contextlib
 import getpass
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -21,13 +22,13 @@ def ask(command):
 
 
 @contextlib.contextmanager
-def running(command, is_up, **options):
+def running(command, is_up, stop=signal.SIGTERM, **options):
     server = subprocess.Popen(command, **QUIET, **options)
     try:
         until(lambda: ask(is_up), f"{command[0]} starts", seconds=80)
         yield
     finally:
-        server.terminate()
+        server.send_signal(stop)
         server.wait()
 
 
@@ -46,7 +47,8 @@ def postgres():
         Path(folder, "data/pg_hba.conf").write_text(rules)
         arguments = f"-h {folder} -U postgres"
         serve = [programs / "postgres", "-D", "data", "-F", "-k", folder, "-h", ""]
-        with running(serve, f"psql -X {arguments} -c 'select 1'", **owner):
+        # At SIGTERM it would wait for every client to leave.
+        with running(serve, f"psql -X {arguments} -c 'select 1'", signal.SIGINT, **owner):
             yield arguments
 
 
