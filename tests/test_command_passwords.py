@@ -23,3 +23,10 @@ def test_one_that_an_earlier_release_stored_is_masked_when_read(host, place):
     (place.run_folder("sh") / "meta.json").write_text(json.dumps(meta))
     text = shown(host, place)
     assert "hunter2" not in text and "ann:***@db" in text
+
+
+def test_a_command_with_no_password_is_stored_as_it_is(host, place):
+    command = 'PGPASSWORD="$(echo $HOME)" find /var/lib/mysql -prune -perm 644; cat'
+    host.start(command, "sh")
+    assert place.meta("sh")["command"] == command
+    assert "masked" not in place.cli("save", "sh").stdout

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::blocks::Blocks;
 use super::clients::{Errors, Server};
+use super::passwords::Passwords;
 use super::transactions::Dialect;
 use crate::protocol::PromptType;
 use crate::terminal::prompts::PromptStyle;
@@ -69,8 +70,7 @@ pub struct Profile {
     pub options_with_values: Vec<String>,
     /// The letters of the options with which it runs code in place of a script or its prompt.
     pub code_options: String,
-    /// Options whose next word is a password or, after a `*`, to which one is joined.
-    pub password_options: Vec<String>,
+    pub passwords: Passwords,
 }
 
 /// Where its prompt is enough to tell that it is this program.
@@ -178,6 +178,7 @@ impl Profile {
             ("error", &self.error),
             ("banner", &self.banner),
             ("page_end", &self.page_end),
+            ("[passwords] companions", &self.passwords.companions),
         ];
         let of_errors = self.errors.iter().flat_map(Errors::patterns);
         let of_server = self.server.iter().flat_map(Server::patterns);
