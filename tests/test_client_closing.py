@@ -7,7 +7,7 @@ import sys
 
 import pytest
 import servers
-from host import until
+from host import WAITING, until
 
 CANCELLED = "statement was cancelled"
 MAY_COMMIT = "may still commit"
@@ -107,6 +107,47 @@ def test_one_statement_in_a_command_is_cancelled(any_host, place, engine):
     until(engine.waiting, "the statement waits for the lock")
     any_host.control("close").expect(has=CANCELLED)
     assert engine.rows() == [1, 1] and not (place.work / "later").exists()
+
+
+@only_psql
+@pytest.mark.parametrize("reader", ["tee log", "psql {arguments}"])
+def test_a_client_whose_child_reads_its_output_is_cancelled(host, engine, reader):
+    reader = reader.format(arguments=engine.client.removeprefix("psql "))
+    command = f"exec {engine.client} -c 'delete from t' > >({reader})"
+    host.start(f'bash -c "{command}"', run_in_background=True)
+    until(engine.waiting, "the statement waits for the lock")
+    host.control("close").expect(has="statement")
+    assert engine.rows() == [1, 1]
+
+
+@only_psql
+def test_a_client_with_its_output_in_a_pipe_is_cancelled(any_host, engine):
+    any_host.repl(engine.client)
+    any_host.send("\\o | cat > out.txt")
+    block(any_host, engine, "delete from t;")
+    any_host.control("close").expect(has=CANCELLED)
+    assert engine.rows() == [1, 1]
+
+
+@linux
+def test_a_client_that_waits_for_its_child_is_just_ended(host, engine):
+    host.repl(engine.client)
+    host.send("\\! cat").expect(status=WAITING)
+    assert "statement" not in host.control("close").body
+
+
+@only_psql
+def test_expiry_cancels(place, engine):
+    # A busy client expires only if it is taken to wait for input, which needs what looks like a
+    # prompt, on a system that does not say what a process waits for.
+    place.env["REPLHOLD_PROBE"] = "off"
+    place.configure('idle_expiry = "1s"')
+    host = place.serve()
+    command = f"printf 'Deleting: '; {engine.client} -c 'delete from t'"
+    host.start(command, run_in_background=True)
+    until(engine.waiting, "the statement waits for the lock")
+    until(lambda: not engine.waiting(), "the statement is cancelled")
+    assert engine.rows() == [1, 1]
 
 
 @linux

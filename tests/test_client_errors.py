@@ -1,12 +1,26 @@
-"""A database client's errors are told from its rows, and can stop a block."""
+"""A database client's errors are told from its rows, and they or a lost connection stop a block."""
 
 import contextlib
+import getpass
+import re
+import sys
 
 import pytest
 import servers
-from host import PROJECT, WAITING
+from host import PROJECT, WAITING, until
 
 ENDLESS = "select count(*) from range(1000000000000);"
+SQLITE_ERRORS = [
+    "create table u (a unique); insert into u values (1), (1);",
+    "pragma foreign_keys = 1; create table t (a unique, b references t (a) deferrable "
+    "initially deferred); insert into t values (1, 2);",
+    ".once d.csv\nvalues (1), (1);\n.import d.csv u",
+    ".import nope.csv u",
+    ".mode nope",
+    ".nope",
+    ".read nope",
+    ".log off\nselect nope;",
+]
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +37,19 @@ def mariadb():
 
 
 @pytest.fixture
+def mysql(mariadb):
+    """MySQL's own client. It talks to MariaDB's server, which starts far sooner than its own."""
+    return mariadb.replace("mariadb", f"{servers.MYSQL}/mysql -u {getpass.getuser()}", 1)
+
+
+@pytest.fixture
 def sqlite():
     return "sqlite3"
+
+
+@pytest.fixture
+def new_sqlite():
+    return str(PROJECT / "target/test-env/conda-sqlite/bin/sqlite3")
 
 
 @pytest.fixture
@@ -42,6 +67,7 @@ def duckdb():
         ("mariadb", "--no-beep shop", "\\G", "ERROR: x"),
         ("sqlite", "", ";", "Error: x"),
         ("sqlite", "", ";", "Parse error: no such column: nope"),
+        ("new_sqlite", "-list", ";", "Error near line 1: x"),
         ("duckdb", "-list", ";", "Error: x"),
         ("duckdb", "-list", ";", "Binder Error: x"),
     ],
@@ -66,14 +92,10 @@ def test_a_row_is_no_error_and_an_error_stops_a_block(request, host, client, opt
         ("psql", ["table a; table b;", "select generate_series(1, 30000); table a; select 1;"]),
         ("psql", ["set client_min_messages = error; do $$ begin raise 'a\nb'; end $$;"]),
         ("mariadb", ["use nope", "source nope", "set lc_messages = de_DE; select nope;"]),
-        ("sqlite", [".nope", ".read nope", ".log off\nselect nope;"]),
-        (
-            "sqlite",
-            [
-                "pragma foreign_keys = 1; create table t (a unique, b references t (a) deferrable "
-                "initially deferred); insert into t values (1, 2);"
-            ],
-        ),
+        ("mysql", ["source nope", ";", "select nope;", "tee nope/log"]),
+        ("sqlite", SQLITE_ERRORS),
+        ("new_sqlite", SQLITE_ERRORS),
+        ("duckdb", [".import", ".cd nope", ".shell false"]),
         ("duckdb", [".mode nope", "select error('x');", ".highlight_errors off\nselect nope;"]),
     ],
 )
@@ -81,6 +103,96 @@ def test_no_kind_of_error_is_missed(request, host, client, lines):
     host.repl(request.getfixturevalue(client))
     for line in lines:
         host.send(line).expect(failed="true")
+
+
+def test_a_row_is_no_error_of_a_dot_command(host, new_sqlite):
+    host.repl("bash --norc")
+    host.send(f"{new_sqlite} -list")
+    host.send("select 'line 4: cannot open';").expect("line 4: cannot open", failed=None)
+    host.send(".import nope.csv t").expect(has="cannot open", failed="true")
+
+
+def test_a_failed_backup_stops_a_block(host, place, psql):
+    (place.work / "file").touch()
+    backups = [
+        "\\copy t to program 'cat > nope/t.csv'",
+        "\\copy t to 'no folder/t.csv'",
+        "\\copy t to 'file/t.csv'",
+    ]
+    if sys.platform == "linux":
+        backups += ["\\copy t to '/dev/full'", "table t \\g /dev/full", "\\o /dev/full\ntable t;"]
+    host.repl(psql)
+    host.send("create temp table t as select 42 as n;")
+    for backup in backups:
+        host.send(f"{backup}\ndelete from t;", stop_on_error=True).expect(failed="true")
+    host.send("\\o\ntable t;").expect(has="42")
+
+
+def test_each_failed_line_is_named_once(host, psql):
+    host.repl(psql)
+    block = "copy nope from stdin;\n1\n\\.\ninsert into nope values (1);"
+    host.send(block).expect(has="lines 1, 2-4 failed")
+
+
+@pytest.mark.parametrize(
+    ("setting", "before", "first", "transaction"),
+    [
+        ("interactive", "begin; insert into t values (1);", "delete from t;", "rolled_back"),
+        ("off", "", "begin;", "none"),
+    ],
+)
+def test_psqls_lost_connection_stops_a_block(host, psql, setting, before, first, transaction):
+    host.repl(psql)
+    host.send(f"\\set ON_ERROR_ROLLBACK {setting}\ncreate table if not exists t (n int);{before}")
+    backend = re.search(r"\d+", host.send("select pg_backend_pid();").body)[0]
+    servers.ask(f"{psql} -c 'select pg_terminate_backend({backend}, 10000)'")
+    rest = "\ninsert into t values (2);\ncommit;"
+    stopped = "lines 2-3 of 3 were not sent: the connection was lost"
+    reply = host.send(first + rest).expect(has=stopped, failed="true", transaction=transaction)
+    if "?" in reply.fields["prompt"]:
+        # It resets only now, and so loses the first line of a second try.
+        host.send("begin;" + rest).expect(has=stopped, failed="true")
+    assert servers.ask(f"{psql} -Atc 'select count(*) from t'") == "0"
+    host.send("select 41;\nselect 42;").expect(has="42", failed=None)
+
+
+@pytest.mark.parametrize("client", ["mariadb", "mysql"])
+@pytest.mark.parametrize(
+    ("options", "remark", "rows"),
+    [("", "send `connect`", "0"), ("--reconnect", "sent its statement again", "1")],
+)
+def test_mariadbs_lost_connection_stops_a_block(
+    request, host, mariadb, client, options, remark, rows
+):
+    host.repl(f"{request.getfixturevalue(client)} {options} shop")
+    reply = host.send("delete from t; begin; insert into t values (1); select connection_id();")
+    connection = re.search(r"\| +(\d+) \|", reply.body)[1]
+    servers.ask(f"{mariadb} -e 'kill {connection}'")
+    count = f"{mariadb} -Ne 'select count(*) from %s'"
+    listed = f"information_schema.processlist where id = {connection}"
+    until(lambda: servers.ask(count % listed) == "0", "the connection ends")
+    reply = host.send("insert into t values (2);\ninsert into t values (3);\ncommit;")
+    reply.expect(has="lines 2-3 of 3 were not sent", failed="true").expect(has=remark, failed="true")
+    assert servers.ask(count % "shop.t") == rows
+    assert "lost" not in host.send("connect\nselect 6 * 7;").expect(has="42", failed=None).body
+
+
+def test_a_row_is_no_lost_connection(host, mariadb):
+    host.repl(mariadb)
+    block = "select 'a\\nERROR 2006 (HY000): x' as a\\G\nselect 6 * 7;"
+    assert "lost" not in host.send(block).expect(has="42", failed=None).body
+
+
+def test_rediss_lost_connection_stops_a_block(host):
+    with servers.redis() as arguments:
+        host.repl(f"redis-cli {arguments}")
+        for before, first in ("multi\nset c 1", "set a 1"), ("ping", "multi"):
+            host.send(before)
+            servers.ask(f"redis-cli {arguments} client kill type normal")
+            reply = host.send(f"{first}\nset b 1\nexec")
+            assert "lines 2-3 of 3 were not sent" in reply.body, reply
+            assert (reply.fields.get("transaction") == "rolled_back") == (first != "multi")
+            assert servers.ask(f"redis-cli {arguments} dbsize") == "0"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +237,7 @@ def test_a_server_may_speak_another_language(host, german_psql):
     host.send("do $$ begin raise notice 'x'; end $$; select 1;").expect(failed=None)
 
 
-@pytest.mark.parametrize("options", ["", "--raw"])
+@pytest.mark.parametrize("options", ["", "--raw", "--csv", "--json"])
 def test_redis_errors_are_told_from_values(host, options):
     with servers.redis() as arguments:
         host.repl(f"redis-cli {options} {arguments}")

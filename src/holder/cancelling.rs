@@ -152,11 +152,13 @@ fn interrupt(client: BusyClient, console: &mut Console) -> Option<Attempt> {
 fn busy_clients(console: &mut Console) -> Vec<BusyClient> {
     let programs = console.shared_programs();
     let profile_of = |process: &Process| programs.named(&program_name(&process.name));
+    // One that waits for a shell or an editor runs no statement. A child alone proves nothing,
+    // since it may be reading the client's output.
+    let waiting = console.foreground().waiting_for_children(|it| profile_of(it).server.is_some());
     let tree = &*console.foreground().tree();
-    // One that has a child is waiting for that: a pager, an editor or a shell.
     let is_candidate = |it: &&Process| match profile_of(it) {
         profile if profile.relay => true,
-        profile => profile.server.is_some() && tree.members().all(|other| other.parent != it.pid),
+        profile => profile.server.is_some() && !waiting.contains(&it.pid),
     };
     let mut lineages: Vec<Vec<Process>> =
         tree.members().filter(is_candidate).map(|it| tree.lineage(it).cloned().collect()).collect();
@@ -168,7 +170,7 @@ fn busy_clients(console: &mut Console) -> Vec<BusyClient> {
     let above: Vec<Pid> = (tree.members().filter(is_client))
         .flat_map(|it| tree.lineage(it).skip(1).map(|up| up.pid))
         .collect();
-    lineages.retain(|lineage| !above.contains(&lineage[0].pid));
+    lineages.retain(|lineage| is_client(&&lineage[0]) || !above.contains(&lineage[0].pid));
 
     console.drain();
     let busy = |lineage: Vec<Process>| {
@@ -207,5 +209,11 @@ fn busy_clients(console: &mut Console) -> Vec<BusyClient> {
             is_last,
         })
     };
-    lineages.into_iter().filter_map(busy).collect()
+    let mut clients: Vec<BusyClient> = lineages.into_iter().filter_map(busy).collect();
+    // One that was stopped as another's parent could not cancel its own statement.
+    let pids: Vec<Pid> = clients.iter().map(|client| client.pid).collect();
+    for client in &mut clients {
+        client.parents.retain(|parent| !pids.contains(parent));
+    }
+    clients
 }

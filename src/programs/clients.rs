@@ -18,6 +18,8 @@ pub struct Errors {
     pub unsigned: Pattern,
     /// Input whose errors come without it.
     pub unsigned_input: Pattern,
+    /// Lines that are errors only in the output of such input, since many a row looks like them.
+    pub of_commands: Pattern,
     /// These three match an argument, a line of `startup_file` or a line of input.
     pub ends_signs: Pattern,
     pub stop_on: Pattern,
@@ -34,6 +36,12 @@ pub struct Server {
     pub cancels: bool,
     /// A line of output which says that the server's answer will not come.
     pub lost: Pattern,
+    /// One which says that the connection has gone.
+    pub dropped: Pattern,
+    /// One which says that the client has made another, and sends its statement again.
+    pub retried: Pattern,
+    /// What to send for a new connection, if the client makes none by itself.
+    pub reconnect: Option<String>,
     /// Input, or a statement in its arguments, of which the client may run more after a cancel.
     pub goes_on: Pattern,
     /// The options that give it a statement, and a file of them.
@@ -44,13 +52,14 @@ pub struct Server {
 }
 
 impl Errors {
-    pub(super) fn patterns(&self) -> [(&'static str, &Pattern); 8] {
+    pub(super) fn patterns(&self) -> [(&'static str, &Pattern); 9] {
         [
             ("[errors] sign", &self.sign),
             ("[errors] styled", &self.styled),
             ("[errors] log_argument", &self.log_argument),
             ("[errors] unsigned", &self.unsigned),
             ("[errors] unsigned_input", &self.unsigned_input),
+            ("[errors] of_commands", &self.of_commands),
             ("[errors] ends_signs", &self.ends_signs),
             ("[errors] stop_on", &self.stop_on),
             ("[errors] stop_off", &self.stop_off),
@@ -59,9 +68,11 @@ impl Errors {
 }
 
 impl Server {
-    pub(super) fn patterns(&self) -> [(&'static str, &Pattern); 5] {
+    pub(super) fn patterns(&self) -> [(&'static str, &Pattern); 7] {
         [
             ("[server] lost", &self.lost),
+            ("[server] dropped", &self.dropped),
+            ("[server] retried", &self.retried),
             ("[server] goes_on", &self.goes_on),
             ("[server] statement_option", &self.statement_option),
             ("[server] script_option", &self.script_option),
@@ -100,5 +111,20 @@ mod tests {
         let (programs, arguments) = (Programs::built_in(), shlex::split(line).unwrap());
         let server = programs.named(&arguments[0]).server.as_ref().unwrap();
         assert_eq!(server.runs_one_statement(&arguments), expected);
+    }
+
+    #[rstest]
+    #[case("psql", "/mnt/old disk/t.csv: Read-only file system", true)]
+    #[case("psql", "psql:a.sql:2: error: could not write COPY data: Broken pipe", true)]
+    #[case("psql", " t.csv: Read-only file system", false)]
+    #[case("psql", "NOTICE:  t.csv: Permission denied", false)]
+    #[case("mysql", "ERROR:", true)]
+    #[case("sqlite", "Error near line 1 of a.sql: integer overflow", true)]
+    #[case("sqlite", "line 4: a row", false)]
+    #[case("redis-cli", r#""a\"",1,ERROR,"ERR x""#, true)]
+    #[case("redis-cli", r#""ERROR,","x""#, false)]
+    #[case("redis-cli", r#"["error:","x"]"#, false)]
+    fn a_line_looks_like_an_error(#[case] name: &str, #[case] line: &str, #[case] expected: bool) {
+        assert_eq!(Programs::built_in().named(name).is_error(line), expected);
     }
 }

@@ -110,6 +110,10 @@ pub enum Notice {
     ImagesLeftOut {
         count: usize,
     },
+    ConnectionLost {
+        reconnect: Option<String>,
+    },
+    StatementRetried,
     CommitCutOff,
     CommitUnknown,
     EarlierRolledBack,
@@ -158,9 +162,7 @@ impl Because {
             Self::AsksToConfirm => "it asks for confirmation",
             Self::OnlySilent => "the program shows no prompt, and may not be reading yet",
             Self::LineFailed => "the line before failed",
-            Self::ConnectionReset => {
-                "the connection was reset, so they would run outside the transaction"
-            }
+            Self::ConnectionReset => "the connection was lost",
             Self::Unquotable => "a control character there would act as a key",
         }
     }
@@ -319,6 +321,16 @@ impl Notice {
             Self::ImagesLeftOut { count } => {
                 format!("{count} images of earlier cells are left out")
             }
+            Self::ConnectionLost { reconnect } => {
+                let remedy = reconnect.as_ref().map(|it| format!("; send `{it}` to reconnect"));
+                format!(
+                    "the connection was lost, with anything uncommitted{}",
+                    remedy.unwrap_or_default()
+                )
+            }
+            Self::StatementRetried => "the connection was lost, with anything uncommitted; the \
+                client then sent its statement again, outside any transaction"
+                .into(),
             Self::CommitCutOff => {
                 "the connection dropped during the commit; check whether it took effect".into()
             }

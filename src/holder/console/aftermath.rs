@@ -81,7 +81,8 @@ impl AftermathReader {
         let denied =
             client.filter(|it| it.denies_error()).and_then(|it| it.profile.errors.as_ref());
         let is_error = |line: &str| {
-            verdict.profile.is_error(line) && denied.is_none_or(|it| it.unsigned.is_in(line))
+            (verdict.profile.is_error(line) && denied.is_none_or(|it| it.unsigned.is_in(line)))
+                || client.is_some_and(|it| it.is_command_error(line))
         };
         let result = transcript.reader().count_output((from, end), is_error) > 0;
         self.searched = Some((end, result));

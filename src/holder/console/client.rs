@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use crate::holder::observer::Verdict;
 use crate::programs::{Profile, Programs};
-use crate::protocol::PromptType;
+use crate::protocol::{Notice, PromptType};
+use crate::store::transcript::{Position, Writer};
 use crate::sys::process::{self, Pid};
 use crate::terminal::prompts::PromptStyle;
 use crate::terminal::typing;
@@ -29,6 +30,10 @@ pub struct PromptedClient {
     /// The file that it logs errors to, and the length of that before the input.
     log: Option<(PathBuf, u64)>,
     signs: Signs,
+    /// Its output up to here has been searched for a lost connection.
+    searched: Option<Position>,
+    /// Where the transcript stood after the latest one, and what is to be said of it.
+    lost_connection: Option<(Position, Notice)>,
 }
 
 /// What the output since the input has shown.
@@ -36,12 +41,18 @@ pub struct PromptedClient {
 struct Signs {
     is_styled: bool,
     has_error: bool,
+    has_dropped: bool,
     is_input_unsigned: bool,
     tail: Vec<u8>,
 }
 
 /// Brings `client` up to date with a wait.
-pub fn observe(client: &mut Option<PromptedClient>, verdict: &Verdict, programs: &Programs) {
+pub fn observe(
+    client: &mut Option<PromptedClient>,
+    verdict: &Verdict,
+    programs: &Programs,
+    transcript: &Writer,
+) {
     let Some(waiter) = verdict.waiter.as_ref().filter(|_| !verdict.editing) else { return };
     let (prompt, tag) = (verdict.prompt(), verdict.cursor.tag.as_deref());
     let is_relayed = programs.named(&waiter.program).relay;
@@ -63,6 +74,10 @@ pub fn observe(client: &mut Option<PromptedClient>, verdict: &Verdict, programs:
     };
     client.take_if(|known| known.pid != waiter.pid || !Rc::ptr_eq(&known.profile, &profile));
     let client = client.get_or_insert_with(|| PromptedClient::new(waiter.pid, profile, is_relayed));
+    // Where we follow its transaction, its prompt tells of a lost connection more surely.
+    if verdict.profile.transactions.is_none() {
+        client.look_for_drop(transcript);
+    }
     client.input.clear();
     if verdict.reading.kind != Some(PromptType::Continuation) {
         client.statement.clear();
@@ -83,6 +98,8 @@ impl PromptedClient {
             gives_signs: true,
             log: None,
             signs: Signs::default(),
+            searched: None,
+            lost_connection: None,
         };
         let Some(errors) = profile.errors.as_ref().filter(|_| !is_relayed) else { return client };
         let startup = std::env::home_dir().zip(errors.startup_file.as_ref());
@@ -142,6 +159,43 @@ impl PromptedClient {
         signs.has_error = signs.has_error || errors.sign.is_in(&text);
         signs.is_styled = signs.is_styled || errors.styled.is_in(&text);
         signs.tail.drain(..signs.tail.len().saturating_sub(SIGN_BYTES));
+    }
+
+    fn look_for_drop(&mut self, transcript: &Writer) {
+        let end = transcript.end();
+        let from = self.searched.replace(end).filter(|from| *from != end);
+        let (Some(server), Some(from)) = (&self.profile.server, from) else { return };
+        let shows =
+            |is_it: &dyn Fn(&str) -> bool| transcript.reader().count_output((from, end), is_it) > 0;
+        let is_denied = self.denies_error();
+        let is_drop = |line: &str| !is_denied && server.dropped.is_in(line);
+        if !shows(&|line| is_drop(line) || server.retried.is_in(line)) {
+            return;
+        }
+        let notice = if shows(&|line| server.retried.is_in(line)) {
+            Notice::StatementRetried
+        } else {
+            Notice::ConnectionLost { reconnect: server.reconnect.clone() }
+        };
+        self.lost_connection = Some((end, notice));
+        self.signs.has_dropped = true;
+    }
+
+    /// Whether its output since the input says that it lost its connection.
+    pub fn has_dropped(&self) -> bool {
+        self.signs.has_dropped
+    }
+
+    /// What is to be said of its connection, with the output after `from`.
+    pub fn connection_note(&self, from: Position) -> Option<Notice> {
+        let (at, notice) = self.lost_connection.as_ref()?;
+        (*at > from).then(|| notice.clone())
+    }
+
+    /// Whether a line is an error of one of the client's own commands, such as `.import`.
+    pub fn is_command_error(&self, line: &str) -> bool {
+        self.signs.is_input_unsigned
+            && self.profile.errors.as_ref().is_some_and(|it| it.of_commands.is_in(line))
     }
 
     /// Whether the client would have given a sign of an error since the input, and has given none.

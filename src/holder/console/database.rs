@@ -56,7 +56,7 @@ struct Loss {
 #[derive(Default)]
 pub struct Database {
     client: Option<DatabaseClient>,
-    /// The latest exchange lost its connection in the middle of a transaction.
+    /// The latest exchange lost its connection.
     was_reset: bool,
     /// Whether it failed, if the client has said.
     failed: Option<bool>,
@@ -189,7 +189,10 @@ impl Database {
         }
         // A second look at the same prompt has nothing to add.
         if !typed.is_empty() {
-            (self.was_reset, self.failed) = (finding.is_reset, finding.failed);
+            // The client's word is of the statement, and not of writing out its result.
+            let is_unsigned = |line| client.profile.errors.iter().any(|it| it.unsigned.is_in(line));
+            self.failed = finding.failed.map(|failed| failed || output.lines().any(is_unsigned));
+            self.was_reset = finding.is_reset;
         }
         let began_ms = client.began_ms.filter(|_| !finding.may_have_ended);
         client.began_ms = is_inside(after.state).then(|| began_ms.unwrap_or(client.typed_ms));

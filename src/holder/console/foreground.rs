@@ -207,6 +207,16 @@ impl Foreground {
         self.tree.members().any(|process| process.group == group && process.state == State::Running)
     }
 
+    /// Those of the chosen processes that are known to be blocked until a child ends.
+    pub fn waiting_for_children(&mut self, is_chosen: impl Fn(&Process) -> bool) -> Vec<Pid> {
+        let Self { tree, probe, programs, .. } = self;
+        let is_waiting = |process: &&Process| {
+            is_chosen(process)
+                && activities(probe, programs, process).first() == Some(&Activity::WaitingForChild)
+        };
+        tree.members().filter(is_waiting).map(|process| process.pid).collect()
+    }
+
     /// Probes every thread, which also lets the probe remember their calls across a stop.
     pub fn all_activities(&mut self) -> Vec<Activity> {
         self.tree

@@ -416,7 +416,7 @@ impl Console {
 
     /// Adds the transaction to a report on the output after `from`.
     pub fn describe_transaction(&self, report: &mut Report, from: Position) -> Option<Notice> {
-        self.database.describe(report, from)
+        self.database.describe(report, from).or_else(|| self.client.as_ref()?.connection_note(from))
     }
 
     // Looks.
@@ -498,7 +498,8 @@ impl Console {
         let word = ClientWord { client, failed: self.database.failed() };
         prompt.aftermath =
             self.aftermath.read(&verdict, self.observer.watch(), word, &self.transcript);
-        prompt.connection_was_reset = self.database.was_reset();
+        prompt.connection_was_reset =
+            self.database.was_reset() || client.is_some_and(PromptedClient::has_dropped);
         Sight::Ready { prompt: prompt.into(), end: self.transcript.end() }
     }
 
@@ -536,7 +537,7 @@ impl Console {
         }
         self.append();
         self.database.observe(verdict, &self.transcript);
-        client::observe(&mut self.client, verdict, &self.programs);
+        client::observe(&mut self.client, verdict, &self.programs, &self.transcript);
         if verdict.evidence.is_sure() {
             self.typist.forget_echo();
         }

@@ -125,6 +125,7 @@ impl Turn {
     fn take_stock(&mut self, prompt: &Prompt) {
         if prompt.aftermath.went_wrong() {
             let first = self.statement_start.map_or(self.planned, |start| start + 1);
+            self.failures.pop_if(|(earlier, _)| *earlier == first);
             self.failures.push((first, self.planned));
         }
         let is_another =

@@ -65,7 +65,7 @@ pub struct Finding {
     pub fate: Fate,
     /// Whether some of it failed, where more is known of that than how its output looks.
     pub failed: Option<bool>,
-    /// The connection was lost in the middle of a transaction.
+    /// The connection was lost, and with it any transaction, or the statement that was to open one.
     pub is_reset: bool,
     /// A transaction that is open afterwards may be another than before.
     pub may_have_ended: bool,

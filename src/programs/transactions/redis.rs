@@ -13,13 +13,31 @@ pub fn state(prompt: &str) -> Option<Transaction> {
     Some(if prompt.contains("(TX)") { Transaction::Open } else { Transaction::None })
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum ReplyFormat {
+    Standard,
+    Raw,
+    Csv,
+    Json,
+}
+
+fn reply_format(arguments: &[String]) -> ReplyFormat {
+    let named = |option: &String| match option.as_str() {
+        "--no-raw" => Some(ReplyFormat::Standard),
+        "--raw" => Some(ReplyFormat::Raw),
+        "--csv" => Some(ReplyFormat::Csv),
+        "--json" | "--quoted-json" => Some(ReplyFormat::Json),
+        _ => None,
+    };
+    arguments.iter().rev().find_map(named).unwrap_or(ReplyFormat::Standard)
+}
+
 pub fn judge(exchange: &ClientExchange) -> Finding {
-    let format = exchange.arguments.iter().rfind(|it| ["--raw", "--no-raw"].contains(&it.as_str()));
-    let is_raw = format.is_some_and(|option| option == "--raw");
+    let format = reply_format(exchange.arguments);
     Finding {
-        fate: fate(exchange),
-        failed: is_raw.then(|| shows_raw_error(exchange)),
-        is_reset: false,
+        fate: fate(exchange, format),
+        failed: (format == ReplyFormat::Raw).then(|| shows_raw_error(exchange)),
+        is_reset: has_dropped(exchange),
         may_have_ended: false,
         unfinished: String::new(),
     }
@@ -40,19 +58,36 @@ fn shows_raw_error(exchange: &ClientExchange) -> bool {
         || lines.iter().any(is_complaint)
 }
 
-fn fate(exchange: &ClientExchange) -> Fate {
+fn has_dropped(exchange: &ClientExchange) -> bool {
+    let ClientExchange { before, input, output, after, .. } = exchange;
+    let is_command = |name: &&str| input.trim().eq_ignore_ascii_case(name);
+    let is_cut_off = after.state.is_none()
+        && (output.trim_start().starts_with("Error: ") || is_command(&"multi"));
+    // Some versions reconnect in silence, and only the prompt changes.
+    let has_left_transaction = is_inside(before.state)
+        && !is_inside(after.state)
+        && !["exec", "discard", "reset"].iter().any(is_command);
+    is_cut_off || has_left_transaction
+}
+
+fn fate(exchange: &ClientExchange, format: ReplyFormat) -> Fate {
     if !is_inside(exchange.before.state) || is_inside(exchange.after.state) {
         return Fate::NothingLost;
     }
     let reply = exchange.output.trim();
     let is_exec = exchange.input.trim().eq_ignore_ascii_case("exec");
-    let is_refused = reply.trim_start_matches("(error) ").starts_with("EXECABORT ");
-    if !is_exec || reply.starts_with("(nil)") || is_refused {
+    let (refusal, is_nil) = match format {
+        ReplyFormat::Standard => ("(error) EXECABORT ", reply.starts_with("(nil)")),
+        ReplyFormat::Raw => ("EXECABORT ", false),
+        ReplyFormat::Csv => ("ERROR,\"EXECABORT ", false),
+        ReplyFormat::Json => ("error:\"EXECABORT ", reply == "null"),
+    };
+    if !is_exec || is_nil || reply.starts_with(refusal) {
         Fate::RolledBack
     } else if reply.starts_with("Error:") {
         Fate::CutOff
-    } else if reply.is_empty() {
-        // It never came, or with `--raw` it is nil or a list of nothing but those.
+    } else if reply.is_empty() || (format == ReplyFormat::Csv && reply == "NULL") {
+        // It never came, or the format shows nil just as it shows a list that holds only nil.
         Fate::Unknown
     } else {
         Fate::NothingLost
@@ -63,6 +98,7 @@ fn fate(exchange: &ClientExchange) -> Fate {
 mod tests {
     use rstest::rstest;
 
+    use super::ReplyFormat::*;
     use super::*;
     use crate::programs::transactions::Dialect;
 
@@ -73,15 +109,33 @@ mod tests {
     }
 
     #[rstest]
-    #[case("EXEC", "1) OK", Fate::NothingLost)]
-    #[case("discard", "OK", Fate::RolledBack)]
-    #[case::a_watched_key_changed("exec", "(nil)", Fate::RolledBack)]
-    #[case::a_value("exec", "1) \"(error) EXECABORT \"", Fate::NothingLost)]
-    #[case::raw_refusal("exec", "EXECABORT Transaction discarded\n\n", Fate::RolledBack)]
-    #[case::raw_nil("exec", "\n", Fate::Unknown)]
-    #[case("exec", "Error: Server closed the connection", Fate::CutOff)]
-    fn a_transaction_ends(#[case] input: &str, #[case] output: &str, #[case] expected: Fate) {
-        assert_eq!(fate(&exchange(input, output)), expected);
+    #[case(Standard, "EXEC", "1) OK", Fate::NothingLost)]
+    #[case(Standard, "discard", "OK", Fate::RolledBack)]
+    #[case::a_watched_key_changed(Standard, "exec", "(nil)", Fate::RolledBack)]
+    #[case::a_value(Standard, "exec", "1) \"(error) EXECABORT \"", Fate::NothingLost)]
+    #[case(Standard, "exec", "Error: Server closed the connection", Fate::CutOff)]
+    #[case(Raw, "exec", "EXECABORT Transaction discarded\n\n", Fate::RolledBack)]
+    #[case(Raw, "exec", "\n", Fate::Unknown)]
+    #[case(Raw, "exec", "null", Fate::NothingLost)]
+    #[case(Csv, "exec", "NULL", Fate::Unknown)]
+    #[case(Csv, "exec", "NULL,1", Fate::NothingLost)]
+    #[case(Json, "exec", "null", Fate::RolledBack)]
+    #[case(Json, "exec", "[null]", Fate::NothingLost)]
+    fn a_transaction_ends(
+        #[case] format: ReplyFormat,
+        #[case] input: &str,
+        #[case] output: &str,
+        #[case] expected: Fate,
+    ) {
+        assert_eq!(fate(&exchange(input, output), format), expected);
+    }
+
+    #[rstest]
+    #[case("set a 1", true)]
+    #[case("EXEC\n", false)]
+    #[case("discard", false)]
+    fn a_transaction_that_ends_unasked_was_dropped(#[case] input: &str, #[case] expected: bool) {
+        assert_eq!(has_dropped(&exchange(input, "OK")), expected);
     }
 
     #[rstest]

@@ -79,13 +79,13 @@ pub fn judge(exchange: &ClientExchange) -> Finding {
     if is_skipping || (is_misread && !verbs.is_empty()) {
         verbs.push(Verb::Unseen);
     }
-    let failed = has_failed(exchange, &verbs);
-    let has_dropped = failed != Some(false) && has_dropped(exchange, &verbs);
-    let is_reset = has_dropped && is_inside(exchange.before.state);
+    let has_dropped = has_dropped(exchange, &verbs);
+    // The variables miss a drop that meets psql's own `SAVEPOINT` or `BEGIN`.
+    let failed = has_failed(exchange, &verbs).map(|failed| failed || has_dropped);
     Finding {
         fate: fate(exchange, &verbs, failed, has_dropped),
         failed,
-        is_reset,
+        is_reset: has_dropped,
         may_have_ended: has_dropped || verbs.iter().any(|verb| verb.may_end_transaction()),
         unfinished,
     }
@@ -114,9 +114,11 @@ fn is_same_connection(exchange: &ClientExchange) -> Option<bool> {
 }
 
 fn has_dropped(exchange: &ClientExchange, verbs: &[Verb]) -> bool {
-    let is_said = ["Attempting reset:", "connection to server was lost"]
-        .iter()
-        .any(|words| exchange.output.contains(words));
+    let says = |words| exchange.output.contains(words);
+    // It may show a prompt with no connection, and try a reset only at the next statement.
+    let is_said = says("Attempting reset:")
+        || says("connection to server was lost")
+        || (exchange.after.state.is_none() && says("server closed the connection"));
     let may_be_meant = verbs.contains(&Verb::Connect) || verbs.contains(&Verb::Unseen);
     match is_same_connection(exchange) {
         Some(is_same) => !is_same && (is_said || !may_be_meant),

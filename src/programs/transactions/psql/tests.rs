@@ -52,6 +52,7 @@ fn a_prompt_shows_the_state(
 #[case::quit_after_a_commit("=*", "commit; \\q", "", "", Fate::NothingLost)]
 #[case::killed_in_the_commit("=", "begin; commit;", "BEGIN", "", Fate::CutOff)]
 #[case::dropped_in_the_commit("=*", "commit;", LOST, "!?", Fate::CutOff)]
+#[case::no_reset_yet("=*", "drop x;", "server closed the connection", "=?", Fate::RolledBack)]
 #[case::a_quiet_file("=*", "\\i end.sql", "", "=", Fate::Unknown)]
 #[case::a_file("=", "\\i all.sql", "BEGIN\nROLLBACK", "=", Fate::RolledBack)]
 #[case::a_files_savepoint("=*", "\\i end.sql", "ROLLBACK\nCOMMIT", "=", Fate::Unknown)]
