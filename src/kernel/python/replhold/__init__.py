@@ -18,8 +18,12 @@ __all__ = [
     "AgentError",
     "Database",
     "DatabaseError",
+    "DebugError",
+    "Debugger",
     "Entry",
     "Error",
+    "Frame",
+    "Hits",
     "Kernel",
     "Message",
     "NotFound",
@@ -27,10 +31,12 @@ __all__ = [
     "Result",
     "Schema",
     "Session",
+    "Stop",
     "Written",
     "agent",
     "agents",
     "db",
+    "debug",
     "inbox",
     "kernel",
     "message",
@@ -45,6 +51,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._agents import Agent, AgentError, Message, agent, agents, inbox, message
     from ._db import Database, DatabaseError, Result, Schema, Written, db
+    from ._debug import DebugError, Debugger, Frame, Hits, Stop, debug
     from ._other_kernel import Kernel, kernel
     from ._playbook import Entry, playbook
     from ._reply import Error, Reply
@@ -55,6 +62,7 @@ else:
         "_session": ("Error", "Reply", "Session", "session", "sessions", "shell"),
         "_agents": ("Agent", "AgentError", "Message", "agent", "agents", "inbox", "message"),
         "_db": ("Database", "DatabaseError", "Result", "Schema", "Written", "db"),
+        "_debug": ("DebugError", "Debugger", "Frame", "Hits", "Stop", "debug"),
         "_other_kernel": ("Kernel", "kernel"),
         "_playbook": ("Entry", "playbook"),
         "_skills": ("NotFound", "skills"),

@@ -1,0 +1,230 @@
+"""What `trace` and `watch` look for, at each event that Python's trace function gets."""
+
+from __future__ import annotations
+
+import abc
+import ast
+import dis
+import json
+import os
+import sys
+import threading
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from . import exchange, places, python_frames
+
+
+class Refused(Exception):
+    pass
+
+
+def _compiled(expression: str) -> types.CodeType:
+    try:
+        return compile(expression, "<expression>", "eval")
+    except SyntaxError as error:
+        raise Refused(f"{expression!r} is not a Python expression: {error.msg}.") from None
+
+
+def _evaluate(code: types.CodeType, frame: types.FrameType) -> object:
+    if any(isinstance(constant, types.CodeType) for constant in code.co_consts):
+        return eval(code, python_frames.scope(frame))
+    return eval(code, frame.f_globals, frame.f_locals)
+
+
+class Point(abc.ABC):
+    def __init__(self, when: str | None) -> None:
+        self._when = _compiled(when) if when else None
+
+    @abc.abstractmethod
+    def wants(self, frame: types.FrameType) -> bool:
+        """Whether it needs the events of this frame's lines."""
+
+    @abc.abstractmethod
+    def see(self, frame: types.FrameType, event: str) -> dict[str, Any] | None:
+        """What to say, if the program is to stop here."""
+
+    def close(self) -> None:  # noqa: B027 - only a probe has a file
+        pass
+
+    def _holds(self, frame: types.FrameType) -> bool:
+        try:
+            return self._when is None or bool(_evaluate(self._when, frame))
+        except Exception as error:
+            cause = f"{type(error).__name__}: {python_frames.describe_error(error)}"
+            raise Refused(f"when raised {cause}. The program stopped there.") from None
+
+
+class Probe(Point):
+    def __init__(self, probe: dict[str, Any], folder: str) -> None:
+        super().__init__(probe["when"])
+        self._line, self._left = probe["line"], probe["limit"]
+        self._expressions = [_compiled(expression) for expression in probe["expressions"]]
+        self._path = _find(probe["file"])
+        self._rest = _rest_of_statement(self._path, probe["file"], self._line)
+        self._wanted: dict[tuple[str, types.CodeType], bool] = {}
+        #: The frames that are within the statement, which may come back to its first line.
+        self._within: set[int] = set()
+        self._lock = threading.Lock()
+        self._hits = os.open(exchange.hits_path(folder), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+
+    def wants(self, frame: types.FrameType) -> bool:
+        code = frame.f_code
+        # Equal code may come from another file.
+        key = (code.co_filename, code)
+        if key not in self._wanted:
+            is_in_file = os.path.realpath(code.co_filename) == self._path
+            self._wanted[key] = is_in_file and self._line in _lines(code)
+        return self._wanted[key]
+
+    def see(self, frame: types.FrameType, event: str) -> dict[str, Any] | None:
+        if self._rest and self._is_coming_back(frame, event):
+            return None
+        if event != "line" or frame.f_lineno != self._line or not self.wants(frame):
+            return None
+        if not self._holds(frame):
+            return None
+        line = json.dumps([_text_of(code, frame) for code in self._expressions]) + "\n"
+        with self._lock:
+            if self._left == 0:
+                return None
+            os.write(self._hits, line.encode())
+            self._left -= 1
+            return {"reason": "limit"} if self._left == 0 else None
+
+    def _is_coming_back(self, frame: types.FrameType, event: str) -> bool:
+        """Python gives a statement's first line again after its others, to make the call."""
+        was_within = id(frame) in self._within
+        if event == "line" and frame.f_lineno in self._rest:
+            self._within.add(id(frame))
+        else:
+            self._within.discard(id(frame))
+        return was_within
+
+    def close(self) -> None:
+        with self._lock:
+            self._left = 0
+            os.close(self._hits)
+
+
+def _text_of(code: types.CodeType, frame: types.FrameType) -> str:
+    try:
+        return python_frames.text(_evaluate(code, frame))
+    except Exception as error:
+        return f"<error: {type(error).__name__}: {python_frames.describe_error(error)}>"
+
+
+def _find(name: str) -> str:
+    """By its path, or the end of it: among loaded modules, below here, or on the import path."""
+    if os.path.isfile(name):
+        return os.path.realpath(name)
+    loaded = (
+        getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.copy().values()
+    )
+    own = [path for path in loaded if isinstance(path, str) and python_frames.is_users(path)]
+    importable = (os.path.join(folder, name) for folder in sys.path)
+    for paths in (own, _sources(), filter(os.path.isfile, importable)):
+        found = sorted({os.path.realpath(path) for path in paths if path.endswith(os.sep + name)})
+        if len(found) > 1:
+            listed = ", ".join(map(os.path.relpath, found[:5]))
+            raise Refused(f"Several files are named {name}. Give one of: {listed}.")
+        if found:
+            return found[0]
+    raise Refused(f"There is no file {name} here or on the import path.")
+
+
+def _sources() -> Iterator[str]:
+    for folder, inner, files in os.walk(os.getcwd()):
+        is_environment = "pyvenv.cfg" in files
+        inner[:] = [
+            it for it in inner if it[0] != "." and it != "node_modules" and not is_environment
+        ]
+        yield from (os.path.join(folder, file) for file in files)
+
+
+def _lines(code: types.CodeType) -> set[int]:
+    return {line for _, line in dis.findlinestarts(code) if line}
+
+
+def _rest_of_statement(path: str, name: str, line: int) -> range:
+    """The further lines of a simple statement that starts there. The line must have code."""
+    try:
+        with open(path, "rb") as file:
+            tree = ast.parse(file.read(), path)
+        codes = [compile(tree, path, "exec", dont_inherit=True)]
+    except (OSError, SyntaxError, ValueError) as error:
+        raise Refused(f"{name} cannot be read as Python: {error}") from None
+    lines: set[int] = set()
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+        lines |= _lines(code)
+    if line not in lines:
+        raise Refused(places.no_code(name, line, min((n for n in lines if n > line), default=None)))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt) and node.lineno == line and not hasattr(node, "body"):
+            return range(line + 1, (node.end_lineno or line) + 1)
+    return range(0)
+
+
+class Watch(Point):
+    """The expression is read in the first frame of the user's where it has a value."""
+
+    def __init__(self, watch: dict[str, Any], here: types.FrameType) -> None:
+        super().__init__(watch["when"])
+        self._code = _compiled(watch["expression"])
+        self._is_name = watch["expression"].isidentifier()
+        self._home: types.FrameType | None = None
+        self._text = ""
+        self._lock = threading.Lock()
+        #: The line that each thread has been running, which a change then comes from.
+        self._running: dict[int, tuple[types.FrameType, int]] = {}
+        self._latest = (here, here.f_lineno)
+        self._settle_in(here)
+
+    def wants(self, frame: types.FrameType) -> bool:
+        return python_frames.is_users(frame.f_code.co_filename)
+
+    def see(self, frame: types.FrameType, event: str) -> dict[str, Any] | None:
+        if not self.wants(frame):
+            return None
+        with self._lock:
+            writer = self._running.get(threading.get_ident(), self._latest)
+            result = self._look(frame, writer)
+            if event == "return":
+                # A local of that name is another variable in the next call.
+                if frame is self._home and self._is_name and frame.f_locals is not frame.f_globals:
+                    self._home = None if self._code.co_names[0] in frame.f_locals else frame
+                callers = python_frames.outwards(frame.f_back)
+                frame = next((it for it, _ in callers if self.wants(it)), frame)
+            self._running[threading.get_ident()] = (frame, frame.f_lineno)
+            return result
+
+    def _settle_in(self, frame: types.FrameType) -> None:
+        try:
+            self._text = _whole_text(_evaluate(self._code, frame))
+        except Exception:
+            return
+        self._home = frame
+
+    def _look(
+        self, frame: types.FrameType, writer: tuple[types.FrameType, int]
+    ) -> dict[str, Any] | None:
+        if self._home is None:
+            self._settle_in(frame)
+            return None
+        old = self._text
+        try:
+            self._text = _whole_text(_evaluate(self._code, self._home))
+        except Exception as error:
+            self._text = f"<error: {type(error).__name__}>"
+        if self._text == old or not self._holds(self._home):
+            return None
+        texts = [exchange.cut(text, exchange.VALUE_CHARS) for text in (old, self._text)]
+        return {"reason": "watch", "old": texts[0], "new": texts[1], "writer": writer}
+
+
+def _whole_text(value: object) -> str:
+    """A default `repr` would show no change."""
+    is_bare = type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__")
+    return f"{type(value).__name__}({vars(value)!r})" if is_bare else repr(value)

@@ -1,0 +1,148 @@
+"""gdb and Python, in which a command of ours reads a request from a file and writes its answer.
+
+Files keep the data apart from what the program prints, and leave the terminal to the program.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import mmap
+import os
+import re
+import shlex
+import subprocess
+
+from .._reply import Reply
+from .backend import INSIDE, PATIENCE_SECONDS, Backend, Data, why_not_attached
+from .errors import DebugError
+from .inside._replhold_debug import exchange
+
+# What each debugger prints at a stop.
+_PDB_PLACE = re.compile(r"(\n?--\w+--)?\n?> .*\(\d+\).*(\n-> .*)?\s*\Z")
+_GDB_NEWS = re.compile(
+    r"^(\[(New|Switching to|Inferior|Detaching|Thread) .*\]"
+    r"|(Program|Thread \S+ \".*\") (received|terminated with) signal SIG.*)$\n?",
+    re.MULTILINE,
+)
+
+
+class _Scripted(Backend):
+    def begin(self, request: Data, seconds: float) -> Reply:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(exchange.answer_path(self.folder))
+        with open(exchange.request_path(self.folder), "w") as file:
+            json.dump(request, file)
+        return self.console.send(f"{exchange.COMMAND} {_title(request)}", seconds)
+
+    def is_done(self, reply: Reply) -> bool:
+        is_at_prompt = reply.status == "awaiting_input"
+        return is_at_prompt and os.path.exists(exchange.answer_path(self.folder))
+
+    def finish(self) -> Data:
+        try:
+            with open(exchange.answer_path(self.folder)) as file:
+                answer: Data = json.load(file)
+        except FileNotFoundError:
+            return self._without_answer()
+        return answer
+
+    def _without_answer(self) -> Data:
+        raise self._ended()
+
+
+def _title(request: Data) -> str:
+    """Only for a person who watches."""
+    if "probe" in request:
+        return f"probe line {request['probe']['line']}"
+    return "watch" if "watch" in request else str(request["op"])
+
+
+class Gdb(_Scripted):
+    name = "gdb"
+
+    def _words(self) -> list[str]:
+        command = self.target.command
+        words = ["gdb", "-q", "-iex", "set debuginfod enabled off"]
+        if command is not None:
+            words += _rust_printers(shlex.split(command.words[0])[0])
+        words += ["-x", os.path.join(INSIDE, "in_gdb.py"), "-ex", f"{exchange.OPEN} {self.folder}"]
+        return [*map(shlex.quote, words), *(["--args", *command.words] if command else [])]
+
+    def _after_start(self) -> None:
+        command, pid, core, *_ = self.target
+        request = {"op": "open", "pid": pid, "core": core, "stdin": command and command.stdin}
+        if not self.is_done(self.begin(request, PATIENCE_SECONDS)):
+            raise DebugError(
+                "This gdb has no working Python, which replhold.debug needs. Install the full gdb "
+                'package, or pass debugger="lldb".'
+            )
+        self.console.take_output()
+        if error := self.finish().get("error"):
+            raise why_not_attached(error) if pid else DebugError(error)
+
+    def printed(self) -> str:
+        return _GDB_NEWS.sub("", super().printed()).strip("\n")
+
+
+def _rust_printers(program: str) -> list[str]:
+    """The options with which `rust-gdb` makes a String or a Vec readable."""
+    with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+        if content.find(b"gdb_load_rust_pretty_printers.py") < 0:
+            return []
+    try:
+        root = subprocess.check_output(["rustc", "--print=sysroot"], stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    folder = os.path.join(os.fsdecode(root).strip(), "lib/rustlib/etc")
+    importable = f"python import sys; sys.path.append({folder!r})"
+    return ["-d", folder, "-iex", f"add-auto-load-safe-path {folder}", "-iex", importable]
+
+
+class Python(_Scripted):
+    """The program's exit is the session's, and each run has a session of its own under one id."""
+
+    name = "Python"
+
+    def _words(self) -> list[str]:
+        assert self.target.command is not None
+        _, stdin, interpreter, words = self.target.command
+        own = [os.path.join(INSIDE, "in_python.py"), self.folder, stdin or ""]
+        return [*interpreter, *map(shlex.quote, own), *words]
+
+    def _after_start(self) -> None:
+        pass
+
+    def _has_ended(self) -> bool:
+        return self.console.session.read(from_line=1, max_lines=1).status in ("completed", "lost")
+
+    def prepare(self, request: Data) -> None:
+        if request["restart"] or self._has_ended():
+            self.console.session.close()
+            self._start(self.console.session.id)
+
+    def begin(self, request: Data, seconds: float) -> Reply:
+        if request["op"] != "resume" and self._has_ended():
+            raise DebugError("The program has ended. d.run(until=…) runs it again.")
+        exchange.forget_hits(self.folder)
+        return super().begin(request, seconds)
+
+    def abandon(self) -> None:
+        """pdb cannot prompt while the program is inside `input()`."""
+        if self.console.look().status == "awaiting_input" and not self.is_done(self.console.look()):
+            return self.console.session.close()
+        super().abandon()
+
+    def _without_answer(self) -> Data:
+        last = self.console.session.last
+        assert last is not None
+        if last.signal:
+            message = 'Python itself crashed. debugger="gdb" shows where.'
+            return {"reason": last.signal, "message": message, "is_fatal": True}
+        return {"reason": "exit", "exit_code": last.exit_code}
+
+    def finish(self) -> Data:
+        return {**super().finish(), "hits": exchange.read_hits(self.folder)}
+
+    def printed(self) -> str:
+        return _PDB_PLACE.sub("", super().printed())
