@@ -16,6 +16,7 @@ mod agents;
 
 mod databases;
 mod playbook;
+mod stacks;
 
 mod client;
 mod sandbox;

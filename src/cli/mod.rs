@@ -51,7 +51,7 @@ enum Command {
     Send(shorthands::Send),
     /// Wait for a session's new output, or look up its transcript
     Read(shorthands::Read),
-    /// Interrupt, pause, resume, resize or close a session
+    /// Interrupt, pause, resume, resize or close a session, or show its stacks
     Control(shorthands::Control),
     /// Run Python in a kernel
     Cell(shorthands::CellCommand),

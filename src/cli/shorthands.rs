@@ -165,7 +165,7 @@ impl Read {
 #[derive(clap::Args)]
 pub struct Control {
     id: String,
-    /// interrupt, pause, resume, resize or close
+    /// interrupt, pause, resume, resize, stacks or close
     action: String,
     #[arg(long)]
     columns: Option<u64>,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Programs;
 use super::profile::SearchPath;
+use super::{Programs, stack_dumps};
 use crate::sys::programs::{on_path, search_path};
 
 /// Start-up files for what a variable cannot do. Each loads the user's own file too.
@@ -91,6 +91,10 @@ impl Programs {
             command.env(name, all.join(":"));
         }
         command.env(SHIMS_VARIABLE, placeholders.shims).env(TOKEN_VARIABLE, placeholders.token);
+        // An empty one turns the hook off.
+        if !given.contains_key(stack_dumps::VARIABLE) {
+            command.env(stack_dumps::VARIABLE, stack_dumps::setting(placeholders.run));
+        }
     }
 }
 

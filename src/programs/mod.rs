@@ -10,6 +10,7 @@ pub mod command_line;
 pub mod launch;
 pub mod passwords;
 mod profile;
+pub mod stack_dumps;
 pub mod transactions;
 
 use std::fs;

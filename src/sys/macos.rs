@@ -245,3 +245,45 @@ pub fn wait_for_events(interests: &mut [Interest], timeout: Option<Duration>) {
         }
     }
 }
+
+/// Threads are not told apart here without a task port, which only a debugger gets.
+pub mod inspection {
+    use std::ffi::OsStr;
+    use std::io;
+    use std::os::unix::ffi::OsStrExt;
+    use std::path::{Path, PathBuf};
+
+    use rustix::process::Signal;
+
+    use crate::sys::types::{AttachObstacle, Pid, SignalState, Thread};
+
+    pub fn threads(_: Pid) -> Vec<Thread> {
+        Vec::new()
+    }
+
+    pub fn signal_state(_: Pid, _: Pid, _: Signal) -> Option<SignalState> {
+        None
+    }
+
+    /// The system chooses the thread.
+    pub fn signal_thread(pid: Pid, _: Pid, signal: Signal) -> bool {
+        crate::sys::process::signal(pid, signal)
+    }
+
+    pub fn has_open(_: Pid, _: i32, _: &Path) -> Option<bool> {
+        None
+    }
+
+    pub fn executable(pid: Pid) -> io::Result<PathBuf> {
+        let mut path = [0u8; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
+        // SAFETY: the call is told the size of its buffer.
+        match unsafe { libc::proc_pidpath(pid, path.as_mut_ptr().cast(), path.len() as u32) } {
+            length @ 1.. => Ok(OsStr::from_bytes(&path[..length as usize]).into()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    pub fn attach_obstacle(_: Pid) -> AttachObstacle {
+        AttachObstacle::Unknown
+    }
+}

@@ -16,6 +16,7 @@ pub mod pty;
 pub mod signals;
 pub mod socket;
 pub mod termination;
+pub mod threads;
 pub mod tty;
 mod types;
 pub mod user;

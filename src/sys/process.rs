@@ -37,6 +37,13 @@ impl Tree {
         }
     }
 
+    /// Another holder's descendants, as they are now.
+    pub fn of_holder(holder: Pid, leader: Pid) -> Self {
+        let mut tree = Self { holder, ..Self::new(leader, Newcomers::from_now()) };
+        tree.rescan();
+        tree
+    }
+
     /// Where orphans are not our children, a daemon can still be known by this assignment.
     pub fn tagged(self, tag: String) -> Self {
         Self { tag: Some(tag).filter(|_| !os::ADOPTS_ORPHANS), ..self }

@@ -79,3 +79,45 @@ impl Interest {
         Self { fd: fd.as_raw_fd(), read: true, write }
     }
 }
+
+#[derive(Debug, Clone, Copy)]
+pub struct Thread {
+    pub id: Pid,
+    pub wait: ThreadWait,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux tells them apart"))]
+pub enum ThreadWait {
+    Running,
+    Child,
+    /// A `pause` or a C `sleep`, which a handled signal ends for good.
+    EndedBySignal,
+    /// A contended futex. If it is a glibc mutex, then `owner` is the thread that holds it.
+    Lock {
+        owner: Pid,
+    },
+    Other,
+}
+
+/// How one thread stands to one signal.
+#[derive(Debug, Clone, Copy)]
+pub struct SignalState {
+    pub is_caught: bool,
+    /// As it is while its handler runs.
+    pub is_blocked: bool,
+    pub is_pending: bool,
+}
+
+/// Why a debugger that we start may not attach to a process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux tells them apart"))]
+pub enum AttachObstacle {
+    OtherUser,
+    /// It is in another user namespace, or has made itself undumpable.
+    Hidden,
+    Yama {
+        scope: u8,
+    },
+    Unknown,
+}

@@ -57,28 +57,28 @@ impl Call {
     }
 }
 
-/// Start a command on a new terminal that stays alive between calls: a REPL (python3, node),
-/// debugger (gdb, pdb), database client, shell, editor or server. Returns its output as soon as it
-/// waits for input (status=awaiting_input) or ends (status=completed, exit_code), else
-/// status=running at the timeout.
+/// Start a command on a terminal that lasts between calls: a REPL (python3, node), debugger (gdb,
+/// pdb), database client, shell, editor or server. Returns its output once it waits for input
+/// (status=awaiting_input) or ends (status=completed, exit_code), else status=running at the
+/// timeout.
 #[derive(Deserialize, JsonSchema)]
 pub struct ShellExec {
     /// Run with bash -c
     #[schemars(length(max = COMMAND_BYTES))]
     pub command: String,
-    /// A name for it: letters, digits, _ and -. Default: made up
+    /// Letters, digits, _ and -. Default: made up
     #[schemars(with = "Option<String>")]
     pub session_id: Option<Name>,
     /// Default: the server's directory
     #[schemars(length(max = PATTERN_BYTES))]
     pub cwd: Option<String>,
-    /// Extra environment variables
+    /// Extra variables
     #[serde(default)]
     #[schemars(extend("additionalProperties" = {"type": "string", "maxLength": COMMAND_BYTES}))]
     pub env: BTreeMap<String, String>,
-    /// false gives it an empty stdin. Default true
+    /// false gives it an empty stdin
     pub interactive: Option<bool>,
-    /// Return at once. Default false
+    /// Return at once
     #[serde(default)]
     pub run_in_background: bool,
     /// Submitted once it is ready
@@ -90,10 +90,10 @@ pub struct ShellExec {
     pub wait: CallLimits,
 }
 
-/// Submit a line or a multi-line block to a session, press Enter, and return the output once it
-/// waits again or ends. Python, node and shells run a block as they would a file; other programs
-/// get each line when ready. If the program stays busy, nothing is sent. prompt_type=continuation
-/// means the input so far is incomplete; input at prompt_type=password is never logged.
+/// Submit a line or a block, press Enter, and return the output once the program waits again or
+/// ends. Python, node and shells run a block as they would a file; other programs get each line
+/// when ready. If it stays busy, nothing is sent. prompt_type=continuation means the input is
+/// incomplete; input at prompt_type=password is never logged.
 #[derive(Deserialize, JsonSchema)]
 pub struct ShellSend {
     /// Empty just presses Enter
@@ -107,9 +107,9 @@ pub struct ShellSend {
     pub wait: CallLimits,
 }
 
-/// Type exactly this input, busy or not, adding no newline; then press keys. For menus, editors and
-/// other full-screen programs (screen=true: the reply is the current screen). Backslashes are
-/// literal. With neither argument it only refreshes.
+/// Type exactly this input, busy or not, with no newline; then press keys. For menus, editors and
+/// full-screen programs (screen=true: the reply is the screen). Backslashes are literal. With
+/// neither it only refreshes.
 #[derive(Deserialize, JsonSchema)]
 pub struct ShellSendRaw {
     #[serde(default)]
@@ -125,8 +125,8 @@ pub struct ShellSendRaw {
     pub wait: CallLimits,
 }
 
-/// Wait until a session waits for input or ends, and return the output you have not seen. With grep
-/// or from_line, instead look up its whole transcript at once, also after it has ended.
+/// Wait until a session waits for input or ends, and return unseen output. grep or from_line
+/// instead looks up its whole transcript at once, even after it ends.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionRead {
     /// a,b waits for the first of several
@@ -146,21 +146,21 @@ pub struct SessionRead {
     /// Where to start within a long from_line
     #[schemars(range(min = 1))]
     pub from_char: Option<u64>,
-    /// Return the screen as it is now
+    /// Return the current screen
     #[serde(default)]
     pub screen: bool,
     #[serde(flatten)]
     pub wait: CallLimits,
 }
 
-/// List this workspace's sessions, also those of other agents and earlier runs: id, status, pid,
-/// age, memory, command and last line.
+/// List this workspace's sessions, also other agents' and earlier runs': id, status, pid, age,
+/// memory, command and last line.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionList {}
 
-/// interrupt presses Ctrl-C and keeps the session and its state. pause and resume stop and continue
-/// its processes. resize sets its terminal's size. close ends its whole process tree and frees the
-/// id.
+/// interrupt presses Ctrl-C, keeping the session's state. pause and resume stop and continue its
+/// processes. resize sets the terminal's size. stacks shows where each thread of a hung native or
+/// Python program is. close ends its process tree and frees the id.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionControl {
     pub action: ControlAction,
@@ -183,16 +183,18 @@ pub enum ControlAction {
     Pause,
     Resume,
     Resize,
+    Stacks,
     Close,
 }
 
 /// Run Python in a persistent kernel, like a notebook cell: variables, imports and open files last
 /// across calls, agents and restarts; edits to modules take effect. Returns what it prints, its
-/// last expression and any plots.
-/// Top-level await, !cmd and %magics work; answer input() or breakpoint() with shell_send. In a
-/// cell, `import replhold`: `replhold.shell(command).send(text).output` drives other programs;
-/// `replhold.db(name, URL or file)` has .schema(), read-only .sql(q), and .write(q, expect=rows),
-/// held until .commit(). `replhold.agent(prompt, name=, share=["var"]).wait()` gets a sub-agent's answer;
+/// last expression and any plots. Top-level await, !cmd and %magics work; answer input() or
+/// breakpoint() with shell_send. In a cell, `import replhold`:
+/// `replhold.shell(command).send(text).output` drives other programs; `replhold.db(name, URL or
+/// file)` has .schema(), read-only .sql(q), and .write(q, expect=rows), held until .commit().
+/// `replhold.debug(command)` has .run(), .trace("FILE:LINE", exprs) and .watch(expr).
+/// `replhold.agent(prompt, name=, share=["var"]).wait()` gets a sub-agent's answer;
 /// `replhold.message(to, text)` writes to "parent", a sibling or a child; at messages=N call
 /// `replhold.inbox()`.
 #[derive(Deserialize, JsonSchema)]
@@ -211,10 +213,10 @@ pub struct KernelExec {
 
 /// undo takes back the last cell or restore; repeatable. vars lists the variables, or details the
 /// one in name. history lists the cells. checkpoint saves the variables as name; checkpoints lists
-/// those saved; restore loads one; delete removes one. fork copies the kernel into the new session
-/// name; `replhold.kernel(name).get(var)` reads it. import runs the cells at path; export writes
-/// them there. replay reruns them in a fresh kernel and names the first that differs. restart drops
-/// all state.
+/// them; restore loads one; delete removes one. fork copies the kernel into the new session name;
+/// `replhold.kernel(name).get(var)` reads it. import runs the cells at path; export writes them
+/// there. replay reruns them in a fresh kernel and names the first that differs. restart drops all
+/// state.
 #[derive(Deserialize, JsonSchema)]
 pub struct KernelState {
     pub action: StateAction,
@@ -314,7 +316,7 @@ pub enum EntryKind {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionChoice {
-    /// Default: the only live one you started
+    /// Default: your only live one
     #[schemars(with = "Option<String>")]
     pub session_id: Option<Name>,
 }
@@ -376,7 +378,7 @@ pub struct InterpreterChoice {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 pub struct CallLimits {
-    /// Longest wait; never kills. Default 30000
+    /// Never kills. Default 30000
     #[schemars(range(max = *TIMEOUT_MS.end()))]
     timeout_ms: Option<u64>,
     #[serde(flatten)]

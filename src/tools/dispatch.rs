@@ -167,6 +167,7 @@ async fn control(caller: &Caller, ticket: &Ticket, call: SessionControl) -> Resu
         ControlAction::Pause => Op::Pause,
         ControlAction::Resume => Op::Resume,
         ControlAction::Resize => Op::Resize { columns, rows },
+        ControlAction::Stacks => return terminal::stacks(client, ticket, run, wait.budget()).await,
         ControlAction::Close => {
             return Ok(family::close(client, &caller.roster, run, wait.budget()).await?.into());
         }

@@ -1,5 +1,6 @@
 //! Linux, through `/proc`.
 
+pub mod inspection;
 mod leash;
 mod newcomers;
 mod probe;

@@ -4,8 +4,10 @@ mod exec;
 pub mod listing;
 mod lookup;
 mod race;
+mod stacks;
 
 pub use exec::exec;
+pub use stacks::stacks;
 
 use super::call::{Names, SessionChoice, SessionRead, ShellSend, ShellSendRaw};
 use super::endings::Endings;

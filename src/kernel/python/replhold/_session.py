@@ -86,6 +86,12 @@ class Session:
             "session_control", action="interrupt", timeout_ms=timeout_ms, max_chars=max_chars
         )
 
+    def stacks(self, *, timeout_ms: int = TIMEOUT_MS, max_chars: int = MAX_CHARS) -> Reply:
+        """Shows where every thread of the session's processes is, and lets them go on."""
+        return self._call(
+            "session_control", action="stacks", timeout_ms=timeout_ms, max_chars=max_chars
+        )
+
     def close(self) -> None:
         """Ends the session's processes. Does nothing if the session is already gone."""
         try:

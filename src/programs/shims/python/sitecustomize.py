@@ -1,4 +1,5 @@
-"""Makes a Python on a terminal declare its prompts, and then steps aside.
+"""Makes a Python on a terminal declare its prompts, makes any Python give its stacks when asked,
+and then steps aside.
 
 PYTHONPATH brings every Python in a session here, so Python 2 must be able to run this file.
 """
@@ -10,6 +11,21 @@ if sys.hexversion >= 0x03060000 and os.isatty(0):
     import _replhold_prompts
 
     _replhold_prompts.install()
+
+if sys.hexversion >= 0x03040000 and os.environ.get("REPLHOLD_STACKS"):
+    try:
+        import faulthandler
+
+        number, descriptor, path = os.environ["REPLHOLD_STACKS"].split(":", 2)
+        if not os.path.exists("/dev/fd/" + descriptor):
+            opened = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            try:
+                os.dup2(opened, int(descriptor), inheritable=False)
+            finally:
+                os.close(opened)
+            faulthandler.register(int(number), int(descriptor))
+    except Exception:
+        pass  # The program matters more than its stacks.
 
 here = os.path.dirname(os.path.abspath(__file__))
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
