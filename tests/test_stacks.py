@@ -26,6 +26,33 @@ def test_pool():
 """
 
 
+BUSY = """\
+import threading, time
+
+def numbers(count):
+    for number in range(count):
+        yield sorted(range(number), key=lambda x: -x)
+
+def spin():
+    while True:
+        list(numbers(9))
+        time.sleep(0.0001)
+
+for _ in range(3):
+    threading.Thread(target=spin, name="spinner").start()
+print("started")
+spin()
+"""
+IN_C = """\
+import ctypes, threading
+
+threading.Thread(target=lambda: threading.Event().wait()).start()
+libc, mutex = ctypes.CDLL(None), ctypes.create_string_buffer(64)
+print("started")
+libc.pthread_mutex_lock(mutex) or libc.pthread_mutex_lock(mutex)
+"""
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """A session's folder, with the programs and their sources."""
@@ -115,10 +142,28 @@ def test_python_needs_no_debugger(place, built, version):
     body = host.control("stacks").expect(status="running").body
     assert f" {pid}, thread main:\n  [threading." in body
     assert "  jobs.py:19 main: workers[0].join()\n  jobs.py:22 <module>\n" in body
-    assert re.search(r", 3 threads \(.*\):\n  jobs.py:9 work: with lock:$", body), body
+    assert re.search(r", 3 threads \(Thread-.*\):\n  jobs.py:9 work: with lock:$", body), body
     assert place.cli("control", "s", "stacks").stdout.endswith(body + "\n")
     cut = host.control("stacks", max_chars=len(body) - 1).expect(cut="true")
     assert cut.body.endswith("<module>\n[replhold: 3 threads cut or left out: raise max_chars]")
+
+
+def test_busy_python_survives_being_asked(host, place):
+    """`faulthandler` alone crashes this program within a few dozen dumps."""
+    (place.work / "busy.py").write_text(BUSY)
+    host.start(f"{python('3.13')} busy.py", wait_for="started")
+    for _ in range(30):
+        host.control("stacks").expect(status="running", has="busy.py:15 <module>")
+
+
+def test_python_stuck_in_c_gives_its_lines(host, place):
+    (place.work / "in_c.py").write_text(IN_C)
+    hang(place, host, "exec python3 in_c.py")
+    host.control("stacks").expect(has="in_c.py:6 <module>").expect(has="in_c.py:3 <lambda>")
+    read = "import ctypes; print('read', ctypes.CDLL(None).read(0, bytes(9), 9))"
+    host.repl(f'python3 -c "{read}"', "reader")
+    host.control("stacks", "reader").expect(has="<string>:1 <module>")
+    host.send("abc", "reader").expect("read 4")
 
 
 def test_tree_under_a_shell_is_grouped_and_its_output_kept(place, host):

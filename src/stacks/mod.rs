@@ -8,6 +8,7 @@ mod debuggers;
 mod folding;
 mod native;
 mod python;
+mod python_dumps;
 mod selection;
 mod sources;
 mod summary;
@@ -46,7 +47,7 @@ struct Frame {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 struct Stack {
-    /// The thread's id: the system's, or Python's `ident`.
+    /// The thread's id: the system's, or before Python 3.8 its `ident`.
     id: String,
     name: Option<String>,
     /// The innermost is first.
@@ -107,9 +108,13 @@ pub async fn take(client: &Client, run: &Run, deadline: Instant) -> Result<Stack
             continue;
         }
         match python::stacks(run, &subject, deadline).await {
-            Ok(python::Dump { stacks, lacks_threads }) => {
-                if lacks_threads {
-                    remarks.add(&subject, "Python gives only its newest 100 threads");
+            Ok(python::Dump { stacks, is_whole }) => {
+                if !is_whole && !subject.only_waits {
+                    remarks.add(
+                        &subject,
+                        "its main thread is in C, so some threads have no Python frames",
+                    );
+                    natives.push(subject.clone());
                 }
                 samples.push(Sample { subject, stacks, is_python: true });
             }

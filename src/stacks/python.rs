@@ -1,29 +1,31 @@
-//! A Python's stacks, which `faulthandler` writes from a signal handler. It needs neither the
-//! interpreter's lock nor a debugger.
+//! A Python's stacks, which it writes itself on a signal. That takes no debugger.
+//!
+//! *Asking* runs a handler in its main thread, which reports on all threads. *Forcing* makes one
+//! thread write its own stack from C. That works wherever the thread is stuck, but can crash one
+//! that is running Python, so it is kept for threads that have been seen to stand still.
 
-use std::fs::{self, File};
-use std::io::Read;
-use std::path::Path;
+use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
 use super::selection::Subject;
-use super::{Frame, Stack};
-use crate::programs::stack_dumps::{self, DESCRIPTOR, SIGNAL};
+use super::{Stack, python_dumps};
+use crate::programs::stack_dumps::{self, ASKING, DESCRIPTOR, FORCING};
 use crate::store::{Run, files};
 use crate::sys::process::{Pid, State};
-use crate::sys::threads::{self, ThreadWait};
+use crate::sys::threads::{self, Thread, ThreadWait};
 
-const PATIENCE: Duration = Duration::from_secs(2);
-/// A dump has no last line. Where the handler cannot be seen to return, this silence ends it.
-const SILENCE: Duration = Duration::from_millis(50);
-/// More than 100 threads of 100 frames can fill.
-const MOST_BYTES: u64 = 16 << 20;
+/// A main thread that has not run the handler by then is in C.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// A thread that sleeps this long is not one that waits for the interpreter's lock, or polls.
+const STILLNESS: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(1);
 
 pub struct Dump {
     pub stacks: Vec<Stack>,
-    pub lacks_threads: bool,
+    pub is_whole: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,9 +34,9 @@ pub enum NoDump {
     NoHook,
     #[error("it is stopped; resume it to get them")]
     Stopped,
-    #[error("the signal that asks for them is blocked, or would end its pause() or C sleep()")]
-    NoThread,
-    #[error("it did not answer SIGURG")]
+    #[error("a signal would end its pause() or C sleep()")]
+    Fragile,
+    #[error("it did not answer")]
     Silent,
     #[error("the time ran out")]
     TooLate,
@@ -42,183 +44,127 @@ pub enum NoDump {
 
 pub async fn stacks(run: &Run, subject: &Subject, deadline: Instant) -> Result<Dump, NoDump> {
     let pid = subject.process.pid;
-    let path = stack_dumps::file(run.folder());
+    let lacks_hook = threads::signal_state(pid, pid, FORCING).is_some_and(|it| !it.is_caught);
     // A debugger or an editor that embeds Python has the hook too, but its work is native.
-    if !subject.is_python || !threads::has_open(pid, DESCRIPTOR, &path).unwrap_or(path.exists()) {
+    if !subject.is_python || lacks_hook {
         return Err(NoDump::NoHook);
     }
     if subject.process.state == State::Stopped {
         return Err(NoDump::Stopped);
     }
-    if Instant::now() >= deadline {
-        return Err(NoDump::TooLate);
+    let python = Python { pid, file: stack_dumps::file(run.folder()), deadline };
+    let threads = threads::threads(pid);
+    // Forcing is the gentler of the two: it runs no Python, and the system resumes a `read`.
+    if threads.len() == 1
+        && let [only] = python.standing_still().await[..]
+        && let Some(stack) = python.force(only).await
+    {
+        return Ok(Dump { stacks: vec![stack], is_whole: true });
     }
-    let thread = receiver(subject)?;
-    let emptied = files::open_for_overwriting(&path).and_then(|file| file.set_len(0));
-    if emptied.is_err() || !threads::signal_thread(pid, thread, SIGNAL) {
-        return Err(NoDump::Silent);
+    let is_fragile = threads.first().is_some_and(|it| it.wait == ThreadWait::EndedBySignal);
+    if !is_fragile && let Some(stacks) = python.ask().await {
+        return Ok(Dump { stacks, is_whole: true });
     }
-    await_dump(pid, thread, &path, deadline.min(Instant::now() + PATIENCE)).await;
-    let mut bytes = Vec::new();
-    let _ = File::open(&path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
-    let dump = parse(&String::from_utf8_lossy(&bytes));
-    if dump.stacks.is_empty() { Err(NoDump::Silent) } else { Ok(dump) }
+
+    let dump = python.force_all(!is_fragile).await;
+    if !dump.stacks.is_empty() {
+        Ok(dump)
+    } else if python.is_late() {
+        Err(NoDump::TooLate)
+    } else {
+        Err(if is_fragile { NoDump::Fragile } else { NoDump::Silent })
+    }
 }
 
-/// The thread that is to run the handler.
-fn receiver(subject: &Subject) -> Result<Pid, NoDump> {
-    let pid = subject.process.pid;
-    if subject.threads.is_empty() {
-        return Ok(pid);
+struct Python {
+    pid: Pid,
+    file: PathBuf,
+    deadline: Instant,
+}
+
+impl Python {
+    async fn ask(&self) -> Option<Vec<Stack>> {
+        self.signal(self.pid, ASKING)?;
+        self.poll(|| python_dumps::parse_report(&self.written(), self.pid)).await
     }
-    let mut willing = Vec::new();
-    // Not those of `subject`: the processes before this one have taken time.
-    for thread in threads::threads(pid) {
-        let Some(state) = threads::signal_state(pid, thread.id, SIGNAL) else { continue };
-        if !state.is_caught {
-            return Err(NoDump::NoHook);
+
+    async fn force_all(&self, was_asked: bool) -> Dump {
+        // Having taken the signal and not run the handler, it has run no Python since.
+        let is_main_in_c = was_asked
+            && threads::signal_state(self.pid, self.pid, ASKING)
+                .is_some_and(|it| it.is_caught && !it.is_pending);
+        let still = self.standing_still().await;
+        let mut dump = Dump { stacks: Vec::new(), is_whole: true };
+        for thread in threads::threads(self.pid) {
+            let is_safe = if thread.id == self.pid && is_main_in_c {
+                python_dumps::parse_report(&self.written(), self.pid).is_none()
+            } else {
+                still.iter().any(|it| it.id == thread.id)
+            };
+            let stack = if is_safe { self.force(thread).await } else { None };
+            dump.is_whole &= stack.is_some();
+            // A library's own threads have no Python frames.
+            dump.stacks.extend(stack.filter(|stack| !stack.frames.is_empty()));
         }
-        if !state.is_blocked && thread.wait != ThreadWait::EndedBySignal {
-            willing.push(thread);
+        dump
+    }
+
+    async fn standing_still(&self) -> Vec<Thread> {
+        let sleeps = |thread: &Thread| threads::sleeps(self.pid, thread.id);
+        let before: Vec<_> =
+            threads::threads(self.pid).iter().map(|it| (it.id, sleeps(it))).collect();
+        sleep(STILLNESS).await;
+        let mut still = threads::threads(self.pid);
+        still.retain(|it| sleeps(it).is_some_and(|count| before.contains(&(it.id, Some(count)))));
+        still
+    }
+
+    async fn force(&self, thread: Thread) -> Option<Stack> {
+        let state = || threads::signal_state(self.pid, thread.id, FORCING);
+        let is_ready = state().is_some_and(|it| it.is_caught && !it.is_blocked);
+        // A program that has closed our descriptor may have a file of its own under that number.
+        let has_lost_file = threads::has_open(self.pid, DESCRIPTOR, &self.file) == Some(false);
+        if !is_ready || has_lost_file || thread.wait == ThreadWait::EndedBySignal {
+            return None;
         }
+        self.signal(thread.id, FORCING)?;
+        // The signal is blocked for as long as its handler runs.
+        let has_returned = || state().filter(|it| !it.is_pending && !it.is_blocked);
+        self.poll(has_returned).await?;
+        // For a moment before the handler starts, it is neither pending nor blocked.
+        self.poll(has_returned).await?;
+        let name = (thread.id == self.pid).then(|| "main".to_owned());
+        Some(Stack {
+            id: thread.id.to_string(),
+            name,
+            ..python_dumps::parse_forced(&self.written())
+        })
     }
-    // One that runs is likely to hold the interpreter's lock, and then no stack changes meanwhile.
-    let running = willing.iter().find(|thread| thread.wait == ThreadWait::Running);
-    running.or(willing.first()).map(|thread| thread.id).ok_or(NoDump::NoThread)
-}
 
-async fn await_dump(pid: Pid, thread: Pid, path: &Path, deadline: Instant) {
-    let mut written = 0;
-    let mut last_grew = Instant::now();
-    while Instant::now() < deadline {
-        sleep(Duration::from_millis(1)).await;
-        let state = threads::signal_state(pid, thread, SIGNAL);
-        let length = fs::metadata(path).map_or(0, |file| file.len());
-        if length != written {
-            (written, last_grew) = (length, Instant::now());
+    fn signal(&self, thread: Pid, signal: i32) -> Option<()> {
+        if self.is_late() {
+            return None;
         }
-        let is_silent = last_grew.elapsed() >= SILENCE;
-        let is_over = match state {
-            Some(state) => !state.is_pending && !state.is_blocked && (written > 0 || is_silent),
-            None => written > 0 && is_silent,
-        };
-        if is_over {
-            return;
+        files::open_for_overwriting(&self.file).and_then(|file| file.set_len(0)).ok()?;
+        threads::signal_thread(self.pid, thread, signal).then_some(())
+    }
+
+    async fn poll<T>(&self, answer: impl Fn() -> Option<T>) -> Option<T> {
+        let deadline = self.deadline.min(Instant::now() + PATIENCE);
+        while Instant::now() < deadline {
+            sleep(POLL).await;
+            if let Some(answer) = answer() {
+                return Some(answer);
+            }
         }
-    }
-}
-
-fn parse(text: &str) -> Dump {
-    let mut stacks: Vec<Stack> = Vec::new();
-    let mut lacks_threads = false;
-    for line in text.lines() {
-        if let Some(heading) = line.strip_suffix(" (most recent call first):") {
-            stacks.push(parse_heading(heading));
-        } else if line == "..." {
-            lacks_threads = true;
-        } else if let Some(stack) = stacks.last_mut() {
-            stack.is_partial |= line == "  ...";
-            stack.frames.extend(parse_frame(line));
-        }
-    }
-    for stack in &mut stacks {
-        drop_start(stack);
-    }
-    // The oldest thread is written last, and it is the main one.
-    stacks.reverse();
-    if !lacks_threads && let Some(main) = stacks.first_mut() {
-        main.name = Some("main".to_owned());
-    }
-    Dump { stacks, lacks_threads }
-}
-
-/// Drops what started a thread or a worker. A forked worker has all of its parent's frames there.
-fn drop_start(stack: &mut Stack) {
-    let starts = |frame: &Frame| {
-        let file = frame.place.as_ref().map_or("", |(file, _)| file);
-        frame.function == "run"
-            && (file.ends_with("/threading.py") || file.ends_with("/multiprocessing/process.py"))
-    };
-    if let Some(start @ 1..) = stack.frames.iter().position(starts) {
-        stack.frames.truncate(start);
-        stack.is_partial = false;
-    }
-}
-
-/// `Thread 0x00007f3a [worker]`. Names are there from Python 3.14 on.
-fn parse_heading(heading: &str) -> Stack {
-    let after = heading.split_once("0x").map_or("", |(_, after)| after);
-    let (id, name) = after.split_once(' ').unwrap_or((after, ""));
-    let name = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
-    let id = format!("0x{}", id.trim_start_matches('0'));
-    Stack { id, name: name.map(str::to_owned), ..Stack::default() }
-}
-
-fn parse_frame(line: &str) -> Option<Frame> {
-    let (file, rest) = line.strip_prefix("  File \"")?.rsplit_once("\", line ")?;
-    let (number, function) = rest.split_once(" in ")?;
-    // From 3.13 on, the interpreter adds such a frame once it has specialised a call of a class.
-    if file == "__init__" {
-        return None;
-    }
-    let place = Some((unescaped(file), number.parse().unwrap_or(0)));
-    Some(Frame { function: unescaped(function), place, library: None })
-}
-
-/// `faulthandler` writes only ASCII.
-fn unescaped(text: &str) -> String {
-    let mut plain = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('\\') {
-        plain.push_str(before);
-        let digits = match after.chars().next() {
-            Some('x') => 2,
-            Some('u') => 4,
-            Some('U') => 8,
-            _ => 0,
-        };
-        let code = after.get(1..=digits).and_then(|hex| u32::from_str_radix(hex, 16).ok());
-        let character = code.and_then(char::from_u32);
-        plain.push(character.unwrap_or('\\'));
-        rest = if character.is_some() { &after[digits + 1..] } else { after };
-    }
-    plain + rest
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case::plain(r#"  File "/a/b.py", line 3 in f"#, Some(("/a/b.py", 3, "f")))]
-    #[case::cell(r#"  File "<cell 2>", line 1 in <module>"#, Some(("<cell 2>", 1, "<module>")))]
-    #[case::escapes(r#"  File "/\xe9\q.py", line 3 in \u03c0"#, Some(("/é\\q.py", 3, "π")))]
-    #[case::no_line(r#"  File "a.py", line ??? in f"#, Some(("a.py", 0, "f")))]
-    #[case::interpreters_own(r#"  File "__init__", line ??? in __init__"#, None)]
-    #[case::no_frame("  <no Python frame>", None)]
-    fn a_frame_is_read(#[case] line: &str, #[case] expected: Option<(&str, u32, &str)>) {
-        let expected = expected.map(|(file, line, function)| Frame {
-            function: function.to_owned(),
-            place: Some((file.to_owned(), line)),
-            library: None,
-        });
-        assert_eq!(parse_frame(line), expected);
+        None
     }
 
-    #[rstest]
-    #[case::whole("", ["main", "pool [1]"], false)]
-    #[case::too_many_threads("\n...\n", ["0x7f01", "pool [1]"], true)]
-    fn threads_are_named(#[case] end: &str, #[case] names: [&str; 2], #[case] lacks: bool) {
-        let text = "Thread 0x00007f02 [pool [1]] (most recent call first):\n  ...\n\n\
-                    Current thread 0x00007f01 (most recent call first):\n";
-        let Dump { stacks, lacks_threads } = parse(&format!("{text}{end}"));
-        let named: Vec<_> = stacks.iter().map(|it| it.name.as_ref().unwrap_or(&it.id)).collect();
-        assert_eq!(named, names);
-        assert_eq!(
-            (stacks[0].is_partial, stacks[1].is_partial, lacks_threads),
-            (false, true, lacks)
-        );
+    fn written(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.file).unwrap_or_default()).into_owned()
+    }
+
+    fn is_late(&self) -> bool {
+        Instant::now() >= self.deadline
     }
 }

@@ -11,11 +11,10 @@ use crate::sys::threads::{self, Thread, ThreadWait};
 /// How `import replhold` starts the servers that make its calls.
 const HELPER_ARGUMENTS: [&str; 3] = ["serve", "--tools", "library"];
 
+#[derive(Clone)]
 pub struct Subject {
     pub process: Process,
     pub executable: Option<PathBuf>,
-    /// Empty where the system does not list them.
-    pub threads: Vec<Thread>,
     pub is_python: bool,
     /// It does nothing but wait for a child.
     pub only_waits: bool,
@@ -49,7 +48,6 @@ pub fn subjects(meta: &Meta) -> Vec<Subject> {
             is_python: is_python(member, executable.as_ref()),
             only_waits: has_child && only_waits(member, &threads),
             executable,
-            threads,
         });
     }
     subjects

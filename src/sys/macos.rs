@@ -253,21 +253,24 @@ pub mod inspection {
     use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
 
-    use rustix::process::Signal;
-
     use crate::sys::types::{AttachObstacle, Pid, SignalState, Thread};
 
     pub fn threads(_: Pid) -> Vec<Thread> {
         Vec::new()
     }
 
-    pub fn signal_state(_: Pid, _: Pid, _: Signal) -> Option<SignalState> {
+    pub fn signal_state(_: Pid, _: Pid, _: i32) -> Option<SignalState> {
         None
     }
 
     /// The system chooses the thread.
-    pub fn signal_thread(pid: Pid, _: Pid, signal: Signal) -> bool {
-        crate::sys::process::signal(pid, signal)
+    pub fn signal_thread(pid: Pid, _: Pid, signal: i32) -> bool {
+        // SAFETY: a plain call.
+        pid > 0 && unsafe { libc::kill(pid, signal) } == 0
+    }
+
+    pub fn sleeps(_: Pid, _: Pid) -> Option<u64> {
+        None
     }
 
     pub fn has_open(_: Pid, _: i32, _: &Path) -> Option<bool> {

@@ -6,7 +6,6 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use libc::c_long;
-use rustix::process::Signal;
 
 use super::procfs::numbered_entries;
 use crate::sys::types::{AttachObstacle, Pid, SignalState, Thread, ThreadWait};
@@ -90,14 +89,14 @@ fn field<'a>(status: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// `None` if the thread has ended.
-pub fn signal_state(pid: Pid, thread: Pid, signal: Signal) -> Option<SignalState> {
+pub fn signal_state(pid: Pid, thread: Pid, signal: i32) -> Option<SignalState> {
     let status = status(pid, thread)?;
     if field(&status, "State:")?.starts_with(['Z', 'X']) {
         return None;
     }
     let is_in = |set| {
         let mask = u64::from_str_radix(field(&status, set)?, 16).ok()?;
-        Some(mask >> (signal.as_raw() - 1) & 1 == 1)
+        Some(mask >> (signal - 1) & 1 == 1)
     };
     Some(SignalState {
         is_caught: is_in("SigCgt:")?,
@@ -106,10 +105,18 @@ pub fn signal_state(pid: Pid, thread: Pid, signal: Signal) -> Option<SignalState
     })
 }
 
+/// How often the thread has gone to sleep or been put aside. `None` unless it is asleep now.
+pub fn sleeps(pid: Pid, thread: Pid) -> Option<u64> {
+    let status = status(pid, thread)?;
+    let count = |name| field(&status, name)?.parse::<u64>().ok();
+    let switches = count("voluntary_ctxt_switches:")? + count("nonvoluntary_ctxt_switches:")?;
+    field(&status, "State:")?.starts_with('S').then_some(switches)
+}
+
 /// Returns whether the signal could be sent.
-pub fn signal_thread(pid: Pid, thread: Pid, signal: Signal) -> bool {
+pub fn signal_thread(pid: Pid, thread: Pid, signal: i32) -> bool {
     // SAFETY: this call takes no pointer.
-    unsafe { libc::syscall(libc::SYS_tgkill, pid, thread, signal.as_raw()) == 0 }
+    unsafe { libc::syscall(libc::SYS_tgkill, pid, thread, signal) == 0 }
 }
 
 /// Whether that descriptor of the process is this file. `None` if we may not see.

@@ -12,18 +12,11 @@ if sys.hexversion >= 0x03060000 and os.isatty(0):
 
     _replhold_prompts.install()
 
-if sys.hexversion >= 0x03040000 and os.environ.get("REPLHOLD_STACKS"):
+if sys.hexversion >= 0x03060000 and os.environ.get("REPLHOLD_STACKS"):
     try:
-        import faulthandler
+        import _replhold_stacks
 
-        number, descriptor, path = os.environ["REPLHOLD_STACKS"].split(":", 2)
-        if not os.path.exists("/dev/fd/" + descriptor):
-            opened = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-            try:
-                os.dup2(opened, int(descriptor), inheritable=False)
-            finally:
-                os.close(opened)
-            faulthandler.register(int(number), int(descriptor))
+        _replhold_stacks.install(os.environ["REPLHOLD_STACKS"])
     except Exception:
         pass  # The program matters more than its stacks.
 
