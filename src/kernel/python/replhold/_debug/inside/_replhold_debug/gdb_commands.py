@@ -51,12 +51,9 @@ def _open(request: dict[str, Any]) -> dict[str, Any]:
 def _stop_at_panics() -> None:
     global _panic
     if _panic is None:
-        for name in (places.RUST_PANIC, f"__rustc::{places.RUST_PANIC}"):
-            with contextlib.suppress(gdb.error):
-                gdb.decode_line(name)
-                _panic = gdb.Breakpoint(name, internal=True)
-                _panic.silent = True
-                return
+        with contextlib.suppress(gdb.error):
+            gdb.decode_line(places.RUST_PANIC)
+            _panic = gdb.Breakpoint(places.RUST_PANIC, internal=True)
 
 
 def _go_to_main() -> bool:

@@ -6,7 +6,7 @@ import re
 
 #: Going on from one of these only ends the program.
 FATAL = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS", "SIGKILL", "panic")
-#: Rust's standard library keeps this function for debuggers. Its path differs by version.
+#: Rust's standard library keeps this function for debuggers.
 RUST_PANIC = "rust_panic"
 NO_SYMBOLS = "The program has no debug symbols. Compile it with -g, or with cargo's dev profile."
 

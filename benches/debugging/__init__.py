@@ -1,0 +1,1 @@
+"""`replhold.debug` beside the released build, and beside the debuggers' own loops."""
