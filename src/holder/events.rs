@@ -1,10 +1,14 @@
 //! What the machine is told, and what it asks to have done.
 
+use std::rc::Rc;
+
 use regex::Regex;
 
 use crate::kernel::{Task, TransactionNews};
 use crate::programs::blocks::Situation;
-use crate::protocol::{Budget, KernelOp, KernelReport, Moment, Notice, PromptType, Report};
+use crate::protocol::{
+    AttachFacts, Budget, KernelOp, KernelReport, Moment, Notice, PromptType, Report, Stop,
+};
 use crate::store::events::Logged;
 use crate::store::transcript::Position;
 use crate::store::{Ending, Reason};
@@ -168,6 +172,29 @@ pub struct Aftermath {
     pub failed: Option<bool>,
     /// The user has told the program to go no further after an error.
     pub stops_at_error: bool,
+    pub debugging: Debugging,
+}
+
+/// How things stand with a debugger, if there is one.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Debugging {
+    pub debuggee: Debuggee,
+    /// Where the debuggee is held. Each look at one stop gives the same pointer.
+    pub stop: Option<Rc<Stop>>,
+    /// The system has refused to let it attach.
+    pub refusal: Option<AttachFacts>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Debuggee {
+    /// Also where there is none.
+    #[default]
+    Held,
+    /// This wait is its own.
+    Reads,
+    /// The debugger takes commands meanwhile, among them `pause`. If it `is_awaited`, the latest
+    /// is not done until it stops.
+    Runs { is_awaited: bool, pause: String },
 }
 
 impl Aftermath {

@@ -150,7 +150,7 @@ fn start_run(
     let kernel_pid = kernel.is_some().then_some(pid);
     let observer = Observer::new(clock::now(), SIZE, kernel_pid, &token, programs.clone());
     let transcript = Writer::new(run.folder(), max_bytes);
-    let console = Console::new(pty, observer, foreground, programs, transcript);
+    let console = Console::new(pty, observer, foreground, programs, transcript, launch.cwd.clone());
     let mut journal = Journal::new(run.clone(), lock, max_bytes);
     journal.events().append(caller, Logged::Start);
     let cwd = launch.cwd.to_string_lossy().into_owned();

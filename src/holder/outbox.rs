@@ -4,9 +4,10 @@
 //! caller confirms it, it comes back.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use super::events::{ClientId, Sender, Span};
-use crate::protocol::{KernelReport, Moment, Notice};
+use crate::protocol::{KernelReport, Moment, Notice, Stop};
 use crate::store::transcript::Position;
 
 const RESULTS_KEPT: usize = 8;
@@ -21,6 +22,7 @@ enum Content {
     /// A kernel has ended a transaction without a commit.
     Rollback,
     NewFolder(String),
+    Stop(Rc<Stop>),
     Result {
         report: KernelReport,
         at: Moment,
@@ -42,6 +44,8 @@ pub struct Outbox {
     end: Position,
     /// The latest times at which that moved on, each with where it had been.
     earlier_ends: VecDeque<(Moment, Position)>,
+    /// The latest that has reached a caller, who needs only what a step has changed since.
+    known_stop: Option<Rc<Stop>>,
 }
 
 /// What one reply may take.
@@ -54,6 +58,8 @@ pub struct Claim<'a> {
     pub takes_output: bool,
     /// What is older, and belongs to one of these, is left for them.
     pub leaves_to: &'a [Sender],
+    /// Where a debugger is now. A stop that it has left is no news.
+    pub stop: Option<&'a Rc<Stop>>,
 }
 
 #[derive(Default)]
@@ -63,6 +69,7 @@ pub struct Loan {
     pub failed: bool,
     pub rolled_back: bool,
     pub cwd: Option<String>,
+    pub stop: Option<Stop>,
     pub results: KernelReport,
 }
 
@@ -135,6 +142,11 @@ impl Outbox {
         self.add(Content::NewFolder(folder), owner);
     }
 
+    pub fn add_stop(&mut self, stop: Rc<Stop>, owner: Option<Sender>) {
+        self.parcels.retain(|parcel| !matches!(parcel.content, Content::Stop(_)));
+        self.add(Content::Stop(stop), owner);
+    }
+
     pub fn add_result(&mut self, report: KernelReport, at: Moment, owner: Option<Sender>) {
         let is_result = |parcel: &Parcel| matches!(parcel.content, Content::Result { .. });
         if self.parcels.iter().filter(|parcel| is_result(parcel)).count() == RESULTS_KEPT
@@ -165,6 +177,7 @@ impl Outbox {
                 Content::Failure => loan.failed = true,
                 Content::Rollback => loan.rolled_back = true,
                 Content::NewFolder(folder) => loan.cwd = Some(folder.clone()),
+                Content::Stop(stop) => loan.stop = Some(stop.after(self.known_stop.as_deref())),
                 Content::Result { report, .. } => loan.merge(report.clone()),
             }
             parcel.lent_to.push(claim.client);
@@ -178,6 +191,11 @@ impl Outbox {
     }
 
     pub fn confirm(&mut self, client: ClientId, with_output: bool) {
+        for parcel in self.parcels.iter().filter(|parcel| parcel.lent_to.contains(&client)) {
+            if let Content::Stop(stop) = &parcel.content {
+                self.known_stop = Some(stop.clone());
+            }
+        }
         self.parcels.retain(|parcel| {
             !parcel.lent_to.contains(&client) || (parcel.span().is_some() && !with_output)
         });
@@ -200,12 +218,17 @@ impl Parcel {
     }
 
     fn goes_with(&self, claim: &Claim) -> bool {
-        let is_new = match self.content {
-            Content::Output((from, _)) => from >= claim.since,
-            Content::Result { at, .. } => at > claim.began,
-            Content::Note(_) | Content::Failure | Content::Rollback | Content::NewFolder(_) => {
-                false
+        let is_new = match &self.content {
+            Content::Output((from, _)) => *from >= claim.since,
+            Content::Result { at, .. } => *at > claim.began,
+            Content::Stop(stop) if claim.stop.is_none_or(|now| !Rc::ptr_eq(now, stop)) => {
+                return false;
             }
+            Content::Note(_)
+            | Content::Stop(_)
+            | Content::Failure
+            | Content::Rollback
+            | Content::NewFolder(_) => false,
         };
         let is_left = self.owner.as_ref().is_some_and(|owner| claim.leaves_to.contains(owner));
         is_new || (self.lent_to.is_empty() && !is_left)

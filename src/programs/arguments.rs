@@ -84,6 +84,12 @@ fn command(profile: &Profile, words: &[&str], placeholders: &Placeholders) -> Ve
     if is_prompt {
         added.extend(&profile.prompt_arguments);
     }
+    let is_batch = |word: &String| {
+        profile.batch_options.contains(word) || (word != "2>&1" && word.contains(['|', '>']))
+    };
+    if !words.iter().any(is_batch) {
+        added.extend(&profile.terminal_arguments);
+    }
     if let Some(bare) = profile.bare.as_ref()
         && let Some(at) = words
             .iter()
@@ -129,6 +135,8 @@ mod tests {
     )]
     #[case::at_its_prompt("node", "node --require /shims/node.cjs")]
     #[case::for_a_script("node app.js", "node app.js")]
+    #[case::in_a_pipe("lldb a | tail", "lldb a | tail")]
+    #[case::in_batch_mode("lldb -b a", "lldb -b a")]
     #[case::bare("zsh -f", "env REPLHOLD_BARE=1 zsh")]
     #[case::bare_for_a_script("zsh -f run.zsh", "zsh -f run.zsh")]
     fn arguments_follow_the_program(#[case] line: &str, #[case] expected: &str) {

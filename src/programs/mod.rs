@@ -1,12 +1,13 @@
 //! Every fact about a particular program. A program that has no profile still works.
 //!
 //! Each has a TOML file, in `profiles/` or among the user's own. The few behaviours that must be
-//! code are in `blocks/` and `transactions/`, and a profile chooses them by name.
+//! code are in `blocks/`, `debuggers/` and `transactions/`, and a profile chooses them by name.
 
 mod arguments;
 pub mod blocks;
 mod clients;
 pub mod command_line;
+pub mod debuggers;
 pub mod launch;
 pub mod passwords;
 mod profile;

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::blocks::Blocks;
 use super::clients::{Errors, Server};
+use super::debuggers::Debugger;
 use super::transactions::Dialect;
 use crate::protocol::PromptType;
 use crate::terminal::prompts::PromptStyle;
@@ -48,6 +49,9 @@ pub struct Profile {
     pub labels_output: bool,
     /// The line with which it ends a page, if it is a pager.
     pub page_end: Pattern,
+    /// The beginnings of routine lines that it cannot be told to leave out.
+    pub noise: Vec<String>,
+    pub debugger: Option<Debugger>,
     pub transactions: Option<Dialect>,
     pub errors: Option<Errors>,
     pub server: Option<Server>,
@@ -62,6 +66,9 @@ pub struct Profile {
     pub arguments: Vec<String>,
     /// The same, but only if the command asks for its prompt.
     pub prompt_arguments: Vec<String>,
+    /// The same, but only if it will write to the terminal, and has none of `batch_options`.
+    pub terminal_arguments: Vec<String>,
+    pub batch_options: Vec<String>,
     pub bare: Option<Bare>,
     /// Beginnings of options that it takes only in first place, so ours go after them.
     pub leading_options: Vec<String>,
@@ -147,7 +154,11 @@ impl Pattern {
 
     /// What the first group of the first match holds.
     pub fn group<'a>(&self, text: &'a str) -> Option<&'a str> {
-        Some(self.regex()?.as_ref().ok()?.captures(text)?.get(1)?.as_str())
+        Some(self.captures(text)?.get(1)?.as_str())
+    }
+
+    pub fn captures<'a>(&self, text: &'a str) -> Option<regex::Captures<'a>> {
+        self.regex()?.as_ref().ok()?.captures(text)
     }
 
     /// Where the first match starts.
@@ -181,7 +192,10 @@ impl Profile {
         ];
         let of_errors = self.errors.iter().flat_map(Errors::patterns);
         let of_server = self.server.iter().flat_map(Server::patterns);
-        for (key, pattern) in patterns.into_iter().chain(of_errors).chain(of_server) {
+        let of_debugger = self.debugger.iter().flat_map(Debugger::patterns);
+        for (key, pattern) in
+            patterns.into_iter().chain(of_errors).chain(of_server).chain(of_debugger)
+        {
             if let Some(Err(error)) = pattern.regex() {
                 let error = error.to_string();
                 let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -201,9 +215,13 @@ impl Profile {
             .arguments
             .iter()
             .chain(&self.prompt_arguments)
+            .chain(&self.terminal_arguments)
             .any(|argument| argument.contains('\0'))
         {
             return Some("arguments holds a NUL".to_owned());
+        }
+        if self.noise.iter().any(|start| start.is_empty()) {
+            return Some("noise holds an empty text, with which every line begins".to_owned());
         }
         let is_blank = |pager: &Pager| pager.question.trim().is_empty();
         self.pager.as_ref().is_some_and(is_blank).then(|| "[pager] has no question".to_owned())

@@ -5,6 +5,7 @@
 //! A [`Report`] counts as delivered once the client follows it with [`Op::Delivered`]; hanging up
 //! instead cancels the call and gives its output back.
 
+mod attaching;
 pub mod frame;
 mod moment;
 mod name;
@@ -12,12 +13,14 @@ mod notice;
 mod pattern;
 mod remark;
 mod report;
+mod stop;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use attaching::AttachFacts;
 pub use moment::Moment;
 pub use name::Name;
 pub use notice::{Because, Notice};
@@ -27,6 +30,7 @@ pub use report::{
     Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Label, Lines, Occupation, Picture,
     PromptType, Report, Status, Summary, Transaction,
 };
+pub use stop::{Frame, Inside, LocalsExtent, Stop};
 
 pub const VERSION: u32 = 3;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Exit;
+use super::{AttachFacts, Exit, Stop};
 use crate::wording::{Audience, Wording};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -119,6 +119,12 @@ pub enum Notice {
     StatementLeftRunning {
         may_commit: bool,
     },
+    Stopped {
+        stop: Box<Stop>,
+    },
+    AttachRefused {
+        facts: AttachFacts,
+    },
 
     /// One that has only its wording, or that a later release has added.
     #[serde(other)]
@@ -140,6 +146,7 @@ pub enum Because {
     AsksToConfirm,
     ConnectionReset,
     LineFailed,
+    DebuggeeReads,
     OnlySilent,
     Unquotable,
 }
@@ -157,6 +164,7 @@ impl Because {
             Self::AsksForPassword => "it asks for a password",
             Self::AsksToConfirm => "it asks for confirmation",
             Self::OnlySilent => "the program shows no prompt, and may not be reading yet",
+            Self::DebuggeeReads => "the program being debugged is reading input, not the debugger",
             Self::LineFailed => "the line before failed",
             Self::ConnectionReset => {
                 "the connection was reset, so they would run outside the transaction"
@@ -341,6 +349,8 @@ impl Notice {
             Self::StatementLeftRunning { may_commit: false } => {
                 "its statement may still be running on the server, and holding locks".into()
             }
+            Self::Stopped { stop } => stop.words(),
+            Self::AttachRefused { facts } => facts.words(),
             Self::Other => String::new(),
         }
     }

@@ -23,6 +23,11 @@ pub struct Report {
     pub cwd: Option<String>,
     /// The program answered some of the input with an error.
     pub failed: bool,
+    /// A debugger has come to a new stop, at this `FILE:LINE` and in this function.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
     /// Absent where we cannot know.
     pub transaction: Option<Transaction>,
     /// When the transaction began, in Unix milliseconds, if it is open or failed.

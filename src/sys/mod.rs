@@ -1,6 +1,7 @@
 //! The operating system: terminals, processes and sockets. All `unsafe` code is here.
 #![allow(unsafe_code)]
 
+pub mod attaching;
 pub mod clock;
 pub mod descriptors;
 pub mod detach;

@@ -6,6 +6,8 @@
 //!
 //! The token is the session's secret, so foreign output has no marks. The count rises with each
 //! prompt, so the session's own output has none either when it is shown again.
+//!
+//! A debugger's hook also uses marks to tell of a stop, or to hide the text in which it does.
 
 use std::collections::VecDeque;
 
@@ -20,6 +22,8 @@ const DECLARER_BYTES: usize = 40;
 /// In the order in which they come at one prompt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
+    /// A debugger has come to a new stop, or its debuggee has gone.
+    Stopped,
     /// The input's output is over, and the user's own prompt hooks are about to run.
     BeforeHooks,
     AfterHooks,
@@ -33,6 +37,9 @@ pub enum Step {
     Continuation,
     /// The wait is over, whether or not it was answered.
     Left,
+    /// This line and those after it are for us, up to the line of the next [`Self::Show`].
+    Hide,
+    Show,
 }
 
 /// What a program says at a prompt. Any of that prompt's marks may bring each of them.
@@ -47,6 +54,10 @@ pub struct Facts {
     pub status: Option<i32>,
     pub failed: Option<bool>,
     pub cwd: Option<String>,
+    /// The JSON of a [`crate::protocol::Stop`], or `null`.
+    pub stop: Option<String>,
+    /// Hiding also ends before a line that starts with one of these.
+    pub until: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -90,7 +101,8 @@ impl MarkReader {
         let is_prompt = matches!(step, Step::Ready | Step::Continuation);
         if declarer.is_empty() {
             let facts = Facts::default().with(fields);
-            return is_prompt.then_some(Mark { step, pid: None, is_fresh: false, facts });
+            let needs_no_count = is_prompt || matches!(step, Step::Hide | Step::Show);
+            return needs_no_count.then_some(Mark { step, pid: None, is_fresh: false, facts });
         }
         let (pid, _instance) =
             declarer.split_once('.').filter(|_| declarer.len() <= DECLARER_BYTES)?;
@@ -122,6 +134,9 @@ impl MarkReader {
 
 fn parse_step(name: &str) -> Option<Step> {
     Some(match name {
+        "stopped" => Step::Stopped,
+        "hide" => Step::Hide,
+        "show" => Step::Show,
         "hooks" => Step::BeforeHooks,
         "hooked" => Step::AfterHooks,
         "start" => Step::Start,
@@ -134,11 +149,15 @@ fn parse_step(name: &str) -> Option<Step> {
 }
 
 impl Facts {
-    /// Unknown fields are a later release's. `cwd` comes last, since a folder's name may hold `;`.
+    /// Unknown fields are a later release's. `cwd` or `stop` comes last, since it may hold `;`.
     fn with(mut self, mut fields: &str) -> Self {
         while !fields.is_empty() {
             if let Some(folder) = fields.strip_prefix("cwd=") {
                 self.cwd = Some(folder.to_owned());
+                break;
+            }
+            if let Some(json) = fields.strip_prefix("stop=") {
+                self.stop = Some(json.to_owned());
                 break;
             }
             let (field, rest) = fields.split_once(';').unwrap_or((fields, ""));
@@ -148,6 +167,7 @@ impl Facts {
                 Some(("plain", flag)) => self.is_plain_read = flag == "1",
                 Some(("status", number)) => self.status = number.parse().ok(),
                 Some(("failed", flag)) => self.failed = Some(flag == "1"),
+                Some(("until", starts)) => self.until = starts.split('|').map(Into::into).collect(),
                 _ => {}
             }
             fields = rest;

@@ -29,6 +29,8 @@ impl Fields {
             .maybe("doing", report.doing.map(Occupation::as_str))
             .maybe("last_exit", report.last_exit)
             .maybe("cwd", report.cwd.as_deref())
+            .maybe("at", report.at.as_deref())
+            .maybe("function", report.function.as_deref())
             .flag("failed", report.failed)
             .maybe("transaction", report.transaction.map(|state| state.as_str()))
             .maybe("sure", report.unsure.then_some(false))

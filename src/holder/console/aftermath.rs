@@ -1,7 +1,7 @@
 //! What came of the latest input: by the program's own word, or else by its output.
 
 use super::client::PromptedClient;
-use crate::holder::events::Aftermath;
+use crate::holder::events::{Aftermath, Debugging};
 use crate::holder::observer::{Verdict, Watch};
 use crate::programs::Trust;
 use crate::store::transcript::{Position, Writer};
@@ -39,6 +39,7 @@ impl AftermathReader {
         verdict: &Verdict,
         watch: &Watch,
         word: ClientWord,
+        debugging: Debugging,
         transcript: &Writer,
     ) -> Aftermath {
         let mark = verdict.mark.as_ref().filter(|_| verdict.is_declared());
@@ -64,6 +65,7 @@ impl AftermathReader {
             cwd: facts.cwd,
             failed: failed.map(|failed| failed && self.since.is_some()),
             stops_at_error: word.client.is_some_and(|client| client.stops_at_error),
+            debugging,
         }
     }
 

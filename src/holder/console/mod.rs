@@ -9,19 +9,22 @@
 mod aftermath;
 mod client;
 mod database;
+mod debugger;
 mod foreground;
+mod noise;
 mod prompt_reader;
 mod repl;
 mod secrecy;
 mod typist;
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 pub use foreground::Foreground;
 
-use super::events::{Extent, Keystrokes, Sight};
+use super::events::{Debugging, Extent, Keystrokes, Sight};
 use super::observer::{InputKind, Observer, Sample, Verdict};
 use crate::programs::transactions::Parting;
 use crate::programs::{Programs, program_name};
@@ -37,6 +40,7 @@ use crate::terminal::typing::{After, ENTER};
 use aftermath::{AftermathReader, ClientWord};
 use client::PromptedClient;
 use database::Database;
+use debugger::DebuggerReader;
 use prompt_reader::PromptReader;
 use secrecy::Secrecy;
 use typist::Typist;
@@ -66,6 +70,7 @@ pub struct Console {
     secrecy: Secrecy,
     prompts: PromptReader,
     aftermath: AftermathReader,
+    debugger: DebuggerReader,
     /// When the output came to end like a pager's question.
     pager_asked: Option<Moment>,
     /// What is still to be typed of an interrupt that takes several steps.
@@ -79,6 +84,7 @@ impl Console {
         foreground: Foreground,
         programs: Rc<Programs>,
         transcript: Writer,
+        folder: PathBuf,
     ) -> Self {
         Self {
             pty,
@@ -95,6 +101,7 @@ impl Console {
             secrecy: Secrecy::default(),
             prompts: PromptReader::default(),
             aftermath: AftermathReader::default(),
+            debugger: DebuggerReader::new(folder),
             pager_asked: None,
             interrupt_steps: VecDeque::new(),
         }
@@ -159,6 +166,7 @@ impl Console {
             self.note_client_input(&keys);
         }
         self.aftermath.note_input(&keys, self.observer.watch().earlier(), &self.transcript);
+        self.debugger.note_input(&keys, &self.transcript);
 
         let screen = self.observer.screen_mut();
         self.prompts.note_input((!secret).then_some(&keys), screen);
@@ -207,6 +215,10 @@ impl Console {
         // Otherwise the key would queue behind input that the program is not reading.
         self.stop_typing();
         self.discard_input();
+        if let Some(command) = self.pause_command() {
+            let (keys, echo) = ([&command, ENTER].concat(), vec![Expected::Line(command)]);
+            return self.submit(Keystrokes { keys, echo, ..Keystrokes::default() });
+        }
         self.interrupt_steps = self.own_interrupt().unwrap_or_default();
         if !self.type_interrupt_step() {
             self.press_interrupt_key();
@@ -231,6 +243,13 @@ impl Console {
             self.observer.watch().prompted().filter(|(_, it)| !it.interrupt.is_empty())?;
         let is_in_front = Some(process::describe(*pid)?.group) == self.pty.foreground_group();
         (is_in_front && !self.pty.modes().canonical).then(|| profile.interrupt.clone().into())
+    }
+
+    /// For a debugger that keeps its prompt while the debuggee runs, where Ctrl-C would end it.
+    fn pause_command(&self) -> Option<String> {
+        let (pid, command) = self.debugger.pause_command()?;
+        let is_in_front = Some(process::describe(pid)?.group) == self.pty.foreground_group();
+        is_in_front.then(|| command.to_owned())
     }
 
     fn type_interrupt_step(&mut self) -> bool {
@@ -341,7 +360,8 @@ impl Console {
     }
 
     fn append(&mut self) {
-        self.transcript.append(&self.observer.screen_mut().take_markup());
+        let markup = self.observer.screen_mut().take_markup();
+        self.transcript.append(&noise::set_aside(markup, &self.programs, &mut self.foreground));
     }
 
     /// Moves this much of the screen into the transcript.
@@ -492,14 +512,23 @@ impl Console {
             return Sight::Busy;
         }
         self.interrupt_steps.clear();
+        let debugging = self.follow_debugger(&verdict);
         let screen = self.observer.screen();
         let mut prompt = self.prompts.read(&verdict, screen, &self.foreground, &self.programs);
         let client = self.client.as_ref().filter(|client| Some(client.pid) == verdict.pid());
         let word = ClientWord { client, failed: self.database.failed() };
         prompt.aftermath =
-            self.aftermath.read(&verdict, self.observer.watch(), word, &self.transcript);
+            self.aftermath.read(&verdict, self.observer.watch(), word, debugging, &self.transcript);
         prompt.connection_was_reset = self.database.was_reset();
         Sight::Ready { prompt: prompt.into(), end: self.transcript.end() }
+    }
+
+    fn follow_debugger(&mut self, verdict: &Verdict) -> Debugging {
+        if !self.debugger.is_debuggers(verdict) {
+            return self.debugger.read_other(verdict);
+        }
+        let told = self.observer.screen_mut().take_told();
+        self.debugger.read(verdict, told, &self.programs, &self.transcript)
     }
 
     /// Turns paging off, if it is the program's own pager that waits.

@@ -1,7 +1,9 @@
 //! What is being typed at the terminal for callers, and what they must be told if that is cut short.
 
 use super::turn::Turn;
-use crate::holder::events::{Effect, Keystrokes, Origin, Prompt, RawInput, Sender, Statement};
+use crate::holder::events::{
+    Debuggee, Effect, Keystrokes, Origin, Prompt, RawInput, Sender, Statement,
+};
 use crate::protocol::{Because, Notice};
 use crate::store::transcript::Position;
 use crate::terminal::screen::Expected;
@@ -31,6 +33,11 @@ impl TerminalDriver {
     /// Whether a turn only waits for the answer to its last line.
     pub fn has_typed_all(&self) -> bool {
         self.untyped == 0 && self.turn.as_ref().is_some_and(Turn::has_typed_all)
+    }
+
+    /// Whether a turn can neither go on nor end until the debuggee stops.
+    pub fn waits_for(&self, debuggee: &Debuggee) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.waits_for(debuggee))
     }
 
     pub fn has_started_background_job(&self) -> bool {

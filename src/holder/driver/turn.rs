@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::holder::events::{Effect, Keystrokes, Origin, Prompt, Sender, Statement};
+use crate::holder::events::{Debuggee, Effect, Keystrokes, Origin, Prompt, Sender, Statement};
 use crate::programs::blocks::{self, Unquotable, shell};
 use crate::protocol::{Because, Notice};
 use crate::store::transcript::Position;
@@ -21,6 +21,8 @@ pub struct Turn {
     stop_on_error: bool,
     /// The shell that it began at, if it was one.
     shell: Option<Pid>,
+    /// Otherwise it began at the debuggee's own prompt, and its lines are meant for that.
+    began_at_debugger: bool,
     /// How many of the lines have been typed, or are in `steps`.
     planned: usize,
     /// The latest line that went to a first prompt, while the program has asked for more since.
@@ -54,6 +56,7 @@ impl Turn {
             lines: blocks::lines_of(input),
             stop_on_error,
             shell: prompt.spot.pid.filter(|_| prompt.situation.is_at_shell()),
+            began_at_debugger: prompt.aftermath.debugging.debuggee != Debuggee::Reads,
             planned: 0,
             statement_start: None,
             is_answering: false,
@@ -89,6 +92,11 @@ impl Turn {
 
     pub fn starts_background_job(&self) -> bool {
         self.shell.is_some() && self.lines.iter().any(|line| shell::starts_background_job(line))
+    }
+
+    pub fn waits_for(&self, debuggee: &Debuggee) -> bool {
+        let Debuggee::Runs { is_awaited, pause } = debuggee else { return false };
+        *is_awaited && self.lines.get(self.planned).is_none_or(|line| line.trim() != pause)
     }
 
     pub fn statements(&self) -> &[Statement] {
@@ -143,6 +151,11 @@ impl Turn {
         let is_yes_or_no = ANSWERS.iter().any(|answer| answer.eq_ignore_ascii_case(next_line));
         let is_choice = self.is_answering && next_line.chars().count() == 1;
         let is_answered = self.steps.is_empty() && (is_yes_or_no || is_choice);
+        // No debugger's command starts with a digit, so such a line is meant for the debuggee.
+        let is_misdirected = self.began_at_debugger
+            && prompt.aftermath.debugging.debuggee == Debuggee::Reads
+            && prompt.question.is_none()
+            && !next_line.starts_with(|c: char| c.is_ascii_digit());
         let stops_at_error = self.stop_on_error
             || prompt.situation.stops_at_error()
             || prompt.aftermath.stops_at_error;
@@ -150,6 +163,8 @@ impl Turn {
             Some(Because::AsksForPassword)
         } else if prompt.question.is_some() && !is_answered {
             Some(Because::AsksToConfirm)
+        } else if is_misdirected && self.steps.is_empty() {
+            Some(Because::DebuggeeReads)
         } else if prompt.connection_was_reset && self.steps.is_empty() {
             Some(Because::ConnectionReset)
         } else if stops_at_error && prompt.aftermath.went_wrong() && self.steps.is_empty() {

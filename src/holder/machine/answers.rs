@@ -106,10 +106,15 @@ impl Machine {
             began: call.began,
             takes_output: !state.screen,
             leaves_to: &others.cloned().collect::<Vec<_>>(),
+            stop: self.phase.prompt().and_then(|prompt| prompt.aftermath.debugging.stop.as_ref()),
         };
         let running_cell = self.kernel.as_ref().and_then(KernelDriver::running_cell);
         let mut loan = self.outbox.lend(&claim, running_cell);
         (state.failed, state.cwd) = (loan.failed, loan.cwd);
+        if let Some(stop) = loan.stop {
+            (state.at, state.function) = (stop.at(), stop.function());
+            loan.notes.extend(stop.has_remark().then(|| Notice::Stopped { stop: stop.into() }));
+        }
         self.held_writes.describe(&mut state, loan.rolled_back);
         state.kernel = self.kernel.is_some().then_some(loan.results);
         if matches!((&call.goal, &self.phase), (Goal::Interrupted, Phase::Busy)) {

@@ -7,7 +7,7 @@ use super::phase::Phase;
 use super::phase::Wait;
 use super::waits::Clearance;
 use crate::holder::driver::{Concluded, KernelDriver};
-use crate::holder::events::{Effect, KernelAnswer, Origin, Prompt, Sender, Sight};
+use crate::holder::events::{Debuggee, Effect, KernelAnswer, Origin, Prompt, Sender, Sight};
 use crate::protocol::{Because, Moment, Notice};
 use crate::store::Reason;
 use crate::store::events::Logged;
@@ -45,23 +45,36 @@ impl Machine {
 
     fn on_ready(&mut self, prompt: Box<Prompt>, end: Position) {
         self.news.post(&prompt, self.waits.last_sender(), &mut self.outbox);
+        let debuggee = &prompt.aftermath.debugging.debuggee;
+        if self.terminal.waits_for(debuggee) {
+            return;
+        }
         if let Some(submit) = self.terminal.on_ready(&prompt, end) {
             return self.continue_turn(submit);
         }
         // What it waits for may still come: from the background, or if the wait is misjudged.
-        let is_in_background = self.terminal.has_started_background_job();
+        let is_running = matches!(debuggee, Debuggee::Runs { .. });
+        let is_in_background = is_running || self.terminal.has_started_background_job();
         if let Some(call) = self.calls.at_terminal()
             && (is_in_background || prompt.is_weak_guess())
             && let Some(pattern) = call.conditions.wait_for.take()
         {
-            call.goal = Goal::Read { wait_for: Some(pattern), was_known_to_wait: is_in_background };
+            call.goal = Goal::Read {
+                wait_for: Some(pattern),
+                was_known_to_wait: is_in_background && !is_running,
+            };
             call.began = self.now;
         }
         self.effects.extend(self.terminal.end_turn());
         let number = self.waits.number(&prompt);
-        self.phase = Phase::Waiting { number, kind: Wait::Input(prompt.clone()) };
-        let (now, last_input) = (self.now, self.waits.last_input());
-        self.answer(|call| call.is_met_by(&prompt, now, last_input));
+        if is_running {
+            // The session stays busy, but its debugger answers commands all the same.
+            self.answer(|call| matches!(call.goal, Goal::EndOfTurn | Goal::Summary { .. }));
+        } else {
+            self.phase = Phase::Waiting { number, kind: Wait::Input(prompt.clone()) };
+            let (now, last_input) = (self.now, self.waits.last_input());
+            self.answer(|call| call.is_met_by(&prompt, now, last_input));
+        }
         if self.calls.answering().is_empty() {
             self.begin_next_turn(number, &prompt, end);
         }

@@ -12,6 +12,7 @@ mod verdict;
 mod watch;
 
 use std::rc::Rc;
+use std::time::Duration;
 
 pub use input_kind::InputKind;
 pub use sample::{Candidate, Job, Member, Sample};
@@ -24,6 +25,9 @@ use crate::sys::process::Pid;
 use crate::terminal::readiness::{Evidence, Listening};
 use crate::terminal::screen::{Screen, Size};
 use trace::{Bytes, Traced, TracedVerdict};
+
+/// A hook that has been silent this long has broken off, and may be hiding a prompt.
+const HOOK_PATIENCE: Duration = Duration::from_millis(2500);
 
 pub struct Observer {
     screen: Screen,
@@ -123,6 +127,9 @@ impl Observer {
 
     /// Judges `sample`, which was taken before the latest output was read.
     pub fn look(&mut self, now: Moment, sample: &Sample) -> Option<Verdict> {
+        if now.since(self.watch.last_io()) > HOOK_PATIENCE {
+            self.screen.reveal();
+        }
         let (rule, verdict) = self.watch.judge(now, sample, &self.screen);
         let may_guess = sample.heeds_silence || sample.job.listening != Listening::Unknown;
         let mut verdict = verdict.filter(|it| it.evidence != Evidence::Silence || may_guess);

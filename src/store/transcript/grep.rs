@@ -56,21 +56,23 @@ impl Collector {
 
 impl Reader<'_> {
     /// How many lines of the program's output between two positions are `wanted`.
-    pub fn count_output(
-        &self,
-        (from, to): (Position, Position),
-        wanted: impl Fn(&str) -> bool,
-    ) -> usize {
-        let count = |(_, text): (u64, Vec<u8>)| {
-            String::from_utf8_lossy(&text).lines().filter(|line| wanted(line)).count()
+    pub fn count_output(&self, span: (Position, Position), wanted: impl Fn(&str) -> bool) -> usize {
+        let mut total = 0;
+        self.for_each_output(span, |line| total += usize::from(wanted(line)));
+        total
+    }
+
+    /// Visits each line of the program's output between two positions.
+    pub fn for_each_output(&self, (from, to): (Position, Position), mut visit: impl FnMut(&str)) {
+        let mut visit_all = |(_, text): (u64, Vec<u8>)| {
+            String::from_utf8_lossy(&text).lines().for_each(&mut visit);
         };
         let mut decoder = Decoder::new(Show::Output, from.line);
-        let mut total = 0;
         for chunk in self.chunks(from, to) {
             decoder.feed(&chunk.bytes);
-            total += count(decoder.take_lines(LINE_BYTES));
+            visit_all(decoder.take_lines(LINE_BYTES));
         }
-        total + count(decoder.take_lines(0))
+        visit_all(decoder.take_lines(0));
     }
 
     /// The first `max_count` lines from `from` on that match.

@@ -5,6 +5,7 @@
 //!                               └──▶ backlog (which rows) ─▶ recorder (output or echo) ─▶ markup
 //! ```
 
+mod asides;
 mod backlog;
 mod echo;
 mod filter;
@@ -25,6 +26,8 @@ use alacritty_terminal::term::TermMode;
 use alacritty_terminal::vte::ansi::{Handler, NamedPrivateMode, Processor, Timeout};
 
 use super::marks::{self, Mark, MarkReader};
+use asides::Asides;
+pub use asides::Told;
 use backlog::{Backlog, Marker};
 pub use echo::Expected;
 use filter::{Filter, Piece};
@@ -96,6 +99,7 @@ pub struct Screen {
     tap: Tap,
     marks: MarkReader,
     prompt_rows: PromptRows,
+    asides: Asides,
     answers: Answers,
     size: Size,
     bytes: u64,
@@ -119,16 +123,20 @@ impl Screen {
             bytes: 0,
             stood_for: None,
             prompt_rows: PromptRows::default(),
+            asides: Asides::default(),
         }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<PlacedMark> {
         self.bytes += bytes.len() as u64;
-        let Self { filter, parser, tap, marks, prompt_rows, stood_for, .. } = self;
+        let Self { filter, parser, tap, marks, prompt_rows, asides, stood_for, .. } = self;
         let mut placed = Vec::new();
         filter.feed(bytes, &mut |piece| match piece {
             Piece::Command(payload, _) if let Some(mark) = payload.strip_prefix(marks::COMMAND) => {
-                if let Some(mark) = marks.read(mark) {
+                let Some(mark) = marks.read(mark) else { return };
+                if let Some(text) = asides.follow(&mark) {
+                    apply(Piece::Text(text), parser, tap);
+                } else {
                     placed.push(PlacedMark { mark: mark.clone(), linefeeds: tap.linefeeds });
                     prompt_rows.follow(&mark, tap);
                 }
@@ -139,9 +147,24 @@ impl Screen {
                     draw_unrecorded(&input, parser, tap);
                 }
             }
+            Piece::Text(text) if asides.is_hiding() => {
+                apply(Piece::Text(&asides.absorb(text)), parser, tap);
+            }
             piece => apply(piece, parser, tap),
         });
         placed
+    }
+
+    /// What a debugger's hook has told us since the last time.
+    pub fn take_told(&mut self) -> Told {
+        self.asides.take()
+    }
+
+    /// Draws any text that a hook began to hide, and never ended.
+    pub fn reveal(&mut self) {
+        if self.asides.is_hiding() {
+            apply(Piece::Text(&self.asides.give_up()), &mut self.parser, &mut self.tap);
+        }
     }
 
     /// Whether any output so far was not UTF-8.
@@ -263,6 +286,7 @@ impl Screen {
 
     /// Records everything: the program, or a kernel's cell, has ended.
     pub fn finish(&mut self) {
+        self.reveal();
         let Self { filter, parser, tap, .. } = self;
         filter.finish(&mut |piece| apply(piece, parser, tap));
         tap.leave_full_screen();

@@ -25,6 +25,8 @@ class Reply:
     last_exit: int | None = None
     failed: bool = False
     error: str | None = None
+    at: str | None = None
+    function: str | None = None
 
     def __init__(self, text: str | Mapping[str, Any]) -> None:
         """Takes the server's data, or else a reply as a model is shown it."""
@@ -54,6 +56,10 @@ class Reply:
         """Whether a REPL, debugger or database client answered with an error."""
         self.error = fields.get("error")
         """The class of the exception that ended a cell."""
+        self.at = fields.get("at")
+        """`FILE:LINE`, if a debugger has come to a new stop. A note gives the locals."""
+        self.function = fields.get("function")
+        """The function that it has stopped in."""
         self.signal: str | None = fields.get("signal")
         self.screen: bool = fields.get("screen") == "true"
         self.transaction: str | None = fields.get("transaction")

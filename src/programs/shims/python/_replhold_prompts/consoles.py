@@ -28,7 +28,11 @@ def _cmd_input(prompt: object = "") -> str:
     # Under `python -m pdb` the class is in `__main__`.
     if not any(kind.__name__ == "Pdb" for kind in type(asker).__mro__):
         return marks.ask(prompt)
+    from . import pdb_stops
+
     step = "more" if prompt == "(com) " else "ready"
+    if step == "ready" and marks.is_on_terminal():
+        pdb_stops.tell_if_new(asker)
     return marks.ask(prompt, step, f"program=pdb;{marks.debuggers_failure(asker)}")
 
 

@@ -1,14 +1,18 @@
 """gdb, through the Python inside it."""
 
+import atexit
+import os
 import sys
 
-from . import is_sessions_terminal, marks
+from . import gdb_stops, is_sessions_terminal, marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _MARK_START = "\x01\x1b]7788;"
+# These come before the user's own files, which may say otherwise.
+_QUIET_SETTINGS = ("debuginfod enabled off", "print thread-events off")
 
 
 def _unmarked(prompt: str) -> str:
@@ -28,6 +32,11 @@ class _Hook:
         return marks.in_prompt(prompt, "ready", "program=gdb")
 
 
+def _drop_streams() -> None:
+    """After SIGTERM, flushing gdb's streams raises, and Python would print that as it ends."""
+    vars(sys).update(stdout=None, stderr=None)
+
+
 def adapt(gdb: "Any") -> None:
     if "_gdb" not in sys.builtin_module_names or not is_sessions_terminal():
         return
@@ -38,3 +47,13 @@ def adapt(gdb: "Any") -> None:
             gdb.prompt_hook = _Hook(gdb.prompt_hook)
 
     gdb.events.before_prompt.connect(wrap_hook)
+    if os.isatty(1):
+        teller = gdb_stops.Teller(gdb)
+        gdb.events.before_prompt.connect(lambda *_: teller.tell_if_new())
+    atexit.register(_drop_streams)
+    for setting in _QUIET_SETTINGS:
+        try:
+            gdb.execute(f"set {setting}", to_string=True)
+        except gdb.error:
+            # This gdb was built without the feature.
+            continue

@@ -22,6 +22,10 @@ class _Declarer:
         self.last_result = None
 
     def on_reset(self, application: "Any") -> None:
+        if self.program == "pdb":
+            from . import pdb_stops
+
+            pdb_stops.tell_if_new(self.owner)
         marks.next_prompt()
         self.step, self.lines, self.facts = "ready", 0, self.failure()
         self.send(application, "start")
