@@ -2,7 +2,7 @@
 //!
 //! A stop is known from the debugger's hook, or else from the lines that its profile describes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::holder::events::{Debuggee, Debugging};
@@ -98,7 +98,7 @@ impl DebuggerReader {
         self.is_at_prompt &= verdict.editing;
         // The debugger may have ended, or have given way to the REPL that it ran in.
         let has_left = |it: &mut Followed| {
-            verdict.profile.is_shell() && verdict.is_shell_prompt()
+            verdict.is_shell_prompt()
                 || (verdict.is_declared() && verdict.pid() == it.pid)
                 || it.pid.is_none_or(|pid| process::describe(pid).is_none())
         };
@@ -213,7 +213,7 @@ impl Followed {
     }
 }
 
-fn localised(mut stop: Stop, folder: &std::path::Path, is_remote: bool) -> Stop {
+fn localised(mut stop: Stop, folder: &Path, is_remote: bool) -> Stop {
     stop.hide_secrets();
     for frame in stop.frames.iter_mut().chain(stop.threads.iter_mut().map(|(_, frame)| frame)) {
         frame.file = sources::relative(&frame.file, folder);

@@ -32,11 +32,6 @@ class _Hook:
         return marks.in_prompt(prompt, "ready", "program=gdb")
 
 
-def _drop_streams() -> None:
-    """After SIGTERM, flushing gdb's streams raises, and Python would print that as it ends."""
-    vars(sys).update(stdout=None, stderr=None)
-
-
 def adapt(gdb: "Any") -> None:
     if "_gdb" not in sys.builtin_module_names or not is_sessions_terminal():
         return
@@ -50,7 +45,8 @@ def adapt(gdb: "Any") -> None:
     if os.isatty(1):
         teller = gdb_stops.Teller(gdb)
         gdb.events.before_prompt.connect(lambda *_: teller.tell_if_new())
-    atexit.register(_drop_streams)
+    # After SIGTERM the next Python code to run raises, and these streams are flushed by such code.
+    atexit.register(vars(sys).update, stdout=None, stderr=None)
     for setting in _QUIET_SETTINGS:
         try:
             gdb.execute(f"set {setting}", to_string=True)

@@ -152,8 +152,11 @@ def _locals(gdb: "Any", frame: "Any") -> "list[tuple[str, str]]":
 
 def _text(gdb: "Any", symbol: "Any", frame: "Any", deadline: float) -> str:
     try:
-        value = _within_reach(gdb, symbol.value(frame))
+        whole = symbol.value(frame)
+        value = _within_reach(gdb, whole)
         text = _pretty(value, deadline) or _formatted(value, raw=True)
+        if value is not whole:
+            text += "…"
     except Exception as error:
         return "<unreadable>" if isinstance(error, gdb.MemoryError) else f"<{symbol.type}>"
     text = _RUST_PATH.sub("", _NEEDLESS_ADDRESS.sub("", text[: 4 * stops.VALUE_CHARS]))

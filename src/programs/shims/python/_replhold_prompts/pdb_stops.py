@@ -49,6 +49,11 @@ def _outwards(frame: "types.FrameType | None") -> "Iterator[types.FrameType]":
         frame = frame.f_back
 
 
+def _is_on_a_stack(wanted: types.FrameType) -> bool:
+    """Not so after a crash. ipdb prompts from a thread of its own, so any stack counts."""
+    return any(wanted in _outwards(innermost) for innermost in sys._current_frames().values())
+
+
 def _is_users(frame: types.FrameType) -> bool:
     file = frame.f_code.co_filename
     if str(frame.f_globals.get("__name__")).startswith(("replhold.", "_replhold_")):
@@ -70,7 +75,7 @@ def _place(frame: types.FrameType, line: "int | None") -> "dict[str, object]":
 def _gather(debugger: "Any") -> "dict[str, Any]":
     stack = debugger.stack[debugger.curindex :: -1]
     top, line = stack[0]
-    is_live = any(frame is top for frame in _outwards(sys._getframe()))
+    is_live = _is_on_a_stack(top)
     is_step = is_live and (debugger.lastcmd or "").partition(" ")[0] in _STEPS
     is_asked_for = is_step or (is_live and debugger.get_break(top.f_code.co_filename, line))
     users = [index for index, (frame, _) in enumerate(stack) if _is_users(frame)]
@@ -115,9 +120,13 @@ def _other_threads() -> "list[tuple[str, dict[str, object]]]":
         return []
     names = {thread.ident: thread.name for thread in threading.enumerate()}
     found = []
-    for ident, innermost in sys._current_frames().items():
+    # Our own frame, in a variable of its own, would make a cycle that keeps the debuggee's alive.
+    others = sys._current_frames()
+    del others[threading.get_ident()]
+    for ident, innermost in others.items():
         frame = next(filter(_is_users, _outwards(innermost)), None)
-        if frame is not None and ident != threading.get_ident():
+        is_stopped = any(it.f_code.co_name == "interaction" for it in _outwards(innermost))
+        if frame is not None and not is_stopped:
             # By default a name ends in its target's, which the place gives too.
             name = names.get(ident, str(ident)).partition(" (")[0]
             found.append((name, _place(frame, frame.f_lineno)))

@@ -110,8 +110,10 @@ def _collection(value: "Any", base: "Any", name: str, depth: int) -> str:
         items = _joined(_text(it, depth) for it in base.__iter__(value))
     if base is tuple and length == 1:
         items += ","
-    opening, closing = _BRACKETS.get(base, "[]")
-    text = "set()" if opening == "{" and base is not dict and not length else opening + items + closing
+    opening, closing = tuple(_BRACKETS.get(base, "[]"))
+    text = (
+        "set()" if opening == "{" and base is not dict and not length else opening + items + closing
+    )
     return _counted(f"{name}({text})" if name else text, length, _ITEMS)
 
 
