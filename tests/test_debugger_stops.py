@@ -78,6 +78,13 @@ def test_lldb_finds_the_users_frame_and_keeps_the_users_hook(host, place):
     assert "count=42" in remark(reply) and "2 in idle" in remark(reply)
 
 
+def test_lldb_with_the_users_frame_format_still_gives_place_and_locals(host, place):
+    (place.home / ".lldbinit").write_text('settings set frame-format "mine\\n"\n')
+    host.repl(f"{LLDB} {build(place, 'sums')}")
+    reply = host.send("b add\nrun").expect(has="mine", at="src/sums.c:8")
+    assert "a=40, b=2" in remark(reply)
+
+
 def test_lldb_started_from_a_shell_still_says_where(host, place):
     host.repl("bash")
     host.send(f"{LLDB} {build(place, 'sums')}")
@@ -175,7 +182,7 @@ def test_node_inspect_is_running_until_it_is_interrupted(host, place):
 def test_jdb_waits_for_its_stop_and_says_where(host, place):
     (place.work / "src/Job.java").write_text(
         "class Job {\n  public static void main(String[] a) throws Exception {\n"
-        "    Thread.sleep(500);\n    System.out.println(42);\n  }\n}\n"
+        "    Thread.sleep(1500);\n    System.out.println(42);\n  }\n}\n"
     )
     subprocess.run(["javac", "-g", "-d", ".", "src/Job.java"], cwd=place.work, check=True)
     host.repl("jdb Job")

@@ -95,7 +95,6 @@ impl DebuggerReader {
 
     /// For any other wait.
     pub fn read_other(&mut self, verdict: &Verdict) -> Debugging {
-        self.is_at_prompt &= verdict.editing;
         // The debugger may have ended, or have given way to the REPL that it ran in.
         let has_left = |it: &mut Followed| {
             verdict.is_shell_prompt()
@@ -103,8 +102,9 @@ impl DebuggerReader {
                 || it.pid.is_none_or(|pid| process::describe(pid).is_none())
         };
         self.followed.take_if(has_left);
-        let is_resumed = self.followed.as_ref().is_some_and(|it| it.is_resumed);
-        let debuggee = if is_resumed { Debuggee::Reads } else { Debuggee::Held };
+        let debuggee = self.followed.as_ref().map(Followed::debuggee).unwrap_or_default();
+        // Where commands are taken all along, this is only output that has buried the prompt.
+        self.is_at_prompt &= verdict.editing || matches!(debuggee, Debuggee::Runs { .. });
         Debugging { debuggee, ..Debugging::default() }
     }
 
@@ -149,12 +149,7 @@ impl DebuggerReader {
             followed.is_resumed &= debugger.running_prompt.is_in(verdict.prompt());
             verdict.prompt().clone_into(&mut followed.prompt);
         }
-        let debuggee = match followed.is_resumed {
-            true => {
-                Debuggee::Runs { is_awaited: followed.awaits_stop, pause: debugger.pause.clone() }
-            }
-            false => Debuggee::Held,
-        };
+        let debuggee = if followed.keeps_prompt() { followed.debuggee() } else { Debuggee::Held };
         Debugging { debuggee, stop: followed.stop.clone(), refusal: followed.refusal.clone() }
     }
 }
@@ -177,6 +172,22 @@ impl Followed {
         }
     }
 
+    /// Whether it takes commands while the debuggee runs.
+    fn keeps_prompt(&self) -> bool {
+        self.profile.debugger.as_ref().is_some_and(|it| !it.running_prompt.is_empty())
+    }
+
+    /// What the debuggee is at, during a wait.
+    fn debuggee(&self) -> Debuggee {
+        match self.profile.debugger.as_ref().filter(|_| self.is_resumed) {
+            Some(debugger) if self.keeps_prompt() => {
+                Debuggee::Runs { is_awaited: self.awaits_stop, pause: debugger.pause.clone() }
+            }
+            Some(_) => Debuggee::Reads,
+            None => Debuggee::Held,
+        }
+    }
+
     fn note_command(&mut self, line: &str) {
         let Some(debugger) = &self.profile.debugger else { return };
         if !line.is_empty() {
@@ -190,7 +201,7 @@ impl Followed {
     }
 
     fn read_line(&mut self, line: &str, debugger: &Debugger, said: &mut Said) {
-        let keeps_prompt = !debugger.running_prompt.is_empty();
+        let keeps_prompt = self.keeps_prompt();
         // Others name a place in the same way when they list it, or select a frame.
         let may_stop = self.is_resumed || keeps_prompt;
         if debugger.nowhere.is_in(line) {

@@ -35,7 +35,8 @@ static FORMATS: LazyLock<Option<Formats>> = LazyLock::new(|| {
         variable: regex(r"^\(.*?\) ([^ ()]+) =(?: (.*))?$")?,
         library: regex(
             r"(?x)^(lib(c|m|pthread|gcc_s|stdc\+\+|c\+\+(abi)?|[a-z]*san|dyld)[.-]|libsystem_|libstd-|ld-|dyld`)
-              |`([^(<]*\ )?(<|_\$LT\$)?((std|core|alloc|__gnu_cxx|__rustc)(::|\.\.)|_*rust_)",
+              |`([^(<]*\ )?(<|_\$LT\$|&|mut\ |dyn\ )*((std|core|alloc|__gnu_cxx|__rustc)(::|\.\.)|_*rust_)
+              |`(<[^:]*\ as\ |_\$LT\$[^.]*\$u20\$as)",
         )?,
         needless: regex(
             r#"0x[0-9a-f]+ (?<quote>")|\[[0-9]+\] = |::h[0-9a-f]{16}\b|(?<hex>0x)0{4,15}"#,
@@ -178,7 +179,8 @@ fn add_member(value: &mut String, member: &str) {
 
 /// The function's name and its arguments. A name may hold brackets too, as `operator()` does.
 fn split_call(call: &str) -> (&str, &str) {
-    let is_in_name = |rest: &str| rest.starts_with("(anonymous ") || rest.starts_with("()(");
+    let is_in_name =
+        |rest: &str| ["(anonymous ", "()(", "()>"].iter().any(|start| rest.starts_with(start));
     let opening = call.match_indices('(').map(|(at, _)| at).find(|&at| !is_in_name(&call[at..]));
     match opening.zip(call.rfind(')')).filter(|(opening, closing)| opening < closing) {
         Some((opening, closing)) => (&call[..opening], &call[opening + 1..closing]),
@@ -229,7 +231,9 @@ Process 7 stopped
     const IN_A_LIBRARY: &str = r#"* thread #1, name = 'a', stop reason = signal SIGABRT
   * frame #0: 0x01 libc.so.6`__GI_abort at abort.c:79:7
     frame #1: 0x02 a`core::panicking::panic::h0123456789abcdef at panicking.rs:7:1
-    frame #2: 0x03 a`a::check::h0123456789abcdef(n=42, s="x, y") at a.rs:8:2
+    frame #2: 0x03 a`<usize as core::slice::SliceIndex<[T]>>::index(self=7) at index.rs:2:1
+    frame #3: 0x04 a`<&dyn core::ops::Fn<()>>::call at function.rs:2:1
+    frame #4: 0x05 a`a::check::h0123456789abcdef(n=42, s="x, y") at a.rs:8:2
 (int) signo = 6
 "#;
     const IN_THE_USERS_FORMAT: &str = "* thread #1\n  * mine\n[0x01-0x02): /p/a.c:8\n(int) n = 1\n";
@@ -243,7 +247,7 @@ Process 7 stopped
     #[case(
         IN_A_LIBRARY,
         "a.rs:8",
-        r#"inside core::panicking::panic; `up 2` selects your frame; arguments: n=42, s="x, y""#
+        r#"inside <&dyn core::ops::Fn<()>>::call; `up 4` selects your frame; arguments: n=42, s="x, y""#
     )]
     #[case(IN_THE_USERS_FORMAT, "/p/a.c:8", "locals: n=1")]
     fn the_hooks_output_is_read(#[case] text: &str, #[case] at: &str, #[case] remark: &str) {

@@ -49,12 +49,14 @@ impl Debugger {
         single.into_iter().chain(self.stopped.iter().map(|it| ("[debugger] stopped", it)))
     }
 
-    /// The place that a line of output names. One that names no file is in that of `earlier`.
+    /// The place that a line of output names. One that names no file is in that of `earlier`, and
+    /// one with no line says only that there is a stop.
     pub fn place_in(&self, line: &str, earlier: Option<&Frame>) -> Option<Frame> {
         let groups = self.stopped.iter().find_map(|pattern| pattern.captures(line))?;
         let group = |name| groups.name(name).map(|it| it.as_str().to_owned());
+        let Some(line) = group("line") else { return Some(Frame::default()) };
         // A locale may put separators in the number.
-        let line = group("line")?.replace([',', '.'], "").parse().ok()?;
+        let line = line.replace([',', '.'], "").parse().ok()?;
         let file_of = |class: String| {
             let outermost = class.split('$').next().unwrap_or_default();
             format!("{}.{}", outermost.replace('.', "/"), self.source_extension)

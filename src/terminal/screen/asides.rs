@@ -6,6 +6,8 @@ use crate::terminal::marks::{Mark, Step};
 const TEXT_BYTES: usize = 256 << 10;
 /// A hook may run once for each thread at a stop.
 const TEXTS: usize = 16;
+/// It ends a mark, and comes with the text that follows.
+const BELL: char = '\x07';
 const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// All since they were last taken, the oldest first.
@@ -116,7 +118,7 @@ fn as_drawn(raw: &str) -> String {
         }
         line.push_str(&part[end..]);
     }
-    line.rsplit('\r').next().unwrap_or_default().to_owned()
+    line.rsplit('\r').next().unwrap_or_default().replace(BELL, "")
 }
 
 #[cfg(test)]
