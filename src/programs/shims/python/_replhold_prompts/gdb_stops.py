@@ -154,7 +154,8 @@ def _text(gdb: "Any", symbol: "Any", frame: "Any", deadline: float) -> str:
     try:
         whole = symbol.value(frame)
         # To gdb, a reference of Rust's is a pointer, and would show as an address.
-        if whole.type.code == gdb.TYPE_CODE_PTR and str(whole.type.name).startswith("&"):
+        is_rusts = str(whole.type).startswith(("*mut ", "&"))
+        if whole.type.code == gdb.TYPE_CODE_PTR and is_rusts and int(whole):
             whole = whole.dereference()
         value = _within_reach(gdb, whole)
         text = _pretty(value, deadline) or _formatted(value, raw=True)
