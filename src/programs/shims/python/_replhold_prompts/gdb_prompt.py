@@ -1,14 +1,18 @@
 """gdb, through the Python inside it."""
 
+import atexit
+import os
 import sys
 
-from . import is_sessions_terminal, marks
+from . import gdb_stops, is_sessions_terminal, marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _MARK_START = "\x01\x1b]7788;"
+# These come before the user's own files, which may say otherwise.
+_QUIET_SETTINGS = ("debuginfod enabled off", "print thread-events off")
 
 
 def _unmarked(prompt: str) -> str:
@@ -38,3 +42,14 @@ def adapt(gdb: "Any") -> None:
             gdb.prompt_hook = _Hook(gdb.prompt_hook)
 
     gdb.events.before_prompt.connect(wrap_hook)
+    if os.isatty(1):
+        teller = gdb_stops.Teller(gdb)
+        gdb.events.before_prompt.connect(lambda *_: teller.tell_if_new())
+    # After SIGTERM the next Python code to run raises, and these streams are flushed by such code.
+    atexit.register(vars(sys).update, stdout=None, stderr=None)
+    for setting in _QUIET_SETTINGS:
+        try:
+            gdb.execute(f"set {setting}", to_string=True)
+        except gdb.error:
+            # This gdb was built without the feature.
+            continue
