@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Exit;
+use super::{AttachFacts, Exit, Stop};
 use crate::wording::{Audience, Wording};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -123,6 +123,12 @@ pub enum Notice {
     StatementLeftRunning {
         may_commit: bool,
     },
+    Stopped {
+        stop: Box<Stop>,
+    },
+    AttachRefused {
+        facts: AttachFacts,
+    },
 
     /// One that has only its wording, or that a later release has added.
     #[serde(other)]
@@ -144,6 +150,7 @@ pub enum Because {
     AsksToConfirm,
     ConnectionReset,
     LineFailed,
+    DebuggeeReads,
     OnlySilent,
     Unquotable,
 }
@@ -161,6 +168,7 @@ impl Because {
             Self::AsksForPassword => "it asks for a password",
             Self::AsksToConfirm => "it asks for confirmation",
             Self::OnlySilent => "the program shows no prompt, and may not be reading yet",
+            Self::DebuggeeReads => "the program being debugged is reading input, not the debugger",
             Self::LineFailed => "the line before failed",
             Self::ConnectionReset => "the connection was lost",
             Self::Unquotable => "a control character there would act as a key",
@@ -353,6 +361,8 @@ impl Notice {
             Self::StatementLeftRunning { may_commit: false } => {
                 "its statement may still be running on the server, and holding locks".into()
             }
+            Self::Stopped { stop } => stop.words(),
+            Self::AttachRefused { facts } => facts.words(),
             Self::Other => String::new(),
         }
     }

@@ -1,6 +1,7 @@
 //! The operating system: terminals, processes and sockets. All `unsafe` code is here.
 #![allow(unsafe_code)]
 
+pub mod attaching;
 pub mod clock;
 pub mod descriptors;
 pub mod detach;
@@ -16,6 +17,7 @@ pub mod pty;
 pub mod signals;
 pub mod socket;
 pub mod termination;
+pub mod threads;
 pub mod tty;
 mod types;
 pub mod user;

@@ -1,4 +1,5 @@
-"""Makes a Python on a terminal declare its prompts, and then steps aside.
+"""Makes a Python on a terminal declare its prompts, makes any Python give its stacks when asked,
+and then steps aside.
 
 PYTHONPATH brings every Python in a session here, so Python 2 must be able to run this file.
 """
@@ -10,6 +11,14 @@ if sys.hexversion >= 0x03060000 and os.isatty(0):
     import _replhold_prompts
 
     _replhold_prompts.install()
+
+if sys.hexversion >= 0x03060000 and os.environ.get("REPLHOLD_STACKS"):
+    try:
+        import _replhold_stacks
+
+        _replhold_stacks.install(os.environ["REPLHOLD_STACKS"])
+    except Exception:
+        pass  # The program matters more than its stacks.
 
 here = os.path.dirname(os.path.abspath(__file__))
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
