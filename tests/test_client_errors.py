@@ -172,7 +172,9 @@ def test_mariadbs_lost_connection_stops_a_block(
     listed = f"information_schema.processlist where id = {connection}"
     until(lambda: servers.ask(count % listed) == "0", "the connection ends")
     reply = host.send("insert into t values (2);\ninsert into t values (3);\ncommit;")
-    reply.expect(has="lines 2-3 of 3 were not sent", failed="true").expect(has=remark, failed="true")
+    reply.expect(has="lines 2-3 of 3 were not sent", failed="true").expect(
+        has=remark, failed="true"
+    )
     assert servers.ask(count % "shop.t") == rows
     assert "lost" not in host.send("connect\nselect 6 * 7;").expect(has="42", failed=None).body
 
