@@ -57,10 +57,12 @@ def mariadb():
     """Yields the client's arguments."""
     with tempfile.TemporaryDirectory(prefix="replhold-maria-") as folder:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        # A server that starts deletes the temporary tables of any other in the same folder.
+        common += [f"--tmpdir={folder}"]
         common += ["--user=root"] if os.geteuid() == 0 else []
         # Whoever runs the tests gets in without a password.
         create = ["mariadb-install-db", *common, f"--auth-root-socket-user={getpass.getuser()}"]
-        subprocess.run([*create, "--skip-test-db"], check=True, **QUIET)
+        subprocess.run([*create, "--skip-test-db"], check=True)
         serve = [shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin"), *common]
         serve += [f"--socket={folder}/socket", "--skip-networking"]
         arguments = f"--socket={folder}/socket"
@@ -73,6 +75,7 @@ def mysql():
     """Yields the arguments of MySQL's own client, which is in `MYSQL`."""
     with tempfile.TemporaryDirectory(prefix="replhold-mysql-") as folder:
         serve = [MYSQL / "mysqld", "--no-defaults", f"--datadir={folder}/data", "--skip-log-bin"]
+        serve += [f"--tmpdir={folder}"]
         serve += ["--innodb-flush-method=nosync", "--innodb-redo-log-capacity=8M"]
         serve += ["--user=root"] if os.geteuid() == 0 else []
         subprocess.run([*serve, "--initialize-insecure"], check=True, **QUIET)

@@ -131,7 +131,7 @@ mod tests {
     )]
     #[case::leading(
         "mysql --no-defaults db",
-        "mysql --no-defaults --skip-pager --skip-auto-rehash db"
+        "mysql --no-defaults --skip-pager --skip-auto-rehash --skip-reconnect db"
     )]
     #[case::at_its_prompt("node", "node --require /shims/node.cjs")]
     #[case::for_a_script("node app.js", "node app.js")]
