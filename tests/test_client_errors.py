@@ -195,6 +195,9 @@ def test_rediss_lost_connection_stops_a_block(host):
             assert "lines 2-3 of 3 were not sent" in reply.body, reply
             assert (reply.fields.get("transaction") == "rolled_back") == (first != "multi")
             assert servers.ask(f"redis-cli {arguments} dbsize") == "0"
+        # Its prompt still says (TX).
+        host.send("ping").expect("PONG", transaction=None)
+        host.send("multi\nset d 1").expect(transaction="open")
 
 
 @pytest.mark.parametrize(

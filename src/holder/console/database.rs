@@ -169,6 +169,7 @@ impl Database {
             Some((_, rest)) if output.trim().is_empty() => rest.to_owned(),
             _ => typed.replace(INTERRUPT, ""),
         };
+        let after = client.dialect.believed(&client.standing, &input, &output, after);
         let exchange = ClientExchange {
             before: client.standing.clone(),
             input: &input,

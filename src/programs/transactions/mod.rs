@@ -27,6 +27,20 @@ impl Dialect {
         Standing { state, tag: tag.map(str::to_owned) }
     }
 
+    /// `after`, less a transaction that only the prompt still believes in.
+    pub fn believed(
+        self,
+        before: &Standing,
+        input: &str,
+        output: &str,
+        after: Standing,
+    ) -> Standing {
+        let is_stale = self == Self::Redis
+            && is_inside(after.state)
+            && redis::is_prompt_stale(before.state, input, output);
+        Standing { state: after.state.filter(|_| !is_stale), ..after }
+    }
+
     /// Whether what is typed at this prompt is data for a statement that is running.
     pub fn takes_data(self, prompt: &str, tag: Option<&str>) -> bool {
         self == Self::Psql && psql::takes_data(prompt, tag)

@@ -13,6 +13,13 @@ pub fn state(prompt: &str) -> Option<Transaction> {
     Some(if prompt.contains("(TX)") { Transaction::Open } else { Transaction::None })
 }
 
+/// It reconnects after a loss with `(TX)` still in its prompt, though the server has no
+/// transaction and runs each command at once.
+pub fn is_prompt_stale(before: Option<Transaction>, input: &str, output: &str) -> bool {
+    let has_begun = input.trim().eq_ignore_ascii_case("multi") && output.contains("OK");
+    before.is_none() && !has_begun && output.trim().trim_matches('"') != "QUEUED"
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum ReplyFormat {
     Standard,
