@@ -421,7 +421,10 @@ impl Console {
 
     /// Whether `process` has the terminal, and shows a prompt on it.
     pub fn waits_at_prompt(&self, process: &Process) -> bool {
-        let is_its = |it: &Verdict| it.pid() == Some(process.pid) && !it.prompt().is_empty();
+        // A guess may rest on output that only looks like a prompt.
+        let is_its = |it: &Verdict| {
+            it.pid() == Some(process.pid) && !it.prompt().is_empty() && it.evidence.is_sure()
+        };
         let (cursor, profile) =
             (self.screen().cursor(), self.programs.named(&program_name(&process.name)));
         let is_shown = cursor.tag.is_some() || profile.find_prompt(&cursor.text).is_some();
