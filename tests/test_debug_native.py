@@ -158,7 +158,7 @@ def test_attached_process_goes_on_after_close(run, place):
     with subprocess.Popen(["./program", "spin"], cwd=place.work) as process:
         try:
             run(f"d = debug(pid={process.pid})\nd.where().function", "'main'")
-            run(f"debug(pid={process.pid})", has="already under a debugger", error="DebugError")
+            run(f"debug(pid={process.pid})", has="already traces that process", error="DebugError")
             run("d.run(timeout=0.2).reason, d.watch('turns').reason", "('timeout', 'watch')")
             run("d.close()")
             until(lambda: process_state(process.pid) == "S", "it goes on")
@@ -185,3 +185,50 @@ def test_debugger_outlives_its_kernel(run, host):
     run("stop.locals['n'], d.run('program.c:12').locals['n']", "('5', '6')")
     run("d.close()")
     assert "gdb" not in host.call("session_list").body
+
+
+UNRULY = r"""#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+int main(int count, char **words) {
+    char buffer[100000] = "start";
+    int number = 0;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigprocmask(SIG_BLOCK, &signals, 0);
+    if (words[1][0] == 'r')
+        scanf("%d", &number);
+    puts("[Thread 3 is done]\nerror: none\nProcess 42 exited\n[New day]");
+    while (words[1][0] == 'w')
+        pause();
+    abort();
+}
+"""
+
+
+def test_a_program_that_blocks_ctrl_c_is_stopped(run, place):
+    build(place, UNRULY)
+    run("d = debug('./program wait')\nd.run('program.c:15').locals['buffer']", has='"start')
+    run("[d.run(timeout=0.3).reason for _ in range(3)]", "['timeout', 'timeout', 'timeout']")
+
+
+def test_its_output_and_input_are_its_own(run, place):
+    build(place, UNRULY)
+    run(
+        "stop = debug('./program read').run(input='5')\nstop.reason, stop.locals['number']",
+        "('SIGABRT', '5')",
+    )
+    run(
+        "stop.output.splitlines()[-4:]",
+        "['[Thread 3 is done]', 'error: none', 'Process 42 exited', '[New day]']",
+    )
+
+
+def test_a_run_by_hand_is_taken_up(run, place):
+    build(place, UNRULY)
+    run("d = debug('./program crash')\nd.session.send('run').at", "'program.c:17'")
+    run("d.evaluate('count'), d.where().reason", "('2', 'SIGABRT')")
+    run("len(d.trace('program.c:14', 'count'))", "1")
+    run("d.run('program.c:14')\nd.session.send('next').at", "'program.c:15'")

@@ -1,5 +1,7 @@
 """`replhold.debug` on scripts, modules, pytest and unittest."""
 
+import textwrap
+
 import pytest
 from host import python
 
@@ -187,3 +189,146 @@ def test_what_is_missing_is_named(run, place):
     }.items():
         run(code, has=words, error="DebugError")
     run("d.evaluate('n')", "'0'")
+
+
+def script(place, text):
+    (place.work / "script.py").write_text(textwrap.dedent(text).lstrip("\n"))
+
+
+@on_versions
+def test_a_statement_is_one_hit_however_python_reports_it(run, place):
+    script(
+        place,
+        """
+        import contextlib
+        def work(n):
+            "Says nothing."
+            with contextlib.nullcontext():
+                squares = [k * k for k in range(3)]
+            total = sum(k for k in squares)
+            both = (
+                total
+                + n
+            )
+            try:
+                assert n != 1
+            finally:
+                n += 0
+        for n in range(3):
+            with contextlib.suppress(AssertionError):
+                work(n)
+        """,
+    )
+    run("d = debug('script.py')")
+    for line in 2, 4, 5, 6, 7, 14, 16:
+        run(
+            f"d.restart()\n[hit['n'] for hit in d.trace('script.py:{line}', 'n')]",
+            "['0', '1', '2']",
+        )
+
+
+@pytest.mark.parametrize("call", ["stuck()", "threading.Thread(target=stuck).start()"])
+def test_a_repr_that_never_returns_is_left_out(run, place, call):
+    script(
+        place,
+        f"""
+        import threading
+        lock = threading.Lock()
+        class Guarded:
+            def __repr__(self):
+                with lock:
+                    return "free"
+        def stuck():
+            guarded, password, count = Guarded(), "hunter2", [4]
+            with lock:
+                breakpoint()
+            print("went on")
+        {call}
+        """,
+    )
+    shown = "guarded=<Guarded: no time for its repr>, password=<hidden>, count=[4]"
+    run("d = debug('script.py')\nstop = d.run()\nstop", has=shown)
+    run("stop.locals['password'], d.run().output", """("'hunter2'", 'went on')""")
+
+
+def test_a_timeout_disturbs_neither_children_nor_handlers(run, place):
+    script(
+        place,
+        """
+        import os, signal, subprocess, time
+        if (forked := os.fork()) == 0:
+            os._exit(signal.getsignal(signal.SIGINT) is not signal.default_int_handler)
+        forked = os.waitpid(forked, 0)[1]
+        signal.signal(signal.SIGINT, lambda *_: os._exit(3))
+        child = subprocess.Popen(["sleep", "600"])
+        breakpoint()
+        time.sleep(600)
+        """,
+    )
+    run("d = debug('script.py')\nd.run()\nd.run(timeout=0.3).reason", "'timeout'")
+    run("d.evaluate('child.poll(), forked')", "'(None, 0)'")
+
+
+@on_versions
+def test_an_assignment_at_a_stop_lasts(run):
+    run("d = debug('shop/job.py pause')\nd.run()\nd.session.send('mode = \"other\"')")
+    run("d.evaluate('mode'), d.run().locals['mode']", """("'other'", "'other'")""")
+    run(
+        "d.run('job.py:10')\nd.run('job.py:10')\n"
+        "d.session.send('result = 7')\nd.where().locals['result']",
+        "'7'",
+    )
+    run("d.run('job.py:31').locals['total']", "'7'")
+
+
+@on_versions
+def test_a_running_thread_is_traced(run, place):
+    script(
+        place,
+        """
+        import queue, threading
+        jobs = queue.Queue()
+        def work():
+            jobs.task_done()
+            for job in iter(jobs.get, None):
+                print(job)
+        jobs.put(0), jobs.get()
+        threading.Thread(target=work).start()
+        jobs.join()
+        breakpoint()
+        jobs.put(1), jobs.put(2), jobs.put(None)
+        """,
+    )
+    run(
+        "d = debug('script.py')\nd.run()\n[hit['job'] for hit in d.trace('script.py:6', 'job')]",
+        "['1', '2']",
+    )
+
+
+def test_input_waits_for_the_program_and_is_never_a_command(run, place):
+    script(
+        place,
+        """
+        import select
+        first = input()
+        breakpoint()
+        second = input()
+        select.select([0], [], [])
+        breakpoint()
+        """,
+    )
+    run("d = debug('script.py')\nd.run(input=['a', 'b', 'first = 0']).line", "3")
+    run("d.run()", has="input that it had not read was dropped")
+    run("d.evaluate('first + second')", "\"'ab'\"")
+
+
+@on_versions
+def test_the_program_keeps_its_modules_and_its_output(run, place):
+    (place.work / "code.py").write_text("NAME = 'mine'\n")
+    script(place, "import code\nprint(f'> {code.NAME}.py(3)f()', end='')\nbreakpoint()\npass\n")
+    run("d = debug('script.py')\nd.run().output", "'> mine.py(3)f()'")
+    run(
+        "step = d.session.send('next')\nstep.at, 'script.py(4)' in step.output",
+        "('script.py:4', True)",
+    )
+    run("'in_python' in str(step.notes) + d.session.send('where').output", "False")

@@ -45,7 +45,7 @@ pub struct Frame {
 pub struct Inside {
     /// The one that the user's code called.
     pub function: String,
-    /// How many frames lie below the user's.
+    /// How far the user's frame is from the selected one.
     pub up: usize,
 }
 
@@ -116,7 +116,11 @@ impl Stop {
 
     pub(super) fn words(&self) -> String {
         let inside = self.inside.as_ref().map(|Inside { function, up }| {
-            format!("inside {}; `up {up}` selects your frame", shortened(function, NAME_CHARS))
+            let function = shortened(function, NAME_CHARS);
+            match up {
+                0 => format!("inside {function}"),
+                _ => format!("inside {function}; `up {up}` selects your frame"),
+            }
         });
         let (callers, threads) = (self.callers(), self.other_threads());
         let others = [&inside, &callers, &threads].into_iter().flatten();

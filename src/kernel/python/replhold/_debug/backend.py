@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import abc
 import os
+import time
 from typing import Any, NamedTuple
 
 from .. import _session
@@ -29,6 +30,7 @@ Data = dict[str, Any]
 INSIDE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "inside")
 #: For a request that does not run the program. Reading a large program's symbols takes long.
 PATIENCE_SECONDS = 120
+_HALT_SECONDS = 10
 
 
 class Target(NamedTuple):
@@ -96,8 +98,22 @@ class Backend(abc.ABC):
     def abandon(self) -> None:
         """Stops the program, and takes out what the request that is under way has set."""
         if not self.is_done(self.console.look()):
-            self.console.interrupt(self.is_done)
+            self.halt()
         self.finish()
+
+    def halt(self) -> str:
+        """Stops the program where it is. Returns `done` or `ended`."""
+        deadline = time.monotonic() + _HALT_SECONDS
+        outcome = self.console.wait(self._ask_to_halt(), self.is_done, [], deadline)
+        if outcome not in ("done", "ended"):
+            raise DebugError(
+                "The program is in a call that cannot be interrupted, and stops when that returns. "
+                "d.session.stacks() shows where it is, and d.close() ends it."
+            )
+        return outcome
+
+    def _ask_to_halt(self) -> Reply:
+        return self.console.interrupt()
 
     def detach(self) -> None:
         """Killed, a debugger would leave its breakpoints in the process."""
@@ -108,11 +124,7 @@ class Backend(abc.ABC):
         return DebugError(f"{self.name} has ended. Call replhold.debug again.\n{said}".strip())
 
 
-def why_not_attached(said: str) -> DebugError:
-    if "not permitted" not in said.lower():
-        return DebugError(f"Could not attach: {said}")
-    return DebugError(
-        "The system refused to attach: the process is another user's, is already under a "
-        "debugger, or kernel.yama.ptrace_scope is above 0. Start it with replhold.debug(command), "
-        "or ask for `sudo sysctl kernel.yama.ptrace_scope=0`."
-    )
+def why_not_attached(reply: Reply) -> DebugError:
+    """A session explains the system's refusal in a note."""
+    refusals = [note for note in reply.notes if "refused to attach" in note]
+    return DebugError(f"Could not attach: {refusals[0] if refusals else reply.output.strip()}")

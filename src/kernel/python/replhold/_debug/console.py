@@ -9,9 +9,8 @@ from .._reply import Reply
 from .._session import Session
 from .errors import DebugError
 
-_INTERRUPT_SECONDS = 10
 # After a wrong guess that it waits, a read would wait for more output, which may never come.
-_LOOK_SECONDS = 0.25
+LOOK_SECONDS = 0.25
 _GUESS_PAUSE_SECONDS = 0.02
 
 
@@ -45,32 +44,30 @@ class Console:
             if self._is_for_input(reply, bool(inputs)):
                 if not inputs:
                     return "input"
-                reply = self.send(inputs.pop(0), left)
+                reply = self._type(inputs.pop(0), reply, min(left, LOOK_SECONDS))
                 continue
             if left <= 0:
                 return "timeout"
             if reply.status == "awaiting_input":
                 time.sleep(_GUESS_PAUSE_SECONDS)
-            reply = self.look(min(left, _LOOK_SECONDS))
+            reply = self.look(min(left, LOOK_SECONDS))
         return "done"
+
+    def _type(self, line: str, reply: Reply, seconds: float) -> Reply:
+        if reply.status == "awaiting_input":
+            return self.send(line, seconds)
+        typed = self.session.send_raw(line, keys="enter", timeout_ms=_milliseconds(seconds))
+        return self._keep(typed)
 
     def _is_for_input(self, reply: Reply, has_input: bool) -> bool:
         """Where we can only guess, a program that is merely silent is taken to be at work."""
         if reply.status != "awaiting_input" or (reply.prompt and reply.prompt == self._idle_prompt):
-            return False
+            # Such a debugger gives the program another terminal, where a line can wait its turn.
+            return has_input and self._idle_prompt is not None and not reply.output
         return reply.sure or bool(reply.prompt) or has_input
 
-    def interrupt(self, is_done: Callable[[Reply], bool]) -> str:
-        """Returns `done` or `ended`."""
-        deadline = time.monotonic() + _INTERRUPT_SECONDS
-        reply = self._keep(self.session.interrupt(timeout_ms=_milliseconds(_INTERRUPT_SECONDS)))
-        outcome = self.wait(reply, is_done, [], deadline)
-        if outcome not in ("done", "ended"):
-            raise DebugError(
-                "The program does not stop at Ctrl-C, and is still running. d.session.stacks() "
-                "shows where it is, d.run() waits on, and d.close() ends it."
-            )
-        return outcome
+    def interrupt(self) -> Reply:
+        return self._keep(self.session.interrupt(timeout_ms=_milliseconds(LOOK_SECONDS)))
 
     def _keep(self, reply: Reply) -> Reply:
         self._output.append(reply.output)

@@ -15,6 +15,7 @@ from .._reply import Error, Reply
 from .._session import Session
 from . import command as commands
 from .backend import PATIENCE_SECONDS, Backend, Data, Target
+from .console import LOOK_SECONDS
 from .errors import DebugError
 from .hits import Hits
 from .lldb import Lldb
@@ -61,7 +62,12 @@ def debug(
     variables = {"RUST_TEST_NOCAPTURE": "1", **(env or {})}
     target = Target(parsed, pid and int(pid), core, folder, variables, session_id)
     kind = Python if parsed and parsed.interpreter else _native(debugger)
-    return Debugger(kind(target, tempfile.mkdtemp(prefix="debug-", dir=settings.folder or None)))
+    scratch = tempfile.mkdtemp(prefix="debug-", dir=settings.folder or None)
+    try:
+        return Debugger(kind(target, scratch))
+    except BaseException:
+        shutil.rmtree(scratch, ignore_errors=True)
+        raise
 
 
 def _native(chosen: str | None) -> type[Backend]:
@@ -86,6 +92,8 @@ class Debugger:
         #: The call that is still under way, as when the program waits for input.
         self._pending: Data | None = None
         self._hits = Hits()
+        #: Lines that were given, and that the program has yet to ask for.
+        self._inputs: list[str] = []
         #: A crash or an exit that ended a trace. `run` gives it, rather than going past it.
         self._unreported: Stop | None = None
 
@@ -158,13 +166,16 @@ class Debugger:
 
     def where(self) -> Stop:
         """The present stop: after commands of your own, in a core file, or on attaching."""
-        return Stop(self._ask({"op": "where"}), self._backend.target.cwd, "")
+        answer = self._ask({"op": "where"})
+        self._has_crashed = answer.get("is_fatal", False)
+        return Stop(answer, self._backend.target.cwd, "")
 
     def restart(self) -> None:
         """The next call runs the program from its start, as it is on disk by then."""
         self._require_own_process()
         self._abandon_pending()
         self._starts_anew = True
+        self._inputs.clear()
         self._unreported = None
 
     def close(self) -> None:
@@ -218,11 +229,12 @@ class Debugger:
                 self._starts_anew, self._unreported, self._hits = False, None, Hits()
                 backend.prepare(request)
                 self._pending, deadline = goal, time.monotonic() + timeout
-                reply = backend.begin(request, timeout)
+                reply = backend.begin(request, min(timeout, LOOK_SECONDS))
             else:
                 deadline = time.monotonic() + timeout
                 reply = backend.console.look()
-            outcome = self._wait(reply, inputs, deadline)
+            self._inputs += inputs
+            outcome = self._wait(reply, self._inputs, deadline)
         except KeyboardInterrupt:
             self._abandon_pending()
             raise
@@ -231,7 +243,7 @@ class Debugger:
     def _wait(self, reply: Reply, inputs: list[str], deadline: float) -> str:
         console, is_done = self._backend.console, self._backend.is_done
         outcome = console.wait(reply, is_done, inputs, deadline)
-        if outcome == "timeout" and console.interrupt(is_done) == "ended":
+        if outcome == "timeout" and self._backend.halt() == "ended":
             return "ended"
         return outcome
 
@@ -253,6 +265,11 @@ class Debugger:
             self._pending = None
             answer = self._answer()
             self._has_crashed = answer.get("is_fatal", False)
+        if self._has_crashed or answer["reason"] == "exit":
+            self._inputs.clear()
+        if answer.get("has_dropped_input"):
+            dropped = "input that it had not read was dropped"
+            answer["message"] = "; ".join(filter(None, [answer.get("message"), dropped]))
         if outcome == "timeout" and answer["reason"] in ("SIGINT", "SIGSTOP", "stopped"):
             answer["reason"] = "timeout"
         expressions = goal.get("probe", {}).get("expressions", [])

@@ -18,13 +18,14 @@ _DELETE = f"breakpoint delete {_NAME}"
 _LOCALS = "frame variable --show-declaration --depth 3"
 # Each costs two turns at its prompt.
 _THREADS_WITH_LOCALS = 6
-_HALTED = re.compile(r"^.*Process \d+ (stopped|exited)|^error: (?!Aborting)", re.MULTILINE)
-# Its own words among the program's: of each hit's commands, and from a stop's first line on.
-_OWN_WORDS = re.compile(
-    r"^\(lldb\)  .*\n((\(.*\) \S+ =|error: |\s|\}).*\n?)*|^Process \d+ (launched|resuming).*\n?"
-    r"|^Watchpoint \d+ hit:\n(.* value: .*\n?)*|Process \d+ (stopped|exited)[\s\S]*",
-    re.MULTILINE,
+# lldb's own words, in which `{pid}` is the program's.
+_HALTED = r"Process {pid} (stopped|exited)"
+# Those among the program's: of each hit's commands, and from a stop's first line on.
+_OWN_WORDS = (
+    r"^\(lldb\)  .*\n((\(.*\) \S+ =|error: |\s|\}}).*\n?)*|^Process {pid} (launched|resuming).*\n?"
+    r"|^Watchpoint \d+ hit:\n(.* value: .*\n?)*|Process {pid} (stopped|exited)[\s\S]*"
 )
+_UNDER_WAY = re.compile(r"Process (\d+) (launched: '|resuming$)", re.MULTILINE)
 
 
 class Lldb(Backend):
@@ -39,6 +40,8 @@ class Lldb(Backend):
         self._commands = Commands(self.console, self.folder)
         self._request: Data = {}
         self._printed = ""
+        #: The program's, once lldb has said that it has set it going.
+        self._pid: str | None = None
         self._is_running = self._has_halted = False
         #: The breakpoint that stops a probe at its limit, and the watchpoint.
         self._stopper = self._watchpoint = ""
@@ -46,8 +49,8 @@ class Lldb(Backend):
         self._watched: tuple[str | None, str] = (None, "")
         (shown,) = self._commands.run("settings show frame-format")
         self._frame_format = shown.text.partition(" = ")[2]
-        if pid and (error := self._commands.type(f"process attach --pid {pid}").error):
-            raise why_not_attached(error)
+        if pid and (reply := self.console.send(f"attach {pid}", PATIENCE_SECONDS)).failed:
+            raise why_not_attached(reply)
         if core:
             opening = f"target create --core {quote(core)} {quote(self._program())}"
             if error := self._commands.type(opening).error:
@@ -143,6 +146,7 @@ class Lldb(Backend):
 
     def begin(self, request: Data, seconds: float) -> Reply:
         self._request, self._has_halted = request, request["op"] != "resume"
+        self._pid = None
         self.console.take_output()
         if self._has_halted:
             return self.console.look()
@@ -152,7 +156,11 @@ class Lldb(Backend):
 
     def is_done(self, reply: Reply) -> bool:
         """It shows its prompt while the program runs too."""
-        self._has_halted = self._has_halted or bool(_HALTED.search(reply.output))
+        if self._pid is None and (under_way := _UNDER_WAY.search(reply.output)):
+            self._pid = under_way[1]
+        # Once the program is under way, an error is its own.
+        ending = _HALTED.format(pid=self._pid) if self._pid else r"(?m)^error: (?!Aborting)"
+        self._has_halted = self._has_halted or bool(re.search(ending, reply.output))
         return self._has_halted and (reply.prompt == PROMPT or self._request["op"] != "resume")
 
     # Reading the stop.
@@ -168,6 +176,7 @@ class Lldb(Backend):
 
     def _answer(self) -> Data:
         if self._request["op"] == "evaluate":
+            self._leave_library()
             (output,) = self._commands.run(f"expr -- {self._request['expression']}")
             return {"error": output.error} if output.error else {"text": lldb_output.value(output)}
         stop = self._stop()
@@ -176,13 +185,24 @@ class Lldb(Backend):
         self._stopper = self._watchpoint = ""
         return stop
 
+    def _leave_library(self) -> None:
+        """After a command of the user's, or on attaching, the innermost frame is selected."""
+        _, info, _ = self._commands.run(*self._in_our_format("frame info"))
+        if not info.error and not lldb_output.frame(info.text)["is_yours"]:
+            self._stop()
+
+    def _in_our_format(self, command: str) -> list[str]:
+        setting = "settings set frame-format "
+        return [setting + lldb_output.FRAME_FORMAT, command, setting + self._frame_format]
+
     def _has_ended(self) -> bool:
         last = self.console.session.last
         return last is not None and last.status in ("completed", "lost")
 
     def printed(self) -> str:
         printed, self._printed = self._printed + super().printed(), ""
-        return _OWN_WORDS.sub("", printed + "\n").strip("\n")
+        own_words = re.compile(_OWN_WORDS.format(pid=self._pid), re.MULTILINE)
+        return own_words.sub("", printed + "\n").strip("\n")
 
     def _hits(self) -> list[list[str]]:
         expressions = self._request.get("probe", {}).get("expressions", [])
@@ -197,9 +217,7 @@ class Lldb(Backend):
         status, info, _, stacks, _, writer, new, *_ = self._commands.run(
             "process status",
             "thread info",
-            f"settings set frame-format {lldb_output.FRAME_FORMAT}",
-            f"thread backtrace -c {exchange.FRAMES} all",
-            f"settings set frame-format {self._frame_format}",
+            *self._in_our_format(f"thread backtrace -c {exchange.FRAMES} all"),
             "image lookup -v -a $pc-1" if self._watchpoint else "version",
             self._watched[1] if self._watchpoint else "version",
             *([_DELETE] if self._stopper else []),

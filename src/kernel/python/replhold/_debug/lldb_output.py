@@ -6,7 +6,8 @@ import os
 import re
 
 from .backend import Data
-from .inside._replhold_debug import exchange, places
+from .inside._replhold_debug import exchange
+from .inside._replhold_debug.frames import whose
 from .lldb_commands import Output
 
 FRAME_FORMAT = (
@@ -66,18 +67,19 @@ def threads(output: Output) -> tuple[str | None, dict[str, list[Data]]]:
             frames = found[thread[2]] = []
             selected = thread[2] if thread[1] == "*" else selected
         elif line.lstrip("* ").startswith("frame\t"):
-            _, function, file, number, binary = line.split("\t")
-            frames.append(frame(function, file, number, binary))
+            frames.append(frame(line))
     return selected, found
 
 
-def frame(function: str, file: str, line: str, binary: str) -> Data:
+def frame(text: str) -> Data:
+    """From a line in `FRAME_FORMAT`."""
+    _, function, file, line, binary = text.split("\t")
     # Without its parameters' types, or the hash that Rust adds.
     name = re.sub(r"::h[0-9a-f]{16}$|\((?!anonymous)[^()]*\)( const)?$", "", function)
     name = name.removeprefix("::").replace("_$u7b$$u7b$closure$u7d$$u7d$", "{closure}")
     path = os.path.normpath(file) if file else None
     place = {"file": path, "line": int(line) if line.isdigit() else None}
-    return {"function": name, **place, "is_yours": places.is_users(path, binary)}
+    return {"function": name, **place, "is_yours": whose.is_users_native(path, binary)}
 
 
 def reason(status: str) -> Data:

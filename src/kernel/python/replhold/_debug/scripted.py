@@ -5,7 +5,6 @@ Files keep the data apart from what the program prints, and leave the terminal t
 
 from __future__ import annotations
 
-import contextlib
 import json
 import mmap
 import os
@@ -18,26 +17,32 @@ from .backend import INSIDE, PATIENCE_SECONDS, Backend, Data, why_not_attached
 from .errors import DebugError
 from .inside._replhold_debug import exchange
 
-# What each debugger prints at a stop.
-_PDB_PLACE = re.compile(r"(\n?--\w+--)?\n?> .*\(\d+\).*(\n-> .*)?\s*\Z")
+_THREAD = r"(Thread 0x[0-9a-f]+ \(LWP \d+\)|Thread 0x[0-9a-f]+ of process \d+|process \d+|LWP \d+)"
+# What gdb prints at a stop, however it is set.
 _GDB_NEWS = re.compile(
-    r"^(\[(New|Switching to|Inferior|Detaching|Thread) .*\]"
-    r"|(Program|Thread \S+ \".*\") (received|terminated with) signal SIG.*)$\n?",
+    rf"^(\[Switching to {_THREAD}\]|\[Inferior \d+ \(process \d+\) exited .*\]"
+    r"|(Program|Thread [\d.]+ \".*\") (received|terminated with) signal SIG\w+, .*\.)$\n?",
     re.MULTILINE,
 )
 
 
 class _Scripted(Backend):
     def begin(self, request: Data, seconds: float) -> Reply:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(exchange.answer_path(self.folder))
+        exchange.forget_run(self.folder)
         with open(exchange.request_path(self.folder), "w") as file:
             json.dump(request, file)
         return self.console.send(f"{exchange.COMMAND} {_title(request)}", seconds)
 
     def is_done(self, reply: Reply) -> bool:
-        is_at_prompt = reply.status == "awaiting_input"
-        return is_at_prompt and os.path.exists(exchange.answer_path(self.folder))
+        return reply.status == "awaiting_input" and self._has_answered()
+
+    def _has_answered(self) -> bool:
+        return os.path.exists(exchange.answer_path(self.folder))
+
+    def _ask_to_halt(self) -> Reply:
+        if self._has_answered() or exchange.halt(self.folder):
+            return self.console.look()
+        return super()._ask_to_halt()
 
     def finish(self) -> Data:
         try:
@@ -71,7 +76,7 @@ class Gdb(_Scripted):
 
     def _after_start(self) -> None:
         command, pid, core, *_ = self.target
-        request = {"op": "open", "pid": pid, "core": core, "stdin": command and command.stdin}
+        request = {"op": "open", "core": core, "stdin": command and command.stdin}
         if not self.is_done(self.begin(request, PATIENCE_SECONDS)):
             raise DebugError(
                 "This gdb has no working Python, which replhold.debug needs. Install the full gdb "
@@ -79,7 +84,13 @@ class Gdb(_Scripted):
             )
         self.console.take_output()
         if error := self.finish().get("error"):
-            raise why_not_attached(error) if pid else DebugError(error)
+            raise DebugError(error)
+        if pid:
+            reply = self.console.send(f"attach {pid}", PATIENCE_SECONDS)
+            self.begin({"op": "where"}, PATIENCE_SECONDS)
+            if "error" in self.finish():
+                raise why_not_attached(reply)
+            self.console.take_output()
 
     def printed(self) -> str:
         return _GDB_NEWS.sub("", super().printed()).strip("\n")
@@ -124,7 +135,6 @@ class Python(_Scripted):
     def begin(self, request: Data, seconds: float) -> Reply:
         if request["op"] != "resume" and self._has_ended():
             raise DebugError("The program has ended. d.run(until=…) runs it again.")
-        exchange.forget_hits(self.folder)
         return super().begin(request, seconds)
 
     def abandon(self) -> None:
@@ -143,6 +153,3 @@ class Python(_Scripted):
 
     def finish(self) -> Data:
         return {**super().finish(), "hits": exchange.read_hits(self.folder)}
-
-    def printed(self) -> str:
-        return _PDB_PLACE.sub("", super().printed())

@@ -12,6 +12,8 @@ _VALUE_CHARS = 120
 _CALLERS = 4
 _GROUPS = 6
 _OUTPUT_CHARS = 500
+# As in a session's remark. `.locals` has them.
+_SECRET_NAME = re.compile("passw(or)?d|passphrase|secret|api_?key", re.IGNORECASE)
 
 
 class Frame:
@@ -58,7 +60,7 @@ class Stop:
         self.function = here.function if here else None
         self.locals = here.locals if here else {}
 
-    def heading(self) -> str:
+    def _heading(self) -> str:
         words = [self.reason]
         words += [str(self.exit_code)] if self.exit_code is not None else []
         words += [f"in {_nearest(self.frames)}"] if self.frames else []
@@ -66,7 +68,7 @@ class Stop:
         return ": ".join(filter(None, [" ".join(words), change, self.message]))
 
     def __repr__(self) -> str:
-        lines = [self.heading(), _listed(self.locals, _LOCALS_CHARS)]
+        lines = [self._heading(), _listed(self.locals, _LOCALS_CHARS)]
         here = _nearest(self.frames)
         if here is not None and here is not self.frames[0]:
             lines.append(f"inside {self.frames[self.frames.index(here) - 1].function}")
@@ -94,11 +96,16 @@ def _nearest(frames: list[Frame]) -> Frame | None:
 
 def _listed(values: dict[str, str], room: int) -> str:
     """The short ones whole, and the rest in equal parts of what is left."""
+    values = {name: _unless_secret(name, text) for name, text in values.items()}
     width = min(room, _VALUE_CHARS)
     while width > 12 and sum(len(k) + min(len(v), width) + 3 for k, v in values.items()) > room:
         width = width * 3 // 4
     text = ", ".join(f"{name}={cut(value, width)}" for name, value in values.items())
     return cut(text, room)
+
+
+def _unless_secret(name: str, text: str) -> str:
+    return "<hidden>" if _SECRET_NAME.search(name) and re.search("[\"']", text) else text
 
 
 def cut(text: str, width: int) -> str:

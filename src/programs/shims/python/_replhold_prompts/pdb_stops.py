@@ -6,6 +6,7 @@ import sys
 import types
 
 from . import stops, values
+from .frames import whose
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _STEPS = ("s", "step", "n", "next", "unt", "until", "r", "return", "j", "jump")
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_INSTALLED = ("/site-packages/", "/dist-packages/")
 _DEFINITIONS = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
 
 
@@ -55,15 +54,7 @@ def _is_on_a_stack(wanted: types.FrameType) -> bool:
 
 
 def _is_users(frame: types.FrameType) -> bool:
-    file = frame.f_code.co_filename
-    if str(frame.f_globals.get("__name__")).startswith(("replhold.", "_replhold_")):
-        return False
-    if file.startswith("<"):
-        return file.startswith(("<cell ", "<stdin", "<python-input", "<ipython-input"))
-    is_installed = any(folder in file for folder in _INSTALLED)
-    is_launcher = os.path.dirname(file) == os.path.dirname(sys.executable)
-    is_ours = file.endswith("_kernel/boot.py")
-    return not (is_installed or is_launcher or is_ours or file.startswith(_STANDARD_LIBRARY))
+    return whose.is_users_python(frame.f_code.co_filename)
 
 
 def _place(frame: types.FrameType, line: "int | None") -> "dict[str, object]":

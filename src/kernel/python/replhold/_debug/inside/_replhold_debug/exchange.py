@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
+import termios
 from typing import Any
 
 COMMAND = "replhold"
@@ -14,6 +16,8 @@ OPEN = "replhold-folder"
 #: Frames of one thread; those of the user's that come with their locals; and threads.
 FRAMES, FRAMES_WITH_LOCALS, THREADS = 100, 4, 64
 LOCALS = 60
+#: For the printers or `repr`s of all a stop's locals.
+LOCALS_SECONDS = 2.0
 #: Characters of a local, and of an expression that was asked for.
 LOCAL_CHARS, VALUE_CHARS = 300, 2000
 
@@ -49,6 +53,45 @@ def answer(folder: str, data: dict[str, Any]) -> None:
     os.replace(partial, answer_path(folder))
 
 
+def offer_halt(folder: str, pid: int, signal: int) -> None:
+    """Says how the program is stopped where it is. Ctrl-C would reach its children too, and it may
+    handle or block that."""
+    with open(os.path.join(folder, "process"), "w") as file:
+        json.dump([pid, signal], file)
+
+
+def halt(folder: str) -> bool:
+    """False if no running program has been offered."""
+    try:
+        with open(os.path.join(folder, "process")) as file:
+            pid, signal = json.load(file)
+        open(os.path.join(folder, "halt"), "w").close()
+        os.kill(pid, signal)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def take_halt(folder: str) -> bool:
+    """Whether the signal that has come is ours."""
+    return _remove(os.path.join(folder, "halt"))
+
+
+def forget_run(folder: str) -> None:
+    _remove(answer_path(folder))
+    _remove(hits_path(folder))
+    _remove(os.path.join(folder, "process"))
+
+
+def drop_typed() -> bool:
+    """What the program has left unread would be a command of the debugger's. True if any was."""
+    with contextlib.suppress(OSError, termios.error):
+        if any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
+            termios.tcflush(0, termios.TCIFLUSH)
+            return True
+    return False
+
+
 def read_hits(folder: str) -> list[list[str]]:
     try:
         with open(hits_path(folder)) as file:
@@ -57,9 +100,12 @@ def read_hits(folder: str) -> list[list[str]]:
         return []
 
 
-def forget_hits(folder: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.remove(hits_path(folder))
+def _remove(path: str) -> bool:
+    try:
+        os.remove(path)
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def cut(text: str, chars: int) -> str:

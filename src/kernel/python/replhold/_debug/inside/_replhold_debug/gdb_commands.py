@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import exchange, gdb_frames, gdb_probes, places
-from .gdb_probes import Probe, Refused, Watch
+from .gdb_probes import Probe, Watch
+from .places import Refused
 
 gdb: Any = __import__("gdb")
 
@@ -20,11 +21,22 @@ _event: Any = None
 _panic: Any = None
 # When the program that gdb has read was built.
 _built: int | None = None
+# We have sent a SIGSTOP that the program has yet to stop for, as it first stopped by itself.
+_is_halt_owed = False
+# The process that the kernel has been told of during this request.
+_offered = 0
 
 
 def _note(event: Any) -> None:
     global _event
     _event = event
+
+
+def _offer_halt(_event: Any) -> None:
+    global _offered
+    if _offered != (pid := gdb.selected_inferior().pid):
+        exchange.offer_halt(_folder, pid, signal.SIGSTOP)
+        _offered = pid
 
 
 def _do(command: str) -> None:
@@ -38,13 +50,12 @@ def _is_running() -> bool:
 def _open(request: dict[str, Any]) -> dict[str, Any]:
     _do("set print thread-events off")
     _do("set print inferior-events off")
+    _do("handle SIGSTOP nopass")
     if request["stdin"]:
         arguments = gdb.execute("show args", to_string=True).partition('"')[2].rpartition('"')[0]
         _do(f"set args {arguments} < {shlex.quote(request['stdin'])}")
     if request["core"]:
         _do(f"core-file {request['core']}")
-    elif request["pid"]:
-        _do(f"attach {request['pid']}")
     return {}
 
 
@@ -82,7 +93,7 @@ def _resume(request: dict[str, Any]) -> dict[str, Any]:
     point = Probe(probe) if probe else Watch(watch) if watch else None
     _event = None
     try:
-        _do("continue" if _is_running() else "run")
+        _go_on()
     except KeyboardInterrupt:
         pass  # It came while gdb had the terminal, and so while the program was stopped.
     finally:
@@ -98,6 +109,16 @@ def _resume(request: dict[str, Any]) -> dict[str, Any]:
     return {**stop, **result, "hits": getattr(point, "hits", [])}
 
 
+def _go_on() -> None:
+    global _is_halt_owed
+    _do("continue" if _is_running() else "run")
+    is_asked_for = exchange.take_halt(_folder)
+    if _is_halt_owed and _reason() == "SIGSTOP" and not is_asked_for:
+        _is_halt_owed = False
+        return _go_on()
+    _is_halt_owed = is_asked_for and _is_running() and _reason() != "SIGSTOP"
+
+
 def _reread_program() -> None:
     """`run` would do so too, but only after a line had been looked up in the old build."""
     global _built
@@ -111,9 +132,8 @@ def _stop(has_just_written: bool = False) -> dict[str, Any]:
     if not _is_running():
         return _exit()
     reason = _reason()
-    stop = {"reason": reason, "is_fatal": reason in places.FATAL}
-    stop["frames"] = gdb_frames.frames(exchange.FRAMES_WITH_LOCALS, has_just_written)
-    stop["threads"] = gdb_frames.other_threads()
+    stop: dict[str, Any] = {"reason": reason, "is_fatal": reason in places.FATAL}
+    stop.update(gdb_frames.describe(has_just_written))
     if reason in ("SIGSEGV", "SIGBUS"):
         with contextlib.suppress(gdb.error):
             address = gdb.parse_and_eval("$_siginfo")["_sifields"]["_sigfault"]["si_addr"]
@@ -150,9 +170,18 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         _reread_program()
         return _open(request)
     if request["op"] == "evaluate":
-        value = gdb.parse_and_eval(request["expression"])
-        return {"text": gdb_frames.text(value, is_asked_for=True)}
-    return _resume(request) if request["op"] == "resume" else _stop()
+        if _is_running() and not gdb_frames.is_users(gdb.selected_frame().find_sal()):
+            gdb_frames.select_users_frame()
+        return {"text": gdb_frames.text(gdb.parse_and_eval(request["expression"]))}
+    if request["op"] == "where":
+        return _stop()
+    global _offered
+    _offered = 0
+    gdb.events.cont.connect(_offer_halt)
+    try:
+        return {**_resume(request), "has_dropped_input": exchange.drop_typed()}
+    finally:
+        gdb.events.cont.disconnect(_offer_halt)
 
 
 @contextlib.contextmanager

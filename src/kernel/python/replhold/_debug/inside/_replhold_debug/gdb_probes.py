@@ -6,14 +6,11 @@ import re
 from typing import Any
 
 from . import gdb_frames, places
+from .places import Refused
 
 gdb: Any = __import__("gdb")
 
 _WATCHED = "_replhold_watched"
-
-
-class Refused(Exception):
-    pass
 
 
 class _Conditional(gdb.Breakpoint):  # type: ignore[misc]
@@ -77,7 +74,7 @@ class Watch(_Conditional):
         expression = watch["expression"]
         try:
             value = gdb.parse_and_eval(expression)
-            self.text = gdb_frames.text(value, is_asked_for=True)
+            self.text = gdb_frames.text(value)
         except gdb.error as error:
             raise Refused(places.not_in_scope(expression, str(error))) from None
         name = re.search(r"[A-Za-z_][\w:]*", expression)
@@ -108,7 +105,7 @@ class Watch(_Conditional):
         else:
             value = self.address.dereference()
             gdb.set_convenience_variable(_WATCHED, value)
-            old, self.text = self.text, gdb_frames.text(value, is_asked_for=True)
+            old, self.text = self.text, gdb_frames.text(value)
         if self._holds():
             self.result = {"reason": "watch", "old": old, "new": self.text}
         return self.result is not None

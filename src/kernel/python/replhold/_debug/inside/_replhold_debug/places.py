@@ -1,4 +1,4 @@
-"""What gdb and lldb have in common: whose a frame is, and what is said of a bad place."""
+"""What the debuggers have in common: which stops are fatal, and what is said of a bad place."""
 
 from __future__ import annotations
 
@@ -10,17 +10,9 @@ FATAL = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS", "SIGKILL"
 RUST_PANIC = "rust_panic"
 NO_SYMBOLS = "The program has no debug symbols. Compile it with -g, or with cargo's dev profile."
 
-_SYSTEM_BINARY = re.compile(r"/(usr/)?lib(32|64|exec)?/|/System/|/nix/store/.*-(glibc|gcc)-")
-_LIBRARY_SOURCE = re.compile(
-    r"^/(usr/(include|lib)|rustc|rust/deps)/|^(\.\.?/)*(library|sysdeps|nptl|csu)/"
-    r"|/(\.cargo/(registry|git)|lib/rustlib|include/c\+\+|[^/]*\.sdk)/"
-)
 
-
-def is_users(source: str | None, binary: str | None) -> bool:
-    if not source or _LIBRARY_SOURCE.search(source):
-        return False
-    return not _SYSTEM_BINARY.match(binary or "")
+class Refused(Exception):
+    """A request that cannot be met. Its text is for the user."""
 
 
 def with_replaced(condition: str, expression: str, other: str) -> str:

@@ -17,9 +17,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import exchange, python_frames
-from .python_probes import Point, Probe, Refused, Watch
+from .frames import whose
+from .places import Refused
+from .python_probes import Point, Probe, Watch
 
 _STREAMS = ("stdin", "stdout", "stderr")
+# Few programs handle it, and it harms none that has taken this one's place through `exec`.
+_HALT = signal.SIGCONT
 
 
 class Debugger(pdb.Pdb):
@@ -41,14 +45,23 @@ class Debugger(pdb.Pdb):
         self._turn = threading.RLock()
         #: The thread that is at the prompt, if one is.
         self._prompting: int | None = None
+        #: The kernel has been told of this stop, and what is printed passes for the program's.
+        self._is_quiet = False
         signal.signal(signal.SIGINT, self._on_interrupt)
+        signal.signal(_HALT, self._on_halt)
         os.register_at_fork(after_in_child=self._leave_to_parent)
-        threading.settrace(self.trace_dispatch)
+        if sys.version_info < (3, 12):
+            # A thread that is already running cannot be given a trace function.
+            threading.settrace(self.trace_dispatch)
 
     def _leave_to_parent(self) -> None:
         self._point = self._followed = None
         sys.settrace(None)
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        threading.settrace(None)
+        if signal.getsignal(signal.SIGINT) == self._on_interrupt:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        if signal.getsignal(_HALT) == self._on_halt:
+            signal.signal(_HALT, signal.SIG_DFL)
 
     # Stopping.
 
@@ -74,6 +87,13 @@ class Debugger(pdb.Pdb):
     def _on_interrupt(self, _number: int, frame: types.FrameType | None) -> None:
         if self._prompting == threading.get_ident():
             raise KeyboardInterrupt
+        self._stop_wherever(frame)
+
+    def _on_halt(self, _number: int, frame: types.FrameType | None) -> None:
+        if exchange.take_halt(self._folder):
+            self._stop_wherever(frame)
+
+    def _stop_wherever(self, frame: types.FrameType | None) -> None:
         if self._prompting is not None:
             return
         callers = [it for it, _ in python_frames.outwards(frame)]
@@ -84,6 +104,7 @@ class Debugger(pdb.Pdb):
     def interaction(self, frame: Any, trace: Any) -> None:
         with self._turn, self._on_terminal():
             sys.settrace(None)
+            _trace_other_threads(None)
             self._prompting = self._followed = threading.get_ident()
             cause, self._cause = self._cause or {"reason": "breakpoint"}, None
             self._stop = cause
@@ -92,8 +113,9 @@ class Debugger(pdb.Pdb):
                 self._point.close()
                 self._point = None
             if self._is_awaited:
-                self._is_awaited = False
-                exchange.answer(self._folder, self._describe())
+                self._is_awaited, self._is_quiet = False, True
+                answer = {**self._describe(), "has_dropped_input": exchange.drop_typed()}
+                exchange.answer(self._folder, answer)
             try:
                 super().interaction(frame, trace)
             finally:
@@ -111,19 +133,34 @@ class Debugger(pdb.Pdb):
             if sys.version_info < (3, 14):
                 self.curframe_locals = self.curframe.f_locals
 
+    def print_stack_entry(self, *arguments: Any, **options: Any) -> None:
+        if not self._is_quiet:
+            super().print_stack_entry(*arguments, **options)
+
+    def onecmd(self, line: str) -> bool:
+        # From Python 3.13 on, a stop's first command is pdb's own, which prints the place.
+        self._is_quiet &= line.startswith("_pdbcmd_")
+        return super().onecmd(line)
+
+    def default(self, line: str) -> None:
+        super().default(line)
+        if sys.version_info < (3, 13):
+            _keep_assignments(self.curframe)
+
     def get_stack(self, frame: Any, trace: Any) -> tuple[list[Any], int]:
         stack, _ = super().get_stack(frame, trace)
-        is_ours = [self.is_skipped_module(it.f_globals.get("__name__", "")) for it, _ in stack]
-        shown = [entry for entry, ours in zip(stack, is_ours) if not ours] or stack
+        shown = [entry for entry in stack if not self._is_ours(entry[0])] or stack
         return shown, len(shown) - 1
+
+    def _is_ours(self, frame: types.FrameType) -> bool:
+        name = frame.f_globals.get("__name__", "")
+        return whose.is_ours(frame.f_code.co_filename) or self.is_skipped_module(name)
 
     def _describe(self) -> dict[str, Any]:
         stop, stack = dict(self._stop), self._stack
         if writer := stop.pop("writer", None):
             stack = [writer, *python_frames.outwards(writer[0].f_back)]
-        stop["frames"] = python_frames.frames(stack, exchange.FRAMES_WITH_LOCALS)
-        stop["threads"] = python_frames.other_threads()
-        return stop
+        return {**stop, **python_frames.describe(stack)}
 
     @contextlib.contextmanager
     def _on_terminal(self) -> Iterator[None]:
@@ -161,6 +198,8 @@ class Debugger(pdb.Pdb):
         for innermost in sys._current_frames().values():
             for caller, _ in python_frames.outwards(innermost):
                 caller.f_trace = self.trace_dispatch
+        if self._point is not None:
+            _trace_other_threads(self.trace_dispatch)
         sys.settrace(self.trace_dispatch)
 
     def trace_dispatch(self, frame: types.FrameType, event: str, arg: Any) -> Any:
@@ -210,12 +249,27 @@ class Debugger(pdb.Pdb):
         elif "watch" in request:
             self._point = Watch(request["watch"], self.curframe)
         self._is_awaited = True
+        exchange.take_halt(self._folder)
+        exchange.offer_halt(self._folder, self._pid, _HALT)
         self.set_continue()
 
     def _evaluate(self, request: dict[str, Any]) -> dict[str, Any]:
         assert self.curframe is not None
         try:
             value = eval(request["expression"], python_frames.scope(self.curframe))
+            return {"text": python_frames.text(value)}
         except (Exception, KeyboardInterrupt) as error:
             return {"error": f"{type(error).__name__}: {python_frames.describe_error(error)}"}
-        return {"text": python_frames.text(value)}
+
+
+def _trace_other_threads(function: Any) -> None:
+    if sys.version_info >= (3, 12):
+        threading.settrace_all_threads(function)
+
+
+def _keep_assignments(frame: types.FrameType | None) -> None:
+    """pdb has assigned to a copy of the variables, which the next look at them would overwrite."""
+    with contextlib.suppress(ImportError, AttributeError):
+        import ctypes
+
+        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)

@@ -7,16 +7,17 @@ import itertools
 import os
 import reprlib
 import sys
-import sysconfig
 import threading
+import time
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from . import exchange
+from . import exchange, python_deadline
+from .frames import whose
 
-OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
-_STANDARD = sysconfig.get_path("stdlib") + os.sep
+_REPR_SECONDS = 0.5
+_PLAIN = (type(None), bool, int, float, str, bytes)
 # A container of up to this many items is shown as `repr` shows it, and a larger one by its start.
 _ITEMS = 1000
 
@@ -26,10 +27,8 @@ for _limit in ("maxlist", "maxtuple", "maxset", "maxfrozenset", "maxdeque", "max
 _brief.maxstring = _brief.maxother = _brief.maxlong = exchange.LOCAL_CHARS
 
 
-@functools.lru_cache(maxsize=None)  # noqa: UP033 - Python 3.8 has no `cache`
-def is_users(file: str) -> bool:
-    is_installed = "/site-packages/" in file or "/dist-packages/" in file
-    return not is_installed and not file.startswith(("<", OURS, _STANDARD))
+#: Remembered, since a watch asks at every line.
+is_users = functools.lru_cache(maxsize=None)(whose.is_users_python)
 
 
 def text(value: object, chars: int = exchange.VALUE_CHARS) -> str:
@@ -70,23 +69,34 @@ def of_traceback(trace: types.TracebackType | None) -> list[tuple[types.FrameTyp
     return found[::-1]
 
 
-def frames(stack: Iterable[tuple[types.FrameType, int]], with_locals: int) -> list[dict[str, Any]]:
+def describe(stack: Iterable[tuple[types.FrameType, int]]) -> dict[str, Any]:
+    """The frames of a stop's threads."""
+    deadline = time.monotonic() + exchange.LOCALS_SECONDS
+    others = _other_stacks()
+    frames = _frames(stack, exchange.FRAMES_WITH_LOCALS, deadline)
+    threads = {name: _frames(other, 1, deadline) for name, other in others.items()}
+    return {"frames": frames, "threads": threads}
+
+
+def _frames(
+    stack: Iterable[tuple[types.FrameType, int]], with_locals: int, deadline: float
+) -> list[dict[str, Any]]:
     described = []
     for frame, line in itertools.islice(stack, exchange.FRAMES):
         file = frame.f_code.co_filename
-        if file.startswith(OURS) or frame.f_globals.get("__name__") == "runpy":
+        if whose.is_ours(file) or frame.f_globals.get("__name__") == "runpy":
             continue
         path = file if file.startswith("<") else os.path.abspath(file)
         data: dict[str, Any] = {"function": frame.f_code.co_name, "file": path, "line": line}
         data["is_yours"] = is_users(file)
         if data["is_yours"] and with_locals > 0:
-            data["locals"] = _locals(frame)
+            data["locals"] = _locals(frame, deadline)
             with_locals -= 1
         described.append(data)
     return described
 
 
-def _locals(frame: types.FrameType) -> dict[str, str]:
+def _locals(frame: types.FrameType, deadline: float) -> dict[str, str]:
     is_module = frame.f_locals is frame.f_globals
     definitions = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
     values = [
@@ -96,13 +106,24 @@ def _locals(frame: types.FrameType) -> dict[str, str]:
         if name.isidentifier() and not name.startswith("__")
         if not (is_module and isinstance(value, definitions))
     ]
-    return {name: text(value, exchange.LOCAL_CHARS) for name, value in values[: exchange.LOCALS]}
+    return {name: _in_time(value, deadline) for name, value in values[: exchange.LOCALS]}
 
 
-def other_threads() -> dict[str, list[dict[str, Any]]]:
+def _in_time(value: object, deadline: float) -> str:
+    """Nobody has asked for this `repr`, which may wait for a lock that the stopped thread holds."""
+    work = functools.partial(text, value, exchange.LOCAL_CHARS)
+    if type(value) in _PLAIN:
+        return work()
+    seconds = min(deadline - time.monotonic(), _REPR_SECONDS)
+    shown = python_deadline.within(seconds, work) if seconds > 0 else None
+    return f"<{type(value).__name__}: no time for its repr>" if shown is None else shown
+
+
+def _other_stacks() -> dict[str, list[tuple[types.FrameType, int]]]:
     names = {thread.ident: thread.name for thread in threading.enumerate()}
-    others = [it for it in sys._current_frames().items() if it[0] != threading.get_ident()]
+    left_out = {threading.get_ident(), *python_deadline.helpers}
+    others = [it for it in sys._current_frames().items() if it[0] not in left_out]
     return {
-        names.get(ident, str(ident)): frames(outwards(frame), with_locals=1)
+        names.get(ident, str(ident)): list(outwards(frame))
         for ident, frame in others[: exchange.THREADS]
     }

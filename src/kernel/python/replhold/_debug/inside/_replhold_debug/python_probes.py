@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import abc
-import ast
-import dis
 import json
 import os
-import sys
 import threading
 import types
-from collections.abc import Iterator
 from typing import Any
 
-from . import exchange, places, python_frames
-
-
-class Refused(Exception):
-    pass
+from . import exchange, python_frames
+from .places import Refused
+from .python_lines import Line
 
 
 def _compiled(expression: str) -> types.CodeType:
@@ -59,29 +53,19 @@ class Point(abc.ABC):
 class Probe(Point):
     def __init__(self, probe: dict[str, Any], folder: str) -> None:
         super().__init__(probe["when"])
-        self._line, self._left = probe["line"], probe["limit"]
+        self._left = probe["limit"]
         self._expressions = [_compiled(expression) for expression in probe["expressions"]]
-        self._path = _find(probe["file"])
-        self._rest = _rest_of_statement(self._path, probe["file"], self._line)
-        self._wanted: dict[tuple[str, types.CodeType], bool] = {}
-        #: The frames that are within the statement, which may come back to its first line.
-        self._within: set[int] = set()
+        self._line = Line(probe["file"], probe["line"])
         self._lock = threading.Lock()
         self._hits = os.open(exchange.hits_path(folder), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
     def wants(self, frame: types.FrameType) -> bool:
-        code = frame.f_code
-        # Equal code may come from another file.
-        key = (code.co_filename, code)
-        if key not in self._wanted:
-            is_in_file = os.path.realpath(code.co_filename) == self._path
-            self._wanted[key] = is_in_file and self._line in _lines(code)
-        return self._wanted[key]
+        return bool(self._line.starts_in(frame.f_code))
 
     def see(self, frame: types.FrameType, event: str) -> dict[str, Any] | None:
-        if self._rest and self._is_coming_back(frame, event):
+        if event != "line" or frame.f_lineno not in self._line.numbers:
             return None
-        if event != "line" or frame.f_lineno != self._line or not self.wants(frame):
+        if frame.f_lasti not in self._line.starts_in(frame.f_code):
             return None
         if not self._holds(frame):
             return None
@@ -92,15 +76,6 @@ class Probe(Point):
             os.write(self._hits, line.encode())
             self._left -= 1
             return {"reason": "limit"} if self._left == 0 else None
-
-    def _is_coming_back(self, frame: types.FrameType, event: str) -> bool:
-        """Python gives a statement's first line again after its others, to make the call."""
-        was_within = id(frame) in self._within
-        if event == "line" and frame.f_lineno in self._rest:
-            self._within.add(id(frame))
-        else:
-            self._within.discard(id(frame))
-        return was_within
 
     def close(self) -> None:
         with self._lock:
@@ -113,58 +88,6 @@ def _text_of(code: types.CodeType, frame: types.FrameType) -> str:
         return python_frames.text(_evaluate(code, frame))
     except Exception as error:
         return f"<error: {type(error).__name__}: {python_frames.describe_error(error)}>"
-
-
-def _find(name: str) -> str:
-    """By its path, or the end of it: among loaded modules, below here, or on the import path."""
-    if os.path.isfile(name):
-        return os.path.realpath(name)
-    loaded = (
-        getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.copy().values()
-    )
-    own = [path for path in loaded if isinstance(path, str) and python_frames.is_users(path)]
-    importable = (os.path.join(folder, name) for folder in sys.path)
-    for paths in (own, _sources(), filter(os.path.isfile, importable)):
-        found = sorted({os.path.realpath(path) for path in paths if path.endswith(os.sep + name)})
-        if len(found) > 1:
-            listed = ", ".join(map(os.path.relpath, found[:5]))
-            raise Refused(f"Several files are named {name}. Give one of: {listed}.")
-        if found:
-            return found[0]
-    raise Refused(f"There is no file {name} here or on the import path.")
-
-
-def _sources() -> Iterator[str]:
-    for folder, inner, files in os.walk(os.getcwd()):
-        is_environment = "pyvenv.cfg" in files
-        inner[:] = [
-            it for it in inner if it[0] != "." and it != "node_modules" and not is_environment
-        ]
-        yield from (os.path.join(folder, file) for file in files)
-
-
-def _lines(code: types.CodeType) -> set[int]:
-    return {line for _, line in dis.findlinestarts(code) if line}
-
-
-def _rest_of_statement(path: str, name: str, line: int) -> range:
-    """The further lines of a simple statement that starts there. The line must have code."""
-    try:
-        with open(path, "rb") as file:
-            tree = ast.parse(file.read(), path)
-        codes = [compile(tree, path, "exec", dont_inherit=True)]
-    except (OSError, SyntaxError, ValueError) as error:
-        raise Refused(f"{name} cannot be read as Python: {error}") from None
-    lines: set[int] = set()
-    for code in codes:
-        codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
-        lines |= _lines(code)
-    if line not in lines:
-        raise Refused(places.no_code(name, line, min((n for n in lines if n > line), default=None)))
-    for node in ast.walk(tree):
-        if isinstance(node, ast.stmt) and node.lineno == line and not hasattr(node, "body"):
-            return range(line + 1, (node.end_lineno or line) + 1)
-    return range(0)
 
 
 class Watch(Point):

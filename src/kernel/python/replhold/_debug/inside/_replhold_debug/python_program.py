@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import importlib
+import importlib.machinery
 import importlib.util
 import os
+import pdb
+import pkgutil  # noqa: F401 - `runpy` would import it once the program's folder comes first
 import runpy
 import sys
 import threading
@@ -14,16 +17,18 @@ from . import python_frames, python_tests
 from .python_debugger import Debugger
 
 
-def main(folder: str, stdin: str, words: list[str], has_own_folder: bool) -> None:
+def main(folder: str, stdin: str, words: list[str], has_own_folder: bool, loaded: set[str]) -> None:
+    """`loaded` names the modules that Python had before any of ours."""
     module = words[1] if words[0] == "-m" else None
     sys.argv = words[1:] if module else words
     script = os.path.abspath(words[0])
+    debugger = Debugger(folder)
     if has_own_folder:
         sys.path.insert(0, os.getcwd() if module else os.path.dirname(os.path.realpath(script)))
+        _give_way(sys.path[0], loaded)
     if module and importlib.util.find_spec(module.partition(".")[0]) is None:
         sys.exit(f"{sys.executable} has no module {module}. Install it, or name another Python.")
 
-    debugger = Debugger(folder)
     _stop_at_trouble(debugger)
     if stdin:
         os.dup2(os.open(stdin, os.O_RDONLY), 0)
@@ -40,6 +45,16 @@ def main(folder: str, stdin: str, words: list[str], has_own_folder: bool) -> Non
         debugger.stop_after(error, error.__traceback__, "")
         _report(error)
         sys.exit(1)
+
+
+def _give_way(folder: str, loaded: set[str]) -> None:
+    """The program's own `code.py` or `queue.py` is the one that it imports, as without us."""
+    for name in sys.modules.keys() - loaded:
+        top = name.partition(".")[0]
+        origin = getattr(getattr(sys.modules[name], "__spec__", None), "origin", None)
+        namesake = importlib.machinery.PathFinder.find_spec(top, [folder])
+        if namesake and namesake.origin and origin not in ("built-in", "frozen"):
+            del sys.modules[name]
 
 
 def _run(debugger: Debugger, module: str | None, script: str) -> None:
@@ -64,7 +79,7 @@ def _stop_at_trouble(debugger: Debugger) -> None:
         usual_hook(failure)
 
     usual_hook, threading.excepthook = threading.excepthook, after_thread
-    sys.breakpointhook = vars(sys.modules["pdb"])["set_trace"] = at_breakpoint
+    sys.breakpointhook = vars(pdb)["set_trace"] = at_breakpoint
 
 
 def _report(error: BaseException) -> None:
