@@ -62,7 +62,7 @@ def mariadb():
         common += ["--user=root"] if os.geteuid() == 0 else []
         # Whoever runs the tests gets in without a password.
         create = ["mariadb-install-db", *common, f"--auth-root-socket-user={getpass.getuser()}"]
-        subprocess.run([*create, "--skip-test-db"], check=True)
+        subprocess.run([*create, "--skip-test-db"], check=True, stdout=subprocess.DEVNULL)
         serve = [shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin"), *common]
         serve += [f"--socket={folder}/socket", "--skip-networking"]
         arguments = f"--socket={folder}/socket"

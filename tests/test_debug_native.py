@@ -165,6 +165,8 @@ def test_attached_process_goes_on_after_close(run, place):
             assert is_alive(process.pid)
         finally:
             os.kill(process.pid, signal.SIGKILL)
+            # It cannot be waited for while a debugger holds it.
+            place.cli("close", "--all")
 
 
 @pytest.mark.linux
@@ -232,3 +234,35 @@ def test_a_run_by_hand_is_taken_up(run, place):
     run("d.evaluate('count'), d.where().reason", "('2', 'SIGABRT')")
     run("len(d.trace('program.c:14', 'count'))", "1")
     run("d.run('program.c:14')\nd.session.send('next').at", "'program.c:15'")
+
+
+def test_a_watch_on_a_local_ends_with_its_function(run):
+    run("d = debug('./program')\nd.run('program.c:12', when='n == 3')\nstop = d.watch('p.y')")
+    run(
+        "stop.reason, stop.function, stop.message",
+        "('stopped', 'main', 'the watched local has gone out of scope')",
+    )
+    run("d.run().reason", "'SIGSEGV'")
+
+
+def test_a_mistaken_expression_changes_nothing(run):
+    run("d = debug('./program')")
+    run("d.trace('program.c:12', 'n', when='n = 2')", has="use ==", error="DebugError")
+    run("d.run('program.c:12', when='nope == 2')", has="when cannot be", error="DebugError")
+    run("d.trace('program.c:12', ['((int (*)(void)) 8)()'], limit=2)[1]", has="<error: ")
+    run("d.evaluate('((int (*)(void)) 8)()')", error="DebugError")
+    run("stop = d.run()\nstop.line, stop.locals['total']", "(28, '2450')")
+
+
+def test_a_panic_has_its_message(run, place):
+    (place.work / "p.rs").write_text(
+        "fn at(items: &[i32], index: &usize) -> i32 {\n    items[*index]\n}\n"
+        "fn main() {\n    at(&[1, 2, 3], &3);\n}\n"
+    )
+    subprocess.run(["rustc", "-g", "p.rs"], cwd=place.work, check=True)
+    run(
+        "d = debug('./p')\nd.run().message",
+        "'index out of bounds: the len is 3 but the index is 3'",
+    )
+    if run.debugger == "gdb":
+        run("d.evaluate('index'), d.where().locals['index']", "('3', '3')")

@@ -332,3 +332,50 @@ def test_the_program_keeps_its_modules_and_its_output(run, place):
         "('script.py:4', True)",
     )
     run("'in_python' in str(step.notes) + d.session.send('where').output", "False")
+
+
+def test_a_watch_says_where_it_changed_or_that_it_never_had_a_value(run, place):
+    script(place, "rows = [0] * 2000\nbreakpoint()\nrows[1500] = 7\nrows = None\n")
+    run("d = debug('script.py')\nd.run()\nd.watch('rows')", has="0, 7, 0")
+    run("d.watch('rowz').message", "'rowz had no value in any frame of yours'")
+
+
+def test_an_expression_that_blocks_is_given_up(run, host):
+    run("d = debug('shop/job.py pause')\nd.run()\nwait = 'threading.Event().wait()'")
+    run("d.evaluate(wait, timeout=0.3)", has="more than 0.3 s", error="DebugError")
+    host.cell("d.evaluate(wait)", timeout_ms=1000).expect(status="running")
+    host.control("interrupt", "python").expect(error="KeyboardInterrupt")
+    run("d.where().line", "28")
+
+
+def test_asyncio_shows_the_task_that_failed_and_those_that_wait(run, place):
+    script(
+        place,
+        """
+        import asyncio
+        async def work(name, lock):
+            async with lock:
+                assert name != "b"
+        async def main():
+            lock = asyncio.Lock()
+            async with asyncio.TaskGroup() as group:
+                await lock.acquire()
+                group.create_task(work("b", lock), name="worker")
+                await asyncio.sleep(0)
+                breakpoint()
+                while not released:
+                    await asyncio.sleep(0.01)
+                lock.release()
+        released = False
+        asyncio.run(main())
+        """,
+    )
+    run(
+        "d = debug('script.py')\nd.run()\nd.run(timeout=0.3)",
+        has="task worker in work at script.py:3",
+    )
+    run("d.evaluate('__import__(\"__main__\").__dict__.update(released=1)')")
+    run(
+        "stop = d.run()\nstop.reason, stop.line, stop.locals['name']",
+        """('AssertionError', 4, "'b'")""",
+    )

@@ -24,8 +24,8 @@ def test_input_at_the_start_answers_no_question(host, place):
 
 def test_input_at_the_start_is_not_typed_on_a_guess_from_silence(place):
     host = place.serve(REPLHOLD_PROBE="off")
-    host.start("cat", input="secret").expect(has="input was not sent", guess="weak")
-    assert b"secret" not in place.stored()
+    host.start("cat", input="hunter2").expect(has="input was not sent", guess="weak")
+    assert b"hunter2" not in place.stored()
 
 
 def test_input_that_cannot_be_sent_leaves_the_reply_whole(host):

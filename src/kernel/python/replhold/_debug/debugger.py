@@ -8,12 +8,13 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._kernel import settings
 from .._reply import Error, Reply
 from .._session import Session
 from . import command as commands
+from . import goals
 from .backend import PATIENCE_SECONDS, Backend, Data, Target
 from .console import LOOK_SECONDS
 from .errors import DebugError
@@ -25,6 +26,7 @@ from .stops import Stop
 #: Short enough that a cell which finds a hang still answers within its own default wait.
 TIMEOUT_SECONDS = 20.0
 
+_PANIC = re.compile(r"panicked at .*:\n(.{1,300})")
 _NATIVE: dict[str, type[Backend]] = {"gdb": Gdb, "lldb": Lldb}
 
 
@@ -58,8 +60,8 @@ def debug(
     parsed = None
     if command is not None or pid is None:
         parsed = commands.read(command or "", folder, is_native=bool(debugger or pid or core))
-    # Otherwise Rust's tests hold back a panic's message until after it.
-    variables = {"RUST_TEST_NOCAPTURE": "1", **(env or {})}
+    # Rust's tests would hold back a panic's message, and a backtrace would bury it.
+    variables = {"RUST_TEST_NOCAPTURE": "1", "RUST_BACKTRACE": "0", **(env or {})}
     target = Target(parsed, pid and int(pid), core, folder, variables, session_id)
     kind = Python if parsed and parsed.interpreter else _native(debugger)
     scratch = tempfile.mkdtemp(prefix="debug-", dir=settings.folder or None)
@@ -115,7 +117,7 @@ class Debugger:
         It also stops at `until`, a FILE:LINE, if `when` holds there.
         """
         if until is not None:
-            return self._resume({"probe": _probe(until, [], when, 1)}, input, timeout)
+            return self._resume({"probe": goals.probe(until, [], when, 1)}, input, timeout)
         if when is not None:
             raise DebugError("when needs until, the FILE:LINE at which to test it.")
         if self._backend.target.core:
@@ -140,7 +142,7 @@ class Debugger:
         listed = [expressions] if isinstance(expressions, str) else list(expressions)
         if not isinstance(limit, int) or limit < 1 or not listed:
             raise DebugError("Give at least one expression, and a limit of at least 1.")
-        stop = self._resume({"probe": _probe(place, listed, when, limit)}, input, timeout)
+        stop = self._resume({"probe": goals.probe(place, listed, when, limit)}, input, timeout)
         if self._has_crashed or stop.reason == "exit":
             self._unreported = stop
         return self._hits
@@ -157,16 +159,17 @@ class Debugger:
 
         With `when`, that is the next change after which it holds.
         """
-        watch = {"expression": _one_line(expression), "when": when and _one_line(when)}
+        watch = {"expression": goals.one_line(expression), "when": when and goals.one_line(when)}
         return self._resume({"watch": watch}, input, timeout)
 
-    def evaluate(self, expression: str) -> str:
+    def evaluate(self, expression: str, *, timeout: float = TIMEOUT_SECONDS) -> str:
         """Its text, in the frame where the program has stopped."""
-        return str(self._ask({"op": "evaluate", "expression": _one_line(expression)})["text"])
+        request = {"op": "evaluate", "expression": goals.one_line(expression)}
+        return str(self._ask(request, timeout)["text"])
 
     def where(self) -> Stop:
         """The present stop: after commands of your own, in a core file, or on attaching."""
-        answer = self._ask({"op": "where"})
+        answer = self._ask({"op": "where"}, PATIENCE_SECONDS)
         self._has_crashed = answer.get("is_fatal", False)
         return Stop(answer, self._backend.target.cwd, "")
 
@@ -207,12 +210,18 @@ class Debugger:
             self._pending = None
             self._backend.abandon()
 
-    def _ask(self, request: Data) -> Data:
+    def _ask(self, request: Data, seconds: float) -> Data:
         if self._pending is not None:
             raise DebugError("The program has not stopped. Go on with d.run(), or d.run(input=…).")
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        self._wait(self._backend.begin(request, PATIENCE_SECONDS), [], deadline)
-        return self._answer()
+        deadline = time.monotonic() + seconds
+        try:
+            outcome = self._wait(self._backend.begin(request, seconds), [], deadline)
+            if outcome == "timeout":
+                raise DebugError(f"It took more than {seconds:g} s, and was interrupted.")
+            return self._answer()
+        except KeyboardInterrupt:
+            self._backend.halt()
+            raise
 
     def _resume(self, goal: Data, given: str | Iterable[str], timeout: float) -> Stop:
         backend = self._backend
@@ -220,6 +229,8 @@ class Debugger:
             raise DebugError("A core file cannot run. Use d.where() and d.evaluate().")
         if self._pending is not None and goal and goal != self._pending:
             raise DebugError("The program has not stopped. Go on with d.run(), or d.run(input=…).")
+        if not isinstance(backend, Python):
+            goals.refuse_assignments(goal)
         inputs = given.splitlines() or [""] if isinstance(given, str) else list(map(str, given))
         try:
             if self._pending is None:
@@ -267,36 +278,26 @@ class Debugger:
             self._has_crashed = answer.get("is_fatal", False)
         if self._has_crashed or answer["reason"] == "exit":
             self._inputs.clear()
-        if answer.get("has_dropped_input"):
-            dropped = "input that it had not read was dropped"
-            answer["message"] = "; ".join(filter(None, [answer.get("message"), dropped]))
         if outcome == "timeout" and answer["reason"] in ("SIGINT", "SIGSTOP", "stopped"):
             answer["reason"] = "timeout"
         expressions = goal.get("probe", {}).get("expressions", [])
         if answer["reason"] == "limit" and not expressions:
             answer["reason"] = "breakpoint"
         self._hits += [dict(zip(expressions, texts)) for texts in answer.get("hits", ())]
-        self._hits.stop = Stop(answer, self._backend.target.cwd, self._backend.printed())
+        printed = self._backend.printed()
+        answer["message"] = "; ".join(filter(None, self._remarks(goal, answer, printed)))
+        self._hits.stop = Stop(answer, self._backend.target.cwd, printed)
         return self._hits.stop
 
-
-def _probe(place: object, expressions: list[str], when: str | None, limit: int) -> Data:
-    match = re.fullmatch(r"(.+):(\d+)", str(place).strip())
-    if match is None or int(match[2]) == 0:
-        raise DebugError(f'Give the place as FILE:LINE, such as "main.c:12", not {place!r}.')
-    return {
-        "file": match[1].removeprefix("./"),
-        "line": int(match[2]),
-        "expressions": list(dict.fromkeys(map(_one_line, expressions))),
-        "when": when and _one_line(when),
-        "limit": limit,
-    }
-
-
-def _one_line(expression: object) -> str:
-    """A second line would be a command of the debugger's."""
-    if not isinstance(expression, str) or len(expression.strip().splitlines()) != 1:
-        raise DebugError(
-            f"An expression is one line of the program's language, not {expression!r}."
-        )
-    return expression.strip()
+    def _remarks(self, goal: Data, answer: Data, printed: str) -> Iterator[str]:
+        yield answer.get("message", "")
+        if answer["reason"] == "panic":
+            yield from _PANIC.findall(printed)[-1:]
+        if answer.get("has_dropped_input"):
+            yield "input that it had not read was dropped"
+        watched = goal.get("watch", {}).get("expression", "")
+        is_by_place = not isinstance(self._backend, Python) and re.search(r"->|\*|\[\D", watched)
+        if answer.get("is_unseen"):
+            yield f"{watched} had no value in any frame of yours"
+        elif is_by_place and answer["reason"] not in ("watch", "input"):
+            yield f"only the memory that {watched} first named was watched"

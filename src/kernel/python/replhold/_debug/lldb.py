@@ -22,9 +22,11 @@ _THREADS_WITH_LOCALS = 6
 _HALTED = r"Process {pid} (stopped|exited)"
 # Those among the program's: of each hit's commands, and from a stop's first line on.
 _OWN_WORDS = (
-    r"^\(lldb\)  .*\n((\(.*\) \S+ =|error: |\s|\}}).*\n?)*|^Process {pid} (launched|resuming).*\n?"
+    r"^\(lldb\)  .*\n((\(.*\) \S+ =|error: |note: |\s|\}}|.*\n[ ~]*\^).*\n?)*"
+    r"|^Process {pid} (launched|resuming).*\n?"
     r"|^Watchpoint \d+ hit:\n(.* value: .*\n?)*|Process {pid} (stopped|exited)[\s\S]*"
 )
+_BAD_CONDITION = r"(?is)stopped due to an error evaluating condition of .*"
 _UNDER_WAY = re.compile(r"Process (\d+) (launched: '|resuming$)", re.MULTILINE)
 
 
@@ -45,6 +47,8 @@ class Lldb(Backend):
         self._is_running = self._has_halted = False
         #: The breakpoint that stops a probe at its limit, and the watchpoint.
         self._stopper = self._watchpoint = ""
+        #: The breakpoint at which a watched local's frame has returned.
+        self._return = ""
         #: The watched value's text, and the command that gives it anywhere.
         self._watched: tuple[str | None, str] = (None, "")
         (shown,) = self._commands.run("settings show frame-format")
@@ -143,6 +147,22 @@ class Lldb(Backend):
         # With a condition, it may pass over changes that we never see.
         old = None if watch["when"] else lldb_output.value(shown)
         self._watched = (old, f"expr -- {by_place}")
+        self._stop_at_return(f"&{by_place}")
+
+    def _stop_at_return(self, address: str) -> None:
+        """If it is in the selected frame, whose place is then another's."""
+        at, own, _, callers, returns_to, _ = self._commands.run(
+            f"expr -- (long){address}",
+            "expr -- (long)$sp",
+            "frame select -r 1",
+            "expr -- (long)$sp",
+            "expr -- (long)$pc",
+            "frame select -r -1",
+        )
+        numbers = [lldb_output.value(it) for it in (at, own, callers, returns_to)]
+        if all(map(str.isdigit, numbers)) and places.is_in_frame(*map(int, numbers[:3])):
+            place = f"-a {numbers[3]} -t current -c {quote(f'(long)$sp >= {numbers[2]}')}"
+            self._return = _number(self._commands.run(f"breakpoint set -N {_NAME} {place}")[0])
 
     def begin(self, request: Data, seconds: float) -> Reply:
         self._request, self._has_halted = request, request["op"] != "resume"
@@ -182,7 +202,10 @@ class Lldb(Backend):
         stop = self._stop()
         if self._request["op"] == "resume":
             stop["hits"] = self._hits()
-        self._stopper = self._watchpoint = ""
+        self._stopper = self._watchpoint = self._return = ""
+        if failure := re.search(_BAD_CONDITION, self._printed):
+            cause = Output("", failure[0]).error
+            return {"error": f"when cannot be evaluated: {cause}. The program stopped there."}
         return stop
 
     def _leave_library(self) -> None:
@@ -220,7 +243,7 @@ class Lldb(Backend):
             *self._in_our_format(f"thread backtrace -c {exchange.FRAMES} all"),
             "image lookup -v -a $pc-1" if self._watchpoint else "version",
             self._watched[1] if self._watchpoint else "version",
-            *([_DELETE] if self._stopper else []),
+            *([_DELETE] if self._stopper or self._return else []),
             *([f"watchpoint delete {self._watchpoint}"] if self._watchpoint else []),
         )
         if exited := re.search(r"exited with status = (-?\d+)", status.text):
@@ -232,6 +255,8 @@ class Lldb(Backend):
         numbers = stop.pop("breakpoints", [])
         if self._stopper in numbers or self._panic in numbers:
             stop["reason"] = "limit" if self._stopper in numbers else "panic"
+        if self._return in numbers:
+            stop.update(places.OUT_OF_SCOPE)
         stop["is_fatal"] = stop["reason"] in places.FATAL
         if stop["reason"] == "watch" and self._watchpoint:
             stop.update(old=self._watched[0], new=lldb_output.value(new))

@@ -33,9 +33,11 @@ class Output(NamedTuple):
 
     @property
     def error(self) -> str | None:
-        """Its first line that says what is wrong."""
-        found = re.findall(r"^\s*(?:╰─ )?error: (?:<[^>]*>[:\d]* ?)?(.+)", self.text, re.MULTILINE)
-        return next((line for line in found if not line.endswith(":")), found[0]) if found else None
+        """Its first line that says what is wrong, with the next if that goes on there."""
+        start = r"^\s*(?:╰─ )?error: (?:<[^>]*>[:\d]* ?)?"
+        found = re.findall(start + r"(.+:\n  .+|.+)", self.text, re.MULTILINE)
+        lines = [" ".join(line.split()) for line in found]
+        return next((line for line in lines if not line.endswith(":")), lines[0]) if lines else None
 
 
 class Commands:

@@ -152,4 +152,5 @@ class Python(_Scripted):
         return {"reason": "exit", "exit_code": last.exit_code}
 
     def finish(self) -> Data:
-        return {**super().finish(), "hits": exchange.read_hits(self.folder)}
+        is_unseen = os.path.exists(exchange.unseen_path(self.folder))
+        return {**super().finish(), "hits": exchange.read_hits(self.folder), "is_unseen": is_unseen}

@@ -7,6 +7,9 @@ import os
 import re
 from typing import Any
 
+from .inside._replhold_debug import exchange
+
+_CHANGE_CHARS = 200
 _LOCALS_CHARS = 400
 _VALUE_CHARS = 120
 _CALLERS = 4
@@ -64,7 +67,8 @@ class Stop:
         words = [self.reason]
         words += [str(self.exit_code)] if self.exit_code is not None else []
         words += [f"in {_nearest(self.frames)}"] if self.frames else []
-        change = "" if self.new is None else f"{cut(self.old or '?', 200)} -> {cut(self.new, 200)}"
+        old, new = exchange.from_difference(self.old or "?", self.new or "", _CHANGE_CHARS)
+        change = f"{cut(old, _CHANGE_CHARS)} -> {cut(new, _CHANGE_CHARS)}" * (self.new is not None)
         return ": ".join(filter(None, [" ".join(words), change, self.message]))
 
     def __repr__(self) -> str:
@@ -124,6 +128,10 @@ def _callers(frames: list[Frame]) -> list[str]:
     return lines
 
 
+def _named(names: list[str]) -> str:
+    return ("" if names[0].startswith("task ") else "thread ") + ", ".join(names)
+
+
 def _grouped(threads: dict[str, list[Frame]]) -> list[str]:
     groups: dict[str, list[str]] = {}
     for name, frames in threads.items():
@@ -131,5 +139,5 @@ def _grouped(threads: dict[str, list[Frame]]) -> list[str]:
             inside = f", inside {frames[frames.index(here) - 1].function}" * (here is not frames[0])
             values = f": {_listed(here.locals, _LOCALS_CHARS // 2)}" * bool(here.locals)
             groups.setdefault(f"{here}{inside}{values}", []).append(name)
-    lines = [f"thread {cut(', '.join(names), 60)} in {place}" for place, names in groups.items()]
+    lines = [f"{cut(_named(names), 60)} in {place}" for place, names in groups.items()]
     return lines[:_GROUPS] + ["more in .threads"] * (len(lines) > _GROUPS)

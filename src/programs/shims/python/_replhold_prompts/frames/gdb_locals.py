@@ -69,11 +69,7 @@ def _symbols(frame: "Any") -> "list[Any]":
 
 def _text(gdb: "Any", symbol: "Any", frame: "Any", deadline: float) -> str:
     try:
-        whole = symbol.value(frame)
-        # To gdb, a reference of Rust's is a pointer, and would show as an address.
-        is_rusts = str(whole.type).startswith(("*mut ", "&"))
-        if whole.type.code == gdb.TYPE_CODE_PTR and is_rusts and int(whole):
-            whole = whole.dereference()
+        whole = followed(gdb, symbol.value(frame))
         value = _within_reach(gdb, whole)
         text = _pretty(value, deadline) or _formatted(value, raw=True)
         if value is not whole:
@@ -82,6 +78,13 @@ def _text(gdb: "Any", symbol: "Any", frame: "Any", deadline: float) -> str:
         return "<unreadable>" if isinstance(error, gdb.MemoryError) else f"<{symbol.type}>"
     text = _RUST_PATH.sub("", _NEEDLESS_ADDRESS.sub("", text[:_TEXT_CHARS]))
     return re.sub(r"\s*\n\s*", " ", text)
+
+
+def followed(gdb: "Any", value: "Any") -> "Any":
+    """To gdb, a reference of Rust's is a pointer, and would show as an address."""
+    is_pointer = value.type.code == gdb.TYPE_CODE_PTR
+    is_rusts = is_pointer and str(value.type).startswith(("*mut ", "&"))
+    return value.dereference() if is_rusts and int(value) else value
 
 
 def _within_reach(gdb: "Any", value: "Any") -> "Any":

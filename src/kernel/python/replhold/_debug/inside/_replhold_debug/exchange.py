@@ -20,6 +20,7 @@ LOCALS = 60
 LOCALS_SECONDS = 2.0
 #: Characters of a local, and of an expression that was asked for.
 LOCAL_CHARS, VALUE_CHARS = 300, 2000
+_CONTEXT_CHARS = 30
 
 
 def request_path(folder: str) -> str:
@@ -80,7 +81,13 @@ def take_halt(folder: str) -> bool:
 def forget_run(folder: str) -> None:
     _remove(answer_path(folder))
     _remove(hits_path(folder))
+    _remove(unseen_path(folder))
     _remove(os.path.join(folder, "process"))
+
+
+def unseen_path(folder: str) -> str:
+    """It exists while a watched Python expression has yet to have a value."""
+    return os.path.join(folder, "unseen")
 
 
 def drop_typed() -> bool:
@@ -110,3 +117,11 @@ def _remove(path: str) -> bool:
 
 def cut(text: str, chars: int) -> str:
     return text if len(text) <= chars else text[:chars] + "..."
+
+
+def from_difference(old: str, new: str, chars: int) -> tuple[str, str]:
+    """Both without their common start, if a cut to `chars` would leave nothing but that."""
+    same = len(os.path.commonprefix([old, new]))
+    if old == new or same < chars - _CONTEXT_CHARS:
+        return old, new
+    return "..." + old[same - _CONTEXT_CHARS :], "..." + new[same - _CONTEXT_CHARS :]

@@ -9,7 +9,7 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
-from . import exchange, gdb_frames, gdb_probes, places
+from . import exchange, gdb_frames, gdb_probes, gdb_values, places
 from .gdb_probes import Probe, Watch
 from .places import Refused
 
@@ -51,6 +51,8 @@ def _open(request: dict[str, Any]) -> dict[str, Any]:
     _do("set print thread-events off")
     _do("set print inferior-events off")
     _do("handle SIGSTOP nopass")
+    # A function that an expression calls may crash.
+    _do("set unwindonsignal on")
     if request["stdin"]:
         arguments = gdb.execute("show args", to_string=True).partition('"')[2].rpartition('"')[0]
         _do(f"set args {arguments} < {shlex.quote(request['stdin'])}")
@@ -103,8 +105,8 @@ def _resume(request: dict[str, Any]) -> dict[str, Any]:
     if point is None:
         return _stop()
     result = point.result or {}
-    if is_gone and _is_running() and not result:
-        result = {"reason": "stopped", "message": "the watched local has gone out of scope"}
+    if is_gone and _is_running() and not result and not isinstance(_event, gdb.SignalEvent):
+        result = places.OUT_OF_SCOPE
     stop = _stop(has_just_written=result.get("reason") == "watch")
     return {**stop, **result, "hits": getattr(point, "hits", [])}
 
@@ -170,9 +172,7 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         _reread_program()
         return _open(request)
     if request["op"] == "evaluate":
-        if _is_running() and not gdb_frames.is_users(gdb.selected_frame().find_sal()):
-            gdb_frames.select_users_frame()
-        return {"text": gdb_frames.text(gdb.parse_and_eval(request["expression"]))}
+        return {"text": _evaluate(request["expression"])}
     if request["op"] == "where":
         return _stop()
     global _offered
@@ -182,6 +182,17 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         return {**_resume(request), "has_dropped_input": exchange.drop_typed()}
     finally:
         gdb.events.cont.disconnect(_offer_halt)
+
+
+def _evaluate(expression: str) -> str:
+    global _event
+    if _is_running() and not gdb_frames.is_users(gdb.selected_frame().find_sal()):
+        gdb_frames.select_users_frame()
+    event = _event
+    try:
+        return gdb_values.text(gdb_values.value_of(expression))
+    finally:
+        _event = event  # A call that crashed has been unwound.
 
 
 @contextlib.contextmanager

@@ -8,24 +8,10 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from . import exchange
+from . import exchange, places
 from .frames import gdb_locals, whose
 
 gdb: Any = __import__("gdb")
-
-_VALUE_ELEMENTS = 200
-
-
-def text(value: Any) -> str:
-    shown = value.format_string(max_elements=_VALUE_ELEMENTS, pretty_structs=False)
-    return exchange.cut(shown, exchange.VALUE_CHARS)
-
-
-def evaluate(expression: str) -> str:
-    try:
-        return text(gdb.parse_and_eval(expression))
-    except gdb.error as error:
-        return f"<error: {error}>"
 
 
 def _stack() -> Iterator[Any]:
@@ -46,6 +32,19 @@ def is_users(place: Any) -> bool:
     """For a line or a symbol."""
     binary = place.symtab and place.symtab.objfile.filename
     return whose.is_users_native(_source(place), binary)
+
+
+def owner_of(address: int) -> Any:
+    """The frame whose part of the stack has that address, if one of this thread's has."""
+    for frame in itertools.islice(_stack(), exchange.FRAMES):
+        caller = frame.older()
+        if caller and places.is_in_frame(address, stack_pointer(frame), stack_pointer(caller)):
+            return frame
+    return None
+
+
+def stack_pointer(frame: Any) -> int:
+    return int(frame.read_register("sp"))
 
 
 def select_users_frame() -> None:

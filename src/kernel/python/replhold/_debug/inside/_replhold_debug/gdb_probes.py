@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from . import gdb_frames, places
+from . import gdb_frames, gdb_values, places
 from .places import Refused
 
 gdb: Any = __import__("gdb")
@@ -20,7 +20,7 @@ class _Conditional(gdb.Breakpoint):  # type: ignore[misc]
 
     def _holds(self) -> bool:
         try:
-            return self.when is None or bool(gdb.parse_and_eval(self.when))
+            return self.when is None or bool(gdb_values.value_of(self.when))
         except gdb.error as error:
             self.result = {"error": f"when cannot be evaluated: {error} The program stopped there."}
             return False
@@ -36,7 +36,7 @@ class Probe(_Conditional):
 
     def stop(self) -> bool:
         if self._holds():
-            self.hits.append([gdb_frames.evaluate(it) for it in self.expressions])
+            self.hits.append([gdb_values.text_or_error(it) for it in self.expressions])
             if len(self.hits) >= self.limit:
                 self.result = {"reason": "limit"}
         return self.result is not None
@@ -73,8 +73,8 @@ class Watch(_Conditional):
     def __init__(self, watch: dict[str, Any]) -> None:
         expression = watch["expression"]
         try:
-            value = gdb.parse_and_eval(expression)
-            self.text = gdb_frames.text(value)
+            value = gdb_values.value_of(expression)
+            self.text = gdb_values.text(value)
         except gdb.error as error:
             raise Refused(places.not_in_scope(expression, str(error))) from None
         name = re.search(r"[A-Za-z_][\w:]*", expression)
@@ -87,25 +87,46 @@ class Watch(_Conditional):
         # The writer may be anywhere, and there the expression may mean nothing: so watch the place.
         self.address = value.address
         self.watched = expression
-        # But a local's place is another's once its function has returned.
-        is_local = expression.isidentifier() and symbol and symbol.needs_frame
-        is_by_place = self.address is not None and not is_local
         self.when = watch["when"]
         if self.when and self.address is not None:
             self.when = places.with_replaced(self.when, expression, f"${_WATCHED}")
-        if is_by_place:
+        if self.address is not None:
             gdb.set_convenience_variable(f"{_WATCHED}_at", self.address)
-        spec = f"*${_WATCHED}_at" if is_by_place else expression
+        spec = expression if self.address is None else f"*${_WATCHED}_at"
         super().__init__(spec, gdb.BP_WATCHPOINT, gdb.WP_WRITE, internal=True)
         self.silent = True
+        owner = self.address is not None and gdb_frames.owner_of(int(self.address))
+        self._return = _Return(owner, self) if owner else None
+
+    def delete(self) -> None:
+        if self._return is not None:
+            self._return.delete()
+        super().delete()
 
     def stop(self) -> bool:
         if self.address is None:
-            old, self.text = self.text, gdb_frames.evaluate(self.watched)
+            old, self.text = self.text, gdb_values.text_or_error(self.watched)
         else:
             value = self.address.dereference()
             gdb.set_convenience_variable(_WATCHED, value)
-            old, self.text = self.text, gdb_frames.text(value)
+            old, self.text = self.text, gdb_values.text(value)
         if self._holds():
             self.result = {"reason": "watch", "old": old, "new": self.text}
         return self.result is not None
+
+
+class _Return(gdb.Breakpoint):  # type: ignore[misc]
+    """Ends a watch when the frame returns, since its variables' places are then another's."""
+
+    def __init__(self, frame: Any, watch: Watch) -> None:
+        caller = frame.older()
+        super().__init__(f"*{caller.pc()}", internal=True)
+        self.silent = True
+        self.thread = gdb.selected_thread().global_num
+        self._watch, self._stack_pointer = watch, gdb_frames.stack_pointer(caller)
+
+    def stop(self) -> bool:
+        # A deeper call of a recursion returns here too.
+        if gdb_frames.stack_pointer(gdb.newest_frame()) >= self._stack_pointer:
+            self._watch.result = places.OUT_OF_SCOPE
+        return self._watch.result is not None

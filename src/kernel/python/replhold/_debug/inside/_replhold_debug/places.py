@@ -9,10 +9,17 @@ FATAL = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS", "SIGKILL"
 #: Rust's standard library keeps this function for debuggers.
 RUST_PANIC = "rust_panic"
 NO_SYMBOLS = "The program has no debug symbols. Compile it with -g, or with cargo's dev profile."
+OUT_OF_SCOPE = {"reason": "stopped", "message": "the watched local has gone out of scope"}
+# A function that calls no other may keep its variables this far below the stack pointer.
+_RED_ZONE = 128
 
 
 class Refused(Exception):
     """A request that cannot be met. Its text is for the user."""
+
+
+def is_in_frame(address: int, stack_pointer: int, callers: int) -> bool:
+    return stack_pointer < callers and stack_pointer - _RED_ZONE <= address < callers
 
 
 def with_replaced(condition: str, expression: str, other: str) -> str:

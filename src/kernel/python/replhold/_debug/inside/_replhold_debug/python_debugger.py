@@ -70,6 +70,9 @@ class Debugger(pdb.Pdb):
 
     def stop_after(self, error: BaseException, trace: types.TracebackType | None, of: str) -> None:
         """`of` is the test or the thread that has failed, if it is not the whole program."""
+        while members := python_frames.members_of_group(error):
+            of = ", ".join(filter(None, [of, f"1 of {len(members)} in an exception group"]))
+            error, trace = members[0], members[0].__traceback__ or trace
         message = ": ".join(filter(None, [of, python_frames.describe_error(error)]))
         cause = {"reason": type(error).__name__, "message": message, "is_fatal": True}
         if trace is not None:
@@ -247,7 +250,7 @@ class Debugger(pdb.Pdb):
         if "probe" in request:
             self._point = Probe(request["probe"], self._folder)
         elif "watch" in request:
-            self._point = Watch(request["watch"], self.curframe)
+            self._point = Watch(request["watch"], self.curframe, self._folder)
         self._is_awaited = True
         exchange.take_halt(self._folder)
         exchange.offer_halt(self._folder, self._pid, _HALT)

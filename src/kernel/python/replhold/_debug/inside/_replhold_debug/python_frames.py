@@ -48,6 +48,11 @@ def describe_error(error: BaseException) -> str:
         return ""
 
 
+def members_of_group(error: BaseException) -> tuple[BaseException, ...]:
+    is_group = any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__)
+    return tuple(getattr(error, "exceptions", ())) if is_group else ()
+
+
 def scope(frame: types.FrameType) -> dict[str, Any]:
     """One dict, since a comprehension in an expression sees only globals."""
     values = frame.f_locals
@@ -72,7 +77,7 @@ def of_traceback(trace: types.TracebackType | None) -> list[tuple[types.FrameTyp
 def describe(stack: Iterable[tuple[types.FrameType, int]]) -> dict[str, Any]:
     """The frames of a stop's threads."""
     deadline = time.monotonic() + exchange.LOCALS_SECONDS
-    others = _other_stacks()
+    others = {**_other_stacks(), **_waiting_tasks()}
     frames = _frames(stack, exchange.FRAMES_WITH_LOCALS, deadline)
     threads = {name: _frames(other, 1, deadline) for name, other in others.items()}
     return {"frames": frames, "threads": threads}
@@ -127,3 +132,19 @@ def _other_stacks() -> dict[str, list[tuple[types.FrameType, int]]]:
         names.get(ident, str(ident)): list(outwards(frame))
         for ident, frame in others[: exchange.THREADS]
     }
+
+
+def _waiting_tasks() -> dict[str, list[tuple[types.FrameType, int]]]:
+    """Those of the stopped thread's event loop."""
+    try:
+        tasks = sys.modules["asyncio"].all_tasks() - {sys.modules["asyncio"].current_task()}
+    except (KeyError, AttributeError, RuntimeError):
+        return {}
+    found = {}
+    for task in sorted(tasks, key=lambda task: str(task.get_name()))[: exchange.THREADS]:
+        stack, waiting = [], task.get_coro()
+        while frame := getattr(waiting, "cr_frame", None):
+            stack.append((frame, frame.f_lineno))
+            waiting = waiting.cr_await
+        found[f"task {task.get_name()}"] = stack[::-1]
+    return found

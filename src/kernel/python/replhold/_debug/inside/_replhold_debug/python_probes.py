@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import json
 import os
+import pathlib
 import threading
 import types
 from typing import Any
@@ -93,7 +94,7 @@ def _text_of(code: types.CodeType, frame: types.FrameType) -> str:
 class Watch(Point):
     """The expression is read in the first frame of the user's where it has a value."""
 
-    def __init__(self, watch: dict[str, Any], here: types.FrameType) -> None:
+    def __init__(self, watch: dict[str, Any], here: types.FrameType, folder: str) -> None:
         super().__init__(watch["when"])
         self._code = _compiled(watch["expression"])
         self._is_name = watch["expression"].isidentifier()
@@ -103,6 +104,8 @@ class Watch(Point):
         #: The line that each thread has been running, which a change then comes from.
         self._running: dict[int, tuple[types.FrameType, int]] = {}
         self._latest = (here, here.f_lineno)
+        self._unseen = pathlib.Path(exchange.unseen_path(folder))
+        self._unseen.touch()
         self._settle_in(here)
 
     def wants(self, frame: types.FrameType) -> bool:
@@ -129,6 +132,7 @@ class Watch(Point):
         except Exception:
             return
         self._home = frame
+        self._unseen.unlink(missing_ok=True)
 
     def _look(
         self, frame: types.FrameType, writer: tuple[types.FrameType, int]
@@ -143,7 +147,8 @@ class Watch(Point):
             self._text = f"<error: {type(error).__name__}>"
         if self._text == old or not self._holds(self._home):
             return None
-        texts = [exchange.cut(text, exchange.VALUE_CHARS) for text in (old, self._text)]
+        differing = exchange.from_difference(old, self._text, exchange.VALUE_CHARS)
+        texts = [exchange.cut(text, exchange.VALUE_CHARS) for text in differing]
         return {"reason": "watch", "old": texts[0], "new": texts[1], "writer": writer}
 
 
