@@ -7,6 +7,7 @@ use std::{env, fs, io};
 
 fn main() -> Result<(), Box<dyn Error>> {
     embed("src/kernel/python", Some("py"), "package.rs")?;
+    embed("src/kernel/javascript", Some("cjs"), "javascript.rs")?;
     embed("src/programs/profiles", Some("toml"), "profiles.rs")?;
     embed("src/programs/shims", None, "shims.rs")
 }

@@ -21,6 +21,7 @@ mod stacks;
 mod client;
 mod sandbox;
 
+mod bridge;
 mod holder;
 
 mod kernel;

@@ -53,7 +53,7 @@ enum Command {
     Read(shorthands::Read),
     /// Interrupt, pause, resume, resize or close a session, or show its stacks
     Control(shorthands::Control),
-    /// Run Python in a kernel
+    /// Run code in a kernel
     Cell(shorthands::CellCommand),
     /// Start a database's own client, under the rules that the settings give it
     Db(db::Db),
@@ -81,6 +81,9 @@ enum Command {
     Demo,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Stand between a holder and a Jupyter kernel
+    #[command(hide = true)]
+    Bridge { order: String },
 }
 
 pub fn main() -> ExitCode {
@@ -126,6 +129,7 @@ fn run(command: Command) -> Result<ExitCode> {
                 say(String::from_utf8_lossy(&script));
                 Ok(ExitCode::SUCCESS)
             }
+            Command::Bridge { order } => crate::bridge::run(&order).await,
             Command::Demo => demo::run().await,
         }
     });

@@ -198,6 +198,9 @@ pub struct CellCommand {
     /// The interpreter, if the kernel has to be started
     #[arg(long)]
     python: Option<String>,
+    /// For a new one: javascript, a Jupyter kernelspec, or a running kernel's connection file
+    #[arg(long)]
+    kernel: Option<String>,
     /// The folder to run it in, and to look for a venv from
     #[arg(long)]
     cwd: Option<String>,
@@ -209,9 +212,13 @@ impl CellCommand {
     pub async fn run(self) -> Result<ExitCode> {
         let arguments = || {
             let code = text_or_stdin(self.code.as_deref())?;
-            Ok(
-                json!({ "code": code, "session_id": self.id, "python": self.python, "cwd": self.cwd }),
-            )
+            Ok(json!({
+                "code": code,
+                "session_id": self.id,
+                "python": self.python,
+                "kernel": self.kernel,
+                "cwd": self.cwd,
+            }))
         };
         self.options.call("kernel_exec", None, arguments).await
     }

@@ -51,6 +51,9 @@ pub async fn as_workflow(client: &Client, run: Run) -> Result<String> {
         Some(_) if recording.cells.is_empty() => {
             refuse!("The kernel \"{id}\" has run no cell, so there is nothing to save.")
         }
+        Some(ref kernel) if kernel.runtime.is_joined() => {
+            refuse!("The kernel \"{id}\" is somebody else's, and a workflow cannot repeat its state.")
+        }
         Some(_) => writer.cells(),
         None => recording.exchanges.iter().for_each(|exchange| writer.exchange(exchange)),
     }
@@ -73,10 +76,14 @@ impl WorkflowWriter<'_> {
 
     /// The history has every cell that led to the state, also those run before a restore or fork.
     fn cells(&mut self) {
-        let Recording { cells, exchanges, .. } = self.recording;
+        let Recording { cells, exchanges, meta, .. } = self.recording;
+        let runtime = meta.kernel.as_ref().map(|it| &it.runtime).filter(|it| !it.is_python());
         let is_cell = |exchange: &&Exchange| matches!(exchange.act.event, Logged::Cell { .. });
         for Cell { number, code, outcome, .. } in cells {
             self.step("cell", code.as_str());
+            if let Some(runtime) = runtime {
+                self.key("arguments.kernel", runtime.name());
+            }
             let own =
                 exchanges.iter().rposition(|it| it.act.event == Logged::Cell { number: *number });
             let from_it = own.map_or(&[][..], |index| &exchanges[index..]);

@@ -7,10 +7,10 @@ use super::console::Console;
 use super::events::{Event, Extent, KernelAnswer};
 use super::wire::Wire;
 use crate::kernel::history::{self, CellEnd, History};
-use crate::kernel::{Envelope, Heard, HistoryChange, KernelCommand, Message, News, Said, Task};
+use crate::kernel::{self, Envelope, Heard, HistoryChange, KernelCommand, Message, News, Said, Task};
 use crate::limits;
 use crate::protocol::{Image, KernelLaunch, KernelReport};
-use crate::store::Run;
+use crate::store::{Run, files};
 use crate::store::markup::Show;
 use crate::store::settings::Settings;
 use crate::store::transcript::Position;
@@ -23,11 +23,13 @@ pub struct KernelLink {
     channel: Option<Wire>,
     history: History,
     history_path: PathBuf,
+    language_path: PathBuf,
     /// Where the kernel puts the history that goes with a restore, or with undoing one.
     restored_history: PathBuf,
     /// Where the automatic checkpoint goes.
     automatic: PathBuf,
     max_automatic_bytes: u64,
+    pub saves_itself: bool,
     /// The latest request's id.
     awaited: u64,
     /// The number of the cell that is running, and where its output starts.
@@ -50,9 +52,11 @@ impl KernelLink {
             channel: Some(Wire::new(channel)),
             history: History::new(run, settings.max_transcript_bytes() / 4),
             history_path: history::path(run),
+            language_path: kernel::language_path(run),
             restored_history: run.folder().join("cells.restored"),
             automatic,
             max_automatic_bytes: settings.max_automatic_bytes(),
+            saves_itself: settings.auto_checkpoint && launch.runtime.is_python(),
             awaited: 0,
             cell: None,
             loss: launch.loss.clone(),
@@ -181,6 +185,11 @@ impl KernelLink {
                     loss: self.loss.take(),
                     ..nothing
                 })
+            }
+            Message::ReadyIn(language) => {
+                let json = serde_json::to_vec(&language).unwrap_or_default();
+                let _ = files::write_atomically(&self.language_path, &json);
+                Ok(KernelReport { language: Some(language), loss: self.loss.take(), ..nothing })
             }
             Message::CellEnded {
                 error,

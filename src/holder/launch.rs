@@ -1,21 +1,20 @@
 //! Claiming a session id and starting its program.
 
 use std::fs;
-use std::os::fd::AsRawFd;
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::process::Command;
+use std::os::unix::net::UnixListener;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::console::{Console, Foreground};
 use super::journal::Journal;
+use super::kernel_command;
 use super::kernel_link::KernelLink;
 use super::observer::{Observer, trace};
 use crate::error::{Doing, Result};
-use crate::kernel::{self, BOOT_SCRIPT, KernelSettings, checkpoints, interpreter};
+use crate::kernel::checkpoints;
 use crate::programs::Programs;
 use crate::programs::launch::{Placeholders, SHIMS};
-use crate::protocol::{KernelLaunch, Launch, VERSION};
+use crate::protocol::{Launch, VERSION};
 use crate::store::events::Logged;
 use crate::store::settings::Settings;
 use crate::store::transcript::Writer;
@@ -99,11 +98,12 @@ fn start_run(
         None => (programs.shell_command(&launch.command, &placeholders), None),
         Some(kernel) => {
             let (command, channel) =
-                kernel_command(launch, kernel, workspace, run, &settings).doing(&storing)?;
+                kernel_command::new(launch, kernel, workspace, run, &settings).doing(&storing)?;
             let automatic_checkpoint = checkpoints::claim_automatic(workspace, &launch.id)?;
             let automatic = workspace.checkpoint_path(&automatic_checkpoint);
             let link = KernelLink::new(channel.ours, run, &settings, automatic, kernel);
             let meta = KernelMeta {
+                runtime: kernel.runtime.clone(),
                 python: kernel.python.clone(),
                 automatic_checkpoint,
                 choices: kernel.choices,
@@ -155,43 +155,6 @@ fn start_run(
     journal.events().append(caller, Logged::Start);
     let cwd = launch.cwd.to_string_lossy().into_owned();
     Ok(Launched { pid, cwd, settings, listener, journal, console, kernel })
-}
-
-struct Channel {
-    ours: UnixStream,
-    /// The kernel inherits this end, which must stay open until it has started.
-    theirs: UnixStream,
-}
-
-fn kernel_command(
-    launch: &Launch,
-    kernel: &KernelLaunch,
-    workspace: &Workspace,
-    run: &Run,
-    settings: &Settings,
-) -> std::io::Result<(Command, Channel)> {
-    let package = kernel::unpack(&workspace.home)?;
-    let (ours, theirs) = UnixStream::pair()?;
-    ours.set_nonblocking(true)?;
-    descriptors::let_inherit(&theirs)?;
-    let mut command = Command::new(&kernel.python);
-    command.arg(package.join(BOOT_SCRIPT)).arg(theirs.as_raw_fd().to_string());
-    command.env("REPLHOLD_BIN", &kernel.binary).env("REPLHOLD_WORKSPACE", &launch.workspace);
-    let told = KernelSettings {
-        session_id: launch.id.as_str(),
-        folder: run.folder(),
-        max_undo_bytes: u64::from(settings.max_undo_mb) << 20,
-        max_automatic_bytes: settings.auto_checkpoint.then(|| settings.max_automatic_bytes()),
-    };
-    command.env("REPLHOLD_KERNEL", serde_json::to_string(&told)?);
-    if !interpreter::heeds_home(&kernel.python, std::env::var_os("PYTHONHOME").as_deref()) {
-        command.env_remove("PYTHONHOME");
-    }
-    // Otherwise Objective-C may abort the forks that serve undo and the automatic checkpoint.
-    if cfg!(target_os = "macos") {
-        command.env("OBJC_DISABLE_INITIALIZE_FORK_SAFETY", "YES");
-    }
-    Ok((command, Channel { ours, theirs }))
 }
 
 fn open_logs(run: &Run, max_bytes: u64) -> std::io::Result<()> {

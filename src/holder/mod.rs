@@ -17,6 +17,7 @@ mod driver;
 mod events;
 mod expiry;
 mod journal;
+mod kernel_command;
 mod kernel_link;
 mod launch;
 mod machine;

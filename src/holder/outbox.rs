@@ -237,7 +237,7 @@ impl Parcel {
 
 impl Loan {
     fn merge(&mut self, later: KernelReport) {
-        let KernelReport { cell, error, images, text, interpreter, loss, reloaded, stale } = later;
+        let KernelReport { cell, error, images, text, interpreter, language, loss, reloaded, stale } = later;
         if cell.is_some() {
             self.move_on_to(cell);
             self.results.error = error;
@@ -246,6 +246,7 @@ impl Loan {
         results.images.extend(images);
         results.text = [results.text.as_str(), &text].join("\n").trim_matches('\n').to_owned();
         results.interpreter = results.interpreter.take().or(interpreter);
+        results.language = results.language.take().or(language);
         results.loss = results.loss.take().or(loss);
         results.reloaded.extend(reloaded);
         results.stale = stale;

@@ -42,9 +42,9 @@ pub struct Session {
 
 impl Session {
     pub fn new(launched: Launched, mut connections: Connections) -> Self {
-        let Launched { pid, cwd, settings, listener, journal, console, kernel } = launched;
+        let Launched { pid, cwd, listener, journal, console, kernel, .. } = launched;
         connections.listen_on(listener);
-        let driver = kernel.is_some().then(|| KernelDriver::new(settings.auto_checkpoint));
+        let driver = kernel.as_ref().map(|kernel| KernelDriver::new(kernel.saves_itself));
         Self {
             connections,
             console,

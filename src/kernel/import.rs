@@ -18,7 +18,8 @@ struct Notebook {
     cells: Vec<Value>,
 }
 
-pub fn notebook(text: &str) -> Parsed {
+/// For a kernel that runs `language`.
+pub fn notebook(text: &str, language: &str) -> Parsed {
     let notebook: Notebook = serde_json::from_str(text)
         .map_err(|error| format!("is not a notebook ({error}). Check that Jupyter opens it"))?;
     if notebook.nbformat != 4 {
@@ -28,13 +29,24 @@ pub fn notebook(text: &str) -> Parsed {
         ));
     }
     let metadata = &notebook.metadata;
-    let language = metadata["kernelspec"]["language"].as_str();
-    if let Some(other) = language.or(metadata["language_info"]["name"].as_str())
-        && !other.to_lowercase().contains("python")
+    let own = metadata["kernelspec"]["language"].as_str();
+    if let Some(own) = own.or(metadata["language_info"]["name"].as_str())
+        && !can_run(&language.to_lowercase(), &own.to_lowercase())
     {
-        return Err(format!("is a notebook in {other}, and this kernel runs Python"));
+        return Err(format!(
+            "is a notebook in {own}, and this kernel runs {language}. Run a cell with kernel set \
+             to one for {own}, and import it into that session"
+        ));
     }
     Ok(grouped(notebook.cells))
+}
+
+fn can_run(kernels: &str, notebooks: &str) -> bool {
+    match kernels {
+        "python" => notebooks.contains("python"),
+        "typescript" => ["typescript", "javascript"].contains(&notebooks),
+        _ => kernels == notebooks,
+    }
 }
 
 pub fn script(text: &str) -> Vec<CellSource> {
@@ -141,6 +153,6 @@ mod tests {
     #[case::old(r#"{"nbformat": 3, "worksheets": []}"#, "format 3")]
     #[case::in_r(r#"{"nbformat": 4, "metadata": {"kernelspec": {"language": "R"}}}"#, "in R")]
     fn a_notebook_is_refused_with_the_cause(#[case] text: &str, #[case] cause: &str) {
-        assert!(notebook(text).unwrap_err().contains(cause));
+        assert!(notebook(text, "Python").unwrap_err().contains(cause));
     }
 }

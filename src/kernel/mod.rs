@@ -1,32 +1,65 @@
-//! The Python kernel, apart from the holder that runs it: its package, the messages on its
-//! control channel, its cells' history and its checkpoints.
+//! Kernels, apart from the holder that runs one: our runners' files, the messages on the control
+//! channel, the cells' history and the checkpoints.
 
 pub mod checkpoints;
 pub mod export;
 pub mod history;
 pub mod import;
 pub mod interpreter;
+pub mod kernelspecs;
+pub mod runtimes;
 pub mod slicing;
 pub mod snapshot;
 
+use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{CellSource, Image, Interpreter};
-use crate::store::{Home, files};
+use crate::protocol::{CellSource, Image, Interpreter, Language, Runtime};
+use crate::store::{Home, Run, files};
 use crate::sys::process::Pid;
 
 /// The files of the Python package, by their paths.
 const PACKAGE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/package.rs"));
 pub const BOOT_SCRIPT: &str = "replhold/_kernel/boot.py";
 
+const JAVASCRIPT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/javascript.rs"));
+
+/// How long a kernel may take to start.
+pub const START_SECONDS: u64 = 30;
+
 /// Returns the folder that the package is in.
 pub fn unpack(home: &Home) -> std::io::Result<PathBuf> {
     files::unpack(&home.state.join("python"), PACKAGE)
 }
 
-/// What a kernel is told as it starts.
+/// Returns the script that node is to run.
+pub fn unpack_javascript(home: &Home) -> std::io::Result<PathBuf> {
+    Ok(files::unpack(&home.state.join("javascript"), JAVASCRIPT)?.join("main.cjs"))
+}
+
+/// Where a run keeps the [`Language`] that its kernel has declared.
+pub fn language_path(run: &Run) -> PathBuf {
+    run.folder().join("language.json")
+}
+
+/// `None` for our Python.
+pub fn language(run: &Run) -> Option<Language> {
+    serde_json::from_slice(&std::fs::read(language_path(run)).ok()?).ok()
+}
+
+/// What the bridge is told as it starts.
+#[derive(Serialize, Deserialize)]
+pub struct BridgeOrder {
+    /// Its end of the control channel.
+    pub channel: RawFd,
+    pub runtime: Runtime,
+    /// Its run's.
+    pub folder: PathBuf,
+}
+
+/// What a Python kernel is told as it starts.
 #[derive(Serialize)]
 pub struct KernelSettings<'a> {
     pub session_id: &'a str,
@@ -142,18 +175,25 @@ pub struct Said {
 pub enum Message {
     /// Sent once, unasked, with the id 0.
     Ready(Interpreter),
+    /// The same, from any kernel but our Python.
+    ReadyIn(Language),
     CellEnded {
         /// The class of the exception that ended it.
         error: Option<String>,
         #[serde(default)]
         images: Vec<Image>,
+        #[serde(default)]
         syntax: history::Syntax,
         /// The variables that it set.
+        #[serde(default)]
         set: Vec<String>,
+        #[serde(default)]
         reloaded: Vec<String>,
         shown: Vec<history::ShownValue>,
         /// The whole of what it has shown only in part, for the transcript.
+        #[serde(default)]
         unfolded: Vec<String>,
+        #[serde(default)]
         completed_lines: usize,
     },
     Done {

@@ -13,6 +13,7 @@ mod notice;
 mod pattern;
 mod remark;
 mod report;
+mod runtime;
 mod stop;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,7 @@ pub use report::{
     Cut, Excerpt, Exit, Image, Interpreter, KernelReport, Label, Lines, Occupation, Picture,
     PromptType, Report, Status, Summary, Transaction,
 };
+pub use runtime::{Language, Runtime};
 pub use stop::{Frame, Inside, LocalsExtent, Stop};
 
 pub const VERSION: u32 = 3;
@@ -148,8 +150,11 @@ pub struct Launch {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KernelLaunch {
+    #[serde(default)]
+    pub runtime: Runtime,
+    /// Empty for any other runtime.
     pub python: PathBuf,
-    /// The replhold that `import replhold` is to run.
+    /// The replhold that `import replhold` is to run, or that is the bridge.
     pub binary: PathBuf,
     /// What was lost with the kernel that this one replaces.
     pub loss: Option<String>,

@@ -89,8 +89,10 @@ pub struct KernelReport {
     pub images: Vec<Image>,
     /// The answer to a request that is not a cell.
     pub text: String,
-    /// In a kernel's first report.
+    /// One of these two is in a kernel's first report.
     pub interpreter: Option<Interpreter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<super::Language>,
     /// In the first report of a kernel that replaces a dead one.
     pub loss: Option<String>,
     /// The modules whose edits took effect before the cell.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::transcript::Position;
 use super::{FORMAT, files};
 use crate::error::{Doing, Result, is_out_of_descriptors};
-use crate::protocol::{Exit, KernelChoices, Name, Notice};
+use crate::protocol::{Exit, KernelChoices, Name, Runtime, Notice};
 use crate::refuse;
 
 /// What never changes during a run.
@@ -36,6 +36,9 @@ pub struct Meta {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KernelMeta {
+    #[serde(default, skip_serializing_if = "Runtime::is_python")]
+    pub runtime: Runtime,
+    /// Empty for any other runtime.
     pub python: PathBuf,
     pub automatic_checkpoint: Name,
     #[serde(default)]

@@ -172,6 +172,23 @@ pub fn signal(pid: Pid, signal: Signal) -> bool {
         .is_some_and(|pid| rustix::process::kill_process(pid, signal).is_ok())
 }
 
+pub fn signal_group(group: Pid, signal: Signal) {
+    if let Some(group) = rustix::process::Pid::from_raw(group) {
+        let _ = rustix::process::kill_process_group(group, signal);
+    }
+}
+
+/// Has the system kill the command's process when this one dies. Only Linux can.
+pub fn die_with_parent(command: &mut std::process::Command) {
+    let ask = || {
+        #[cfg(target_os = "linux")]
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        Ok(())
+    };
+    // SAFETY: between the fork and the exec it makes one system call, and allocates nothing.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, ask) };
+}
+
 /// Collects one child that has ended, if there is one.
 pub fn reap() -> Option<(Pid, Exit)> {
     let next = || rustix::process::wait(rustix::process::WaitOptions::NOHANG).ok()?;

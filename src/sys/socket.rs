@@ -45,3 +45,12 @@ fn by_short_path<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> i
         _ => open(path),
     }
 }
+
+/// The one that this process was given as `descriptor`, for it alone from now on.
+pub fn inherited(descriptor: std::os::fd::RawFd) -> io::Result<UnixStream> {
+    // SAFETY: the parent has passed this number for us to own, and nothing else here uses it.
+    let socket: UnixStream = unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) };
+    rustix::io::fcntl_setfd(&socket, rustix::io::FdFlags::CLOEXEC)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}

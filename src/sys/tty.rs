@@ -31,3 +31,25 @@ impl Drop for RawMode {
         let _ = termios::tcsetattr(stdin(), OptionalActions::Drain, &self.before);
     }
 }
+
+/// Until this is dropped, what is typed does not show.
+pub struct NoEcho {
+    before: Termios,
+}
+
+impl NoEcho {
+    pub fn enter() -> io::Result<Self> {
+        let before = termios::tcgetattr(stdin())?;
+        let mut silent = before.clone();
+        silent.local_modes.remove(termios::LocalModes::ECHO);
+        silent.local_modes.insert(termios::LocalModes::ECHONL);
+        termios::tcsetattr(stdin(), OptionalActions::Drain, &silent)?;
+        Ok(Self { before })
+    }
+}
+
+impl Drop for NoEcho {
+    fn drop(&mut self) {
+        let _ = termios::tcsetattr(stdin(), OptionalActions::Drain, &self.before);
+    }
+}

@@ -205,6 +205,10 @@ pub struct KernelExec {
     pub kernel: KernelChoice,
     #[schemars(length(max = PATTERN_BYTES))]
     pub cwd: Option<String>,
+    /// For a new one: javascript, a Jupyter kernelspec, or an open notebook's connection file
+    #[serde(rename = "kernel")]
+    #[schemars(length(max = PATTERN_BYTES))]
+    pub runtime: Option<String>,
     #[serde(flatten)]
     pub interpreter: InterpreterChoice,
     #[serde(flatten)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::call::ControlAction::{Close, Interrupt};
 use super::call::{
-    Call, ControlAction, KernelChoice, KernelState, Names, SessionControl, SessionRead, StateAction,
+    Call, ControlAction, KernelChoice, KernelExec, KernelState, Names, SessionControl, SessionRead, StateAction,
 };
 use super::caller::{Caller, CallerKind};
 use super::kernel::{self, Target};
@@ -15,6 +15,7 @@ use super::{family, notices, paths, playbook, sessions, unused};
 use crate::advise;
 use crate::client::{SessionClaim, Stage, Ticket, patience};
 use crate::error::Result;
+use crate::kernel::runtimes;
 use crate::protocol::{Name, Op};
 
 /// How long `interrupt` and `close` wait for an earlier call. They are the way out of one that is
@@ -99,7 +100,7 @@ fn claim(caller: &Caller, call: &Call) -> Result<SessionClaim> {
         | Call::ShellSendRaw(_)
         | Call::SessionRead(_)
         | Call::SessionControl(_) => named.unwrap_or(SessionClaim::Unknown),
-        Call::KernelExec(exec) => SessionClaim::session(kernel_id(caller, &exec.kernel)?),
+        Call::KernelExec(exec) => SessionClaim::session(cells_kernel(caller, exec)?),
         Call::KernelState(state) => {
             let mut ids = vec![kernel_id(caller, &state.kernel)?];
             if state.action == StateAction::Fork
@@ -120,10 +121,22 @@ fn kernel_id(caller: &Caller, choice: &KernelChoice) -> Result<Name> {
     }
 }
 
+/// Without an id, each kind of kernel has a session of its own, and each sub-agent its own set.
+fn cells_kernel(caller: &Caller, exec: &KernelExec) -> Result<Name> {
+    let id = kernel_id(caller, &exec.kernel)?;
+    match exec.runtime.as_deref().and_then(runtimes::default_id) {
+        Some(own) if exec.kernel.session_id.is_none() => match caller.roster.current() {
+            Some(_) => Name::parse("kernel", &format!("{id}-{own}")),
+            None => Name::parse("kernel", &own),
+        },
+        _ => Ok(id),
+    }
+}
+
 /// The rarer tools are boxed, so that a send or a cell does not carry their state about.
 async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome> {
     let client = &caller.client;
-    let target = |id, python, cwd| Target { client, owners: &caller.roster, id, python, cwd };
+    let target = |id, python| Target { python, ..Target::new(client, &caller.roster, id) };
     match call {
         Call::ShellExec(exec) => Box::pin(terminal::exec(client, ticket, exec)).await,
         Call::ShellSend(send) => terminal::send(client, ticket, send).await,
@@ -142,13 +155,13 @@ async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcom
                 .as_deref()
                 .map(|cwd| paths::starting_folder(client, Some(cwd)))
                 .transpose()?;
-            let target =
-                target(kernel_id(caller, &exec.kernel)?, exec.interpreter.python.take(), cwd);
+            let target = target(cells_kernel(caller, &exec)?, exec.interpreter.python.take());
+            let target = Target { cwd, runtime: exec.runtime.take(), ..target };
             kernel::exec(&target, ticket, exec, caller.audience()).await
         }
         Call::KernelState(mut state) => {
             let target =
-                target(kernel_id(caller, &state.kernel)?, state.interpreter.python.take(), None);
+                target(kernel_id(caller, &state.kernel)?, state.interpreter.python.take());
             Box::pin(kernel::state(&target, ticket, state, caller.audience())).await
         }
         Call::Playbook(call) => Box::pin(playbook::call(&caller.editor()?, call)).await,

@@ -107,7 +107,7 @@ pub async fn call(caller: &Caller, given: Map<String, Value>) -> Result<Value> {
         }
         LibraryRequest::Copy { kernel, variable, path, timeout_ms } => {
             let id = Name::parse("id", &kernel)?;
-            let target = Target { client, owners: roster, id, python: None, cwd: None };
+            let target = Target::new(client, roster, id);
             let budget =
                 Budget { timeout_ms: timeout_ms.min(*TIMEOUT_MS.end()), ..Budget::default() };
             copy_variable(&target, variable, path, budget).await?;

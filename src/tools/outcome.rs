@@ -91,7 +91,7 @@ impl From<Answer> for Outcome {
     fn from(Answer { run, mut report, receipt }: Answer) -> Self {
         let id = run.id();
         let state = SessionState::of(&run, &report);
-        let KernelReport { cell, error, images, text, interpreter, loss, reloaded, stale } =
+        let KernelReport { cell, error, images, text, interpreter, language, loss, reloaded, stale } =
             report.kernel.take().unwrap_or_default();
 
         let mut fields = Fields::of_report(id, &report)
@@ -103,6 +103,10 @@ impl From<Answer> for Outcome {
         if let Some(interpreter) = interpreter {
             fields.add("python", interpreter.python);
             fields.add("python_version", interpreter.version);
+        }
+        if let Some(language) = language {
+            fields.add("language", language.name);
+            fields.add("language_version", language.version);
         }
         let fields = fields.flag("cut", report.is_cut || report.body.cut.is_some());
 

@@ -12,6 +12,8 @@ use std::fmt;
 
 use super::programs;
 use crate::client::Client;
+use crate::kernel::interpreter::Surroundings;
+use crate::kernel::runtimes;
 use crate::programs::Programs;
 use crate::store::Home;
 
@@ -71,10 +73,22 @@ pub async fn examine(client: &Client) -> Vec<Finding> {
     findings.extend(databases::check(home));
     findings.extend(trial::run(&client.workspace.root).await);
     findings.extend(pythons::on_path(client.search_path().await).await);
+    findings.push(kernels(client).await);
     findings.push(sandbox::check());
     findings.extend(entries::check());
     findings.extend(stale::check(client).await);
     findings
+}
+
+async fn kernels(client: &Client) -> Finding {
+    let around = Surroundings {
+        root: &client.workspace.root,
+        folder: &client.cwd,
+        is_chosen_folder: false,
+        path: client.search_path().await,
+        variable: &|name| client.environment.path(name),
+    };
+    Grade::Ok.on("kernels", runtimes::names(&around).join(", "))
 }
 
 fn settings(home: &Home) -> Finding {

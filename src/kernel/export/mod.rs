@@ -3,7 +3,7 @@
 mod notebook;
 mod script;
 
-pub use notebook::notebook;
+pub use notebook::{notebook, notebook_in};
 pub use script::script;
 
 use super::history::{Cell, Syntax};

@@ -4,12 +4,33 @@ use serde_json::{Map, Value, json};
 
 use super::{change_of_folder, portable_code, set_aside};
 use crate::kernel::history::{Cell, CellEnd, ShownValue, ValueRole};
-use crate::protocol::{Image, Interpreter};
+use crate::protocol::{Image, Interpreter, Language};
 
-pub fn notebook(cells: &[Cell], interpreter: &Interpreter) -> String {
+pub fn notebook(cells: &[Cell], Interpreter { python, version }: &Interpreter) -> String {
+    let metadata = json!({
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "language_info": {"name": "python", "version": version},
+        "replhold": {"python": python},
+    });
+    assembled(cells, metadata, change_of_folder)
+}
+
+/// For any kernel but our Python.
+pub fn notebook_in(cells: &[Cell], Language { kernel, name, version }: &Language) -> String {
+    let mut metadata = json!({ "language_info": {"name": name, "version": version} });
+    // A connection file need not name one.
+    if !kernel.is_empty() {
+        metadata["kernelspec"] = json!({"name": kernel, "display_name": kernel, "language": name});
+    }
+    // Of these, only our JavaScript kernel is ever moved.
+    let moving = |cell: &Cell| Some(format!("process.chdir({})", json!(cell.cwd.as_ref()?.to_str()?)));
+    assembled(cells, metadata, moving)
+}
+
+fn assembled(cells: &[Cell], metadata: Value, moving: fn(&Cell) -> Option<String>) -> String {
     let mut all = Vec::new();
     for cell in cells {
-        all.extend(change_of_folder(cell).map(|code| unexecuted(&code)));
+        all.extend(moving(cell).map(|code| unexecuted(&code)));
         all.extend(cell.prose.above.iter().cloned());
         all.extend(notebook_cell(cell));
         all.extend(cell.prose.below.iter().cloned());
@@ -17,17 +38,7 @@ pub fn notebook(cells: &[Cell], interpreter: &Interpreter) -> String {
     for (number, cell) in (1..).zip(&mut all) {
         cell["id"] = format!("cell-{number}").into();
     }
-    let Interpreter { python, version } = interpreter;
-    let notebook = json!({
-        "nbformat": 4,
-        "nbformat_minor": 5,
-        "metadata": {
-            "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
-            "language_info": {"name": "python", "version": version},
-            "replhold": {"python": python},
-        },
-        "cells": all,
-    });
+    let notebook = json!({"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": all});
     format!("{notebook:#}\n")
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::abilities::runtime_of;
 use crate::client::Client;
 use crate::kernel::checkpoints::{self, Checkpoint};
 use crate::kernel::history;
@@ -15,6 +16,9 @@ const LAST_WORDS: Budget = Budget { timeout_ms: 30_000, max_chars: 2_000 };
 
 /// It is worded here and now, since it goes to the new kernel's holder as text.
 pub async fn describe(client: &Client, run: &Run, audience: Audience) -> String {
+    if runtime_of(run).is_joined() {
+        return "the connection had ended; if the kernel was restarted, its variables are gone".into();
+    }
     let ending = run.progress().ending;
     let writes = match ending.as_ref().and_then(|ending| ending.held_writes.as_ref()) {
         Some(notice) => format!("; {}", notice.wording(run.id()).to(audience)),
@@ -41,6 +45,15 @@ pub async fn describe(client: &Client, run: &Run, audience: Audience) -> String 
     )
 }
 
+/// For the reply to the request that it died in.
+pub fn note(workspace: &Workspace, run: &Run) -> Wording {
+    if runtime_of(run).is_joined() {
+        return "the next cell joins it again, if it is back by then".to_owned().into();
+    }
+    let offer = offer(workspace, run);
+    Wording::new(|to| format!("the kernel died; the next cell starts a new one. {}", offer.to(to)))
+}
+
 /// Nobody will read that run again by its id.
 async fn unread_output(client: &Client, run: &Run, audience: Audience) -> String {
     let read = Op::Read { wait_for: None, screen: false };
@@ -54,6 +67,9 @@ pub fn automatic_checkpoint(run: &Run) -> Option<Name> {
 
 /// What can be restored of a kernel that has ended.
 pub fn offer(workspace: &Workspace, run: &Run) -> Wording {
+    if !runtime_of(run).is_python() {
+        return "It has no checkpoints".to_owned().into();
+    }
     let automatic = automatic_checkpoint(run).and_then(|name| checkpoints::find(workspace, &name));
     let Some(Checkpoint { name, header: Some(header), .. }) = automatic else {
         return offer_any(run.id(), &checkpoints::list(workspace));

@@ -1,5 +1,6 @@
 //! `kernel_exec` and `kernel_state`.
 
+mod abilities;
 mod history;
 mod loss;
 mod notebooks;
@@ -30,7 +31,7 @@ pub async fn exec(
     loop {
         let (run, is_new) = target.running(Some(audience)).await?;
         let code = call.code.clone();
-        let op = match target.cwd.clone().filter(|_| !is_new) {
+        let op = match if is_new { None } else { target.move_for(&run)? } {
             None => KernelOp::Execute { code, cell: None },
             cwd => {
                 let cells = vec![CellSource { code, cwd, ..CellSource::default() }];
@@ -64,6 +65,7 @@ pub async fn state(
 ) -> Result<Outcome> {
     let budget = call.wait.budget();
     let name = || call.name.as_ref().map(|name| Name::parse("name", name)).transpose();
+    abilities::check(target, call.action)?;
     match call.action {
         StateAction::Undo => {
             Ok(target.ask(target.live()?, KernelOp::Undo, budget, Some(ticket)).await?.into())

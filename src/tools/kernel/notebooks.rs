@@ -8,9 +8,10 @@ use super::target::Target;
 use crate::client::Ticket;
 use crate::error::{Doing, Result};
 use crate::kernel::history::{self, Cell, CellEnd};
-use crate::kernel::{export, import, interpreter, slicing};
+use crate::kernel::{self, export, import, interpreter, slicing};
 use crate::limits::INPUT_BYTES;
 use crate::protocol::{CellSource, Interpreter, KernelOp, Prose};
+use crate::store::Run;
 use crate::tools::call::KernelState;
 use crate::tools::outcome::Outcome;
 use crate::tools::paths;
@@ -42,7 +43,8 @@ pub async fn import(
     audience: Audience,
 ) -> Result<Outcome> {
     let (path, kind) = file_at(target, call, "import")?;
-    let mut cells = read_cells(&path, kind)?;
+    let language = target.latest()?.filter(Run::is_live).and_then(|run| kernel::language(&run));
+    let mut cells = read_cells(&path, kind, language.as_ref().map_or("Python", |it| &it.name))?;
     let (count, first) = (cells.len(), call.from_cell.unwrap_or(1));
     if first > count {
         refuse!("Nothing was run: {} has {count} cells of code.", path.display());
@@ -66,7 +68,11 @@ pub async fn import(
 
     // A notebook's relative paths start at its own folder, as in Jupyter.
     let cwd = path.parent().filter(|_| kind == FileKind::Notebook).map(Path::to_owned);
-    let target = Target { cwd, id: target.id.clone(), python: target.python.clone(), ..*target };
+    // Only our Python kernel is moved there. That of a dead kernel's successor must be Python too.
+    let cwd = cwd.filter(|_| language.is_none());
+    let runtime = language.is_none().then(|| "python".to_owned());
+    let (id, python) = (target.id.clone(), target.python.clone());
+    let target = Target { cwd, id, python, runtime, ..*target };
     let (run, is_new) = target.running(Some(audience)).await?;
     if !is_new {
         cells[0].cwd.clone_from(&target.cwd);
@@ -88,7 +94,7 @@ pub async fn import(
     Ok(outcome)
 }
 
-fn read_cells(path: &Path, kind: FileKind) -> Result<Vec<CellSource>> {
+fn read_cells(path: &Path, kind: FileKind, language: &str) -> Result<Vec<CellSource>> {
     let shown = path.display();
     let Ok(text) = String::from_utf8(std::fs::read(path).doing(format_args!("read {shown}"))?)
     else {
@@ -96,8 +102,9 @@ fn read_cells(path: &Path, kind: FileKind) -> Result<Vec<CellSource>> {
     };
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let cells = match kind {
-        FileKind::Script => import::script(&text),
-        FileKind::Notebook => match import::notebook(&text) {
+        FileKind::Script if language.eq_ignore_ascii_case("python") => import::script(&text),
+        FileKind::Script => refuse!("Nothing was run: {shown} is Python, and this kernel runs {language}."),
+        FileKind::Notebook => match import::notebook(&text, language) {
             Ok(cells) => cells,
             Err(cause) => refuse!("Nothing was run: {shown} {cause}."),
         },
@@ -122,6 +129,10 @@ pub async fn export(target: &Target<'_>, call: &KernelState) -> Result<Outcome> 
             confirmation(to)
         );
     }
+    let language = kernel::language(&run);
+    if language.is_some() && (kind == FileKind::Script || call.variables.is_some()) {
+        refuse!("Only our Python kernel exports a script or some variables. Export all, as .ipynb.");
+    }
     let meta = run.meta()?;
     let python = meta.kernel.map(|kernel| kernel.python).unwrap_or_default();
     let mut cells = history::in_effect(&run);
@@ -140,11 +151,10 @@ pub async fn export(target: &Target<'_>, call: &KernelState) -> Result<Outcome> 
     }
     drop_idle_moves(&mut cells, meta.cwd.clone());
 
-    let version = interpreter::version(&python).await.unwrap_or_else(|| "3".to_owned());
-    let interpreter = Interpreter { python: python.display().to_string(), version };
-    let text = match kind {
-        FileKind::Notebook => export::notebook(&cells, &interpreter),
-        FileKind::Script => export::script(&cells, &interpreter),
+    let text = match (&language, kind) {
+        (Some(language), _) => export::notebook_in(&cells, language),
+        (None, FileKind::Notebook) => export::notebook(&cells, &described(&python).await),
+        (None, FileKind::Script) => export::script(&cells, &described(&python).await),
     };
     let write = || {
         let folder = path.parent().unwrap_or(&client.cwd);
@@ -165,6 +175,11 @@ pub async fn export(target: &Target<'_>, call: &KernelState) -> Result<Outcome> 
         ));
     }
     Ok(outcome)
+}
+
+async fn described(python: &Path) -> Interpreter {
+    let version = interpreter::version(python).await.unwrap_or_else(|| "3".to_owned());
+    Interpreter { python: python.display().to_string(), version }
 }
 
 /// What one had done before it failed stays, since later cells may use that.

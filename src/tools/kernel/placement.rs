@@ -1,17 +1,21 @@
-//! Which interpreter a kernel gets, and which folder.
+//! Which runtime and interpreter a kernel gets, and which folder.
 
 use std::path::{Path, PathBuf};
 
+use super::abilities::runtime_of;
 use super::target::Target;
 use crate::advise;
 use crate::error::Result;
 use crate::kernel::interpreter::{self, FoundPython, Surroundings};
-use crate::protocol::KernelChoices;
+use crate::kernel::runtimes;
+use crate::protocol::{KernelChoices, Runtime};
+use crate::refuse;
 use crate::store::Run;
 use crate::tools::paths;
 use crate::wording::Wording;
 
 pub struct Placement {
+    pub runtime: Runtime,
     pub python: PathBuf,
     pub folder: PathBuf,
     pub choices: KernelChoices,
@@ -21,6 +25,7 @@ pub struct Placement {
 /// What a kernel passes on to one that replaces or copies it, of all that still exists.
 #[derive(Default)]
 struct Legacy {
+    runtime: Runtime,
     python: Option<PathBuf>,
     is_default_python: bool,
     chosen_folder: Option<PathBuf>,
@@ -31,6 +36,7 @@ impl Legacy {
         let Some(meta) = run.and_then(|run| run.meta().ok()) else { return Self::default() };
         let Some(kernel) = meta.kernel else { return Self::default() };
         Self {
+            runtime: kernel.runtime,
             python: Some(kernel.python).filter(|python| python.exists()),
             is_default_python: kernel.choices.is_default_python,
             chosen_folder: Some(meta.cwd)
@@ -49,12 +55,21 @@ impl Target<'_> {
     pub async fn placement_for_restart(&self, before: Option<&Run>) -> Result<Placement> {
         let mut legacy = Legacy::of(before);
         legacy.python.take_if(|_| legacy.is_default_python);
+        if legacy.runtime.is_joined() {
+            legacy.runtime = Runtime::Python;
+        }
         self.place(legacy, self.python.as_deref()).await
     }
 
     /// That of this kernel, whatever the caller has chosen.
     pub async fn own_placement(&self) -> Result<Placement> {
         self.place(Legacy::of(self.client.workspace.run(&self.id).as_ref()), None).await
+    }
+
+    /// The same if it is our Python, and otherwise the default one.
+    pub async fn python_placement(&self) -> Result<Placement> {
+        let legacy = Legacy::of(self.client.workspace.run(&self.id).as_ref());
+        self.place(Legacy { runtime: Runtime::Python, ..legacy }, None).await
     }
 
     async fn place(&self, legacy: Legacy, given: Option<&str>) -> Result<Placement> {
@@ -64,6 +79,12 @@ impl Target<'_> {
             Some(folder) => folder,
             None => paths::starting_folder(self.client, None)?,
         };
+        let runtime = self.chosen_runtime(&folder).await?.unwrap_or(legacy.runtime);
+        if !runtime.is_python() {
+            self.refuse_python_for(&runtime, given)?;
+            let choices = KernelChoices { is_default_python: false, is_chosen_folder };
+            return Ok(Placement { runtime, python: PathBuf::new(), folder, choices, remark: None });
+        }
         let owners = || self.owners.python_for(&self.id).filter(|python| python.exists());
         let mut remark = None;
         let (python, is_default_python) = if let Some(given) = given {
@@ -78,7 +99,26 @@ impl Target<'_> {
             (found.python, true)
         };
         let choices = KernelChoices { is_default_python, is_chosen_folder };
-        Ok(Placement { python, folder, choices, remark })
+        Ok(Placement { runtime, python, folder, choices, remark })
+    }
+
+    async fn chosen_runtime(&self, folder: &Path) -> Result<Option<Runtime>> {
+        let Some(given) = self.runtime.as_deref().map(str::trim) else { return Ok(None) };
+        let variable = |name: &str| self.client.environment.path(name);
+        let around = self.surroundings(folder, false, &variable).await;
+        runtimes::chosen(given, paths::resolve(self.client, given), &around).map(Some)
+    }
+
+    fn refuse_python_for(&self, runtime: &Runtime, python: Option<&str>) -> Result<()> {
+        if python.is_some() {
+            advise!(
+                |to| "Nothing was run: kernel \"{}\" is {}, which takes no {}. Leave that out.",
+                self.id,
+                runtime.name(),
+                to.argument("python")
+            );
+        }
+        Ok(())
     }
 
     async fn chosen_python(&self, given: &str) -> Result<PathBuf> {
@@ -88,19 +128,56 @@ impl Target<'_> {
     }
 
     async fn default_python(&self, folder: &Path, is_chosen_folder: bool) -> Result<FoundPython> {
-        let client = self.client;
-        let surroundings = Surroundings {
-            root: &client.workspace.root,
-            folder,
-            is_chosen_folder,
-            path: client.search_path().await,
-            variable: &|name| client.environment.path(name),
-        };
-        surroundings.default_python().await
+        let variable = |name: &str| self.client.environment.path(name);
+        self.surroundings(folder, is_chosen_folder, &variable).await.default_python().await
     }
 
-    /// Refuses if the caller has chosen another interpreter than the live kernel's.
-    pub async fn check_interpreter(&self, run: &Run) -> Result<()> {
+    async fn surroundings<'a>(
+        &'a self,
+        folder: &'a Path,
+        is_chosen_folder: bool,
+        variable: &'a (dyn Fn(&str) -> Option<PathBuf> + Sync),
+    ) -> Surroundings<'a> {
+        let (root, path) = (&self.client.workspace.root, self.client.search_path().await);
+        Surroundings { root, folder, is_chosen_folder, path, variable }
+    }
+
+    /// Refuses if the caller has chosen another kind of kernel than the live one.
+    pub async fn check_choices(&self, run: &Run) -> Result<()> {
+        if self.runtime.is_none() && self.python.is_none() {
+            return Ok(());
+        }
+        let running = runtime_of(run);
+        if let Some(chosen) = self.chosen_runtime(&run.meta()?.cwd).await?
+            && chosen.name() != running.name()
+        {
+            advise!(
+                |to| "Nothing was run: kernel \"{}\" is {}. Leave {} out, or use another {}.",
+                self.id,
+                running.name(),
+                to.argument("kernel"),
+                to.choose("session_id", "id")
+            );
+        }
+        match running {
+            Runtime::Python => self.check_interpreter(run).await,
+            other => self.refuse_python_for(&other, self.python.as_deref()),
+        }
+    }
+
+    /// The folder that a live kernel is to move to. Jupyter's protocol has no request for that.
+    pub fn move_for(&self, run: &Run) -> Result<Option<PathBuf>> {
+        let Some(folder) = &self.cwd else { return Ok(None) };
+        if matches!(runtime_of(run), Runtime::Python | Runtime::Node { .. }) {
+            return Ok(Some(folder.clone()));
+        }
+        if *folder != run.meta()?.cwd {
+            refuse!("Nothing was run: a Jupyter kernel takes cwd only as it starts. Move it in a cell.");
+        }
+        Ok(None)
+    }
+
+    async fn check_interpreter(&self, run: &Run) -> Result<()> {
         let Some(given) = &self.python else { return Ok(()) };
         let Some(running) = run.meta().ok().and_then(|meta| meta.kernel).map(|it| it.python) else {
             return Ok(());

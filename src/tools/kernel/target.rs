@@ -8,14 +8,15 @@ use super::placement::Placement;
 use crate::advise;
 use crate::client::{Answer, Client, Ticket};
 use crate::error::Result;
-use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Report, Status, Terms};
+use crate::kernel::START_SECONDS;
+use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Report, Runtime, Status, Terms};
 use crate::store::Run;
 use crate::tools::outcome::{Body, Trim};
 use crate::tools::sessions;
-use crate::wording::{Audience, Wording};
+use crate::wording::Audience;
 
 /// A cell's own timeout starts once its kernel is up.
-const START: Budget = Budget { timeout_ms: 30_000, max_chars: 2_000 };
+const START: Budget = Budget { timeout_ms: START_SECONDS * 1000, max_chars: 2_000 };
 
 /// Knows whom a kernel is started for, which the kernel's own tools do not.
 pub trait Owners: Sync {
@@ -30,15 +31,22 @@ pub struct Target<'a> {
     pub client: &'a Client,
     pub owners: &'a dyn Owners,
     pub id: Name,
+    /// The caller's `kernel`.
+    pub runtime: Option<String>,
     /// The caller's choice of interpreter.
     pub python: Option<String>,
     /// The caller's choice of folder.
     pub cwd: Option<PathBuf>,
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    /// With no choices of the caller's.
+    pub fn new(client: &'a Client, owners: &'a dyn Owners, id: Name) -> Self {
+        Self { client, owners, id, runtime: None, python: None, cwd: None }
+    }
+
     /// The latest run with this id, if it is a kernel's.
-    fn latest(&self) -> Result<Option<Run>> {
+    pub fn latest(&self) -> Result<Option<Run>> {
         let id = self.id.as_str();
         let Some(run) = self.client.workspace.run(&self.id) else { return Ok(None) };
         match self.client.is_kernel(&run) {
@@ -87,7 +95,7 @@ impl Target<'_> {
     pub async fn running(&self, audience: Option<Audience>) -> Result<(Run, bool)> {
         match self.latest()? {
             Some(run) if run.is_live() => {
-                self.check_interpreter(&run).await?;
+                self.check_choices(&run).await?;
                 Ok((run, false))
             }
             previous => Box::pin(self.succeed(previous, audience)).await,
@@ -132,9 +140,8 @@ impl Target<'_> {
         Ok(self.start(self.launch(id, placement, None)).await?.run)
     }
 
-    /// Starts a kernel like this one for one call's use. Its id is `stem`, numbered if need be.
-    pub async fn start_scratch(&self, stem: &str) -> Result<Run> {
-        let placement = self.own_placement().await?;
+    /// Starts a kernel for one call's use. Its id is `stem`, numbered if need be.
+    pub async fn start_scratch(&self, stem: &str, placement: Placement) -> Result<Run> {
         let mut launch = self.launch(Name::try_from(stem.to_owned())?, placement, None);
         launch.id_is_made_up = true;
         Ok(self.start(launch).await?.run)
@@ -151,27 +158,28 @@ impl Target<'_> {
     ) -> Result<Answer> {
         let mut answer = self.client.call_with(run, Op::Kernel(op), budget, ticket).await?;
         if !answer.report.status.is_live() && !answer.run.progress().is_closed() {
-            let offer = loss::offer(&self.client.workspace, &answer.run);
-            let note = Wording::new(|to| {
-                format!("the kernel died; the next cell starts a new one. {}", offer.to(to))
-            });
-            answer.report.notes.push(note.into());
+            answer.report.notes.push(loss::note(&self.client.workspace, &answer.run).into());
         }
         Ok(answer)
     }
 
     fn launch(&self, id: Name, placement: Placement, loss: Option<String>) -> Launch {
-        let Placement { python, folder, choices, remark } = placement;
+        let Placement { runtime, python, folder, choices, remark } = placement;
+        let command = match &runtime {
+            Runtime::Python => format!("kernel on {}", python.display()),
+            Runtime::Joined { .. } => format!("kernel joined at {}", runtime.name()),
+            _ => format!("{} kernel", runtime.name()),
+        };
         let binary = crate::sys::detach::installed_executable();
         Launch {
             workspace: self.client.workspace.root.clone(),
             env: self.owners.variables_for(&id),
             id,
             id_is_made_up: false,
-            command: format!("kernel on {}", python.display()),
+            command,
             cwd: folder,
             interactive: true,
-            kernel: Some(KernelLaunch { python, binary, loss, choices, remark }),
+            kernel: Some(KernelLaunch { runtime, python, binary, loss, choices, remark }),
             input: None,
             terms: Terms::default(),
         }
@@ -179,7 +187,8 @@ impl Target<'_> {
 
     /// Starts a kernel and waits until it is ready.
     async fn start(&self, launch: Launch) -> Result<Answer> {
-        let python = launch.kernel.as_ref().map(|kernel| kernel.python.clone()).unwrap_or_default();
+        let kernel = launch.kernel.as_ref().map(|it| (it.runtime.clone(), it.python.clone()));
+        let (runtime, python) = kernel.unwrap_or_default();
         let answer = self.client.start(launch, START).await?;
         if answer.report.status == Status::Idle {
             return Ok(answer);
@@ -188,6 +197,15 @@ impl Target<'_> {
         let said = Body::of_excerpt(run.id(), report.body, Trim::Nothing);
         receipt.confirm();
         self.client.call(run, Op::Close, START).await?;
+        if !runtime.is_python() {
+            let done = if runtime.is_joined() { "joined" } else { "started" };
+            advise!(
+                |to| "The kernel {} could not be {done}. Mend that, or pass another as {}:\n{}",
+                runtime.name(),
+                to.argument("kernel"),
+                said.to_text(to).trim()
+            );
+        }
         advise!(
             |to| "No kernel could be started on {}. Pass a Python 3.9 or later as {}. It said:\n{}",
             python.display(),

@@ -33,7 +33,7 @@ impl PlaybookEditor<'_> {
         let playbook = Playbook::of(&self.client.workspace);
         let id = self.actor.kernel.clone();
         let kernel =
-            Target { client: self.client, owners: self.roster, id, python: None, cwd: None };
+            Target::new(self.client, self.roster, id);
         loop {
             let tested = playbook.entry(&edit.name)?;
             require_base(&tested, base)?;

@@ -1,0 +1,20 @@
+# Prints the variables of a Jupyter kernel for R.
+function(wanted) {
+  space <- globalenv()
+  line <- function(name) {
+    value <- get(name, envir = space)
+    size <- if (is.null(dim(value))) paste("len", length(value)) else paste(dim(value), collapse = "x")
+    start <- if (is.data.frame(value)) names(value) else if (is.atomic(value)) format(utils::head(value, 10))
+    preview <- if (length(start)) paste(" =", substr(paste(trimws(start), collapse = ", "), 1, 80))
+    cat(name, ": ", class(value)[1], " (", size, ")", preview, "\n", sep = "")
+  }
+  if (!nzchar(wanted)) {
+    for (name in ls(space)) line(name)
+    if (!length(ls(space))) cat("No variables.\n")
+  } else if (exists(wanted, envir = space, inherits = FALSE)) {
+    utils::str(get(wanted, envir = space))
+  } else {
+    cat("No such variable.\n")
+  }
+  invisible(NULL)
+}

@@ -1,0 +1,280 @@
+//! Has the kernel do what the holder asks, one request at a time.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep_until};
+
+use super::listings;
+use super::message::Message;
+use super::outputs::{self, Outputs};
+use super::question::Question;
+use super::sockets::{Heard, Line, Sockets};
+use super::surroundings::{End, Happening, Request, Surroundings};
+use crate::protocol::Language;
+
+/// A subscription takes a moment to reach the kernel, which broadcasts nothing to us until then.
+const GREETING_PAUSE: Duration = Duration::from_millis(100);
+/// A kernel drops broadcasts that a flood has queued, and the last may be among them.
+const BROADCAST_PATIENCE: Duration = Duration::from_secs(3);
+const INTERRUPTED: &str = "KeyboardInterrupt";
+
+pub struct Relay<'a> {
+    around: &'a mut Surroundings,
+    sockets: &'a mut Sockets,
+    language: String,
+    /// A broadcast has come, so none will be missed.
+    is_subscribed: bool,
+    question: Option<Question>,
+    questions: u64,
+}
+
+enum Event {
+    Interrupt,
+    Request(Request),
+    Broadcast(Message),
+    Direct(Message),
+    Silence,
+}
+
+/// How far a cell has got.
+#[derive(Default)]
+struct Progress {
+    has_begun: bool,
+    is_interrupted: bool,
+    is_idle: bool,
+    reply: Option<Message>,
+}
+
+impl<'a> Relay<'a> {
+    pub fn new(around: &'a mut Surroundings, sockets: &'a mut Sockets) -> Self {
+        let language = String::new();
+        Self { around, sockets, language, is_subscribed: false, question: None, questions: 0 }
+    }
+
+    fn is_joined(&self) -> bool {
+        self.around.process.is_none()
+    }
+
+    /// Waits for the kernel's first answer, and tells the holder that it is ready.
+    pub async fn greet(&mut self, kernel: &str) -> Result<(), End> {
+        self.sockets.request(Line::Shell, "kernel_info_request", json!({})).await;
+        if self.is_joined() {
+            // Its owner's cell may be running.
+            self.sockets.request(Line::Control, "kernel_info_request", json!({})).await;
+        }
+        let info = loop {
+            if let Event::Direct(reply) = self.next(None).await?
+                && reply.kind() == "kernel_info_reply"
+            {
+                break reply.content;
+            }
+        };
+        if let Some(process) = &mut self.around.process {
+            process.forget_output();
+            // IPython's sends all of that through the protocol as well.
+            process.is_shown = info["implementation"] != "ipython";
+        }
+        let text = |member: &str| info["language_info"][member].as_str().unwrap_or_default();
+        self.language = text("name").to_owned();
+        let (name, version) = (self.language.clone(), text("version").to_owned());
+        let mut ready = json!(Language { kernel: kernel.to_owned(), name, version });
+        ready["kind"] = "ready_in".into();
+        self.around.answer(0, ready).await;
+        Ok(())
+    }
+
+    pub async fn serve(&mut self) -> End {
+        loop {
+            let served = match self.next(None).await {
+                Ok(Event::Request(request)) => self.answer(request).await,
+                Ok(Event::Broadcast(message)) => {
+                    self.show_late(&message);
+                    Ok(())
+                }
+                other => other.map(drop),
+            };
+            if let Err(end) = served {
+                return end;
+            }
+        }
+    }
+
+    async fn answer(&mut self, request: Request) -> Result<(), End> {
+        let answer = match request.op.as_str() {
+            "execute" => self.execute(&request.code, true).await?.report(),
+            "vars" => self.describe_variables(&request).await?,
+            other => refusal(format!("A Jupyter kernel has no {other}.")),
+        };
+        self.around.answer(request.id, answer).await;
+        Ok(())
+    }
+
+    async fn describe_variables(&mut self, request: &Request) -> Result<Value, End> {
+        let Some(code) = listings::code(&self.language, request.name.as_deref()) else {
+            let language = &self.language;
+            return Ok(refusal(format!("vars does not know {language}. List them in a cell.")));
+        };
+        let mut outputs = self.execute(&code, false).await?;
+        let text: String = outputs.take_text().trim_end().chars().take(request.max_chars).collect();
+        Ok(match outputs.error {
+            Some(error) => refusal(format!("Listing the variables failed with {error}. {text}")),
+            None => json!({ "kind": "done", "text": text }),
+        })
+    }
+
+    /// The text of code that is not the caller's own `is_cell` is kept, and not shown.
+    async fn execute(&mut self, code: &str, is_cell: bool) -> Result<Outputs, End> {
+        let mut outputs = Outputs::default();
+        if !self.await_turn().await? {
+            outputs.error = Some(INTERRUPTED.to_owned());
+            outputs.notes.push("it was not run: the kernel was busy with another's cell".to_owned());
+            return Ok(outputs);
+        }
+        let content = json!({
+            "code": code,
+            "silent": false,
+            // A notebook's numbers stay in order, and its waiting cells outlive our errors.
+            "store_history": is_cell && !self.is_joined(),
+            "stop_on_error": false,
+            "allow_stdin": is_cell,
+            "user_expressions": {},
+        });
+        let id = self.sockets.request(Line::Shell, "execute_request", content).await;
+        let mut progress = Progress::default();
+        while !(progress.is_idle && progress.reply.is_some()) {
+            self.advance(&id, &mut progress, &mut outputs).await?;
+            if is_cell {
+                outputs::write(outputs.take_text().as_bytes());
+            }
+        }
+        self.question = None;
+        if let Some(process) = &mut self.around.process {
+            process.forget_output();
+        }
+        progress.reply.iter().for_each(|reply| outputs.finish(reply));
+        if is_cell {
+            outputs::write(outputs.take_text().as_bytes());
+        }
+        if progress.is_interrupted && outputs.error.is_some() {
+            outputs.error = Some(INTERRUPTED.to_owned());
+        }
+        Ok(outputs)
+    }
+
+    /// A request cannot be taken back, so none is left to wait behind somebody else's cell.
+    /// Returns false at an interrupt.
+    async fn await_turn(&mut self) -> Result<bool, End> {
+        let mut is_free = !self.is_joined();
+        while !(is_free && self.is_subscribed) {
+            let id = self.sockets.request(Line::Shell, "kernel_info_request", json!({})).await;
+            let mut deadline = None;
+            is_free = false;
+            while !(is_free && self.is_subscribed) {
+                match self.next(deadline).await? {
+                    Event::Interrupt => return Ok(false),
+                    Event::Direct(reply) if reply.cause() == id => {
+                        (is_free, deadline) = (true, Some(Instant::now() + GREETING_PAUSE));
+                    }
+                    Event::Broadcast(message) => self.show_late(&message),
+                    Event::Silence => break,
+                    Event::Direct(_) | Event::Request(_) => {}
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Takes in the next thing that happens during the request `id`.
+    async fn advance(
+        &mut self,
+        id: &str,
+        progress: &mut Progress,
+        outputs: &mut Outputs,
+    ) -> Result<(), End> {
+        let deadline = progress.reply.as_ref().map(|_| Instant::now() + BROADCAST_PATIENCE);
+        match self.next(deadline).await? {
+            Event::Interrupt => {
+                progress.is_interrupted = true;
+                // Before it has begun, an interrupt would be lost, or would end another's cell.
+                if progress.has_begun && progress.reply.is_none() {
+                    self.interrupt().await;
+                }
+            }
+            Event::Broadcast(message) if message.cause() == id => {
+                progress.is_idle |= message.text("execution_state") == "idle";
+                let is_first = !std::mem::replace(&mut progress.has_begun, true);
+                if is_first && progress.is_interrupted {
+                    self.interrupt().await;
+                }
+                outputs.add(&message);
+            }
+            Event::Broadcast(message) => self.show_late(&message),
+            Event::Direct(message) if message.kind() == "input_request" => {
+                self.questions += 1;
+                self.question = Question::ask(message, self.questions).ok();
+            }
+            Event::Direct(message) if message.cause() == id => progress.reply = Some(message),
+            Event::Silence => {
+                outputs.notes.push("the kernel may have dropped some of its output".to_owned());
+                progress.is_idle = true;
+            }
+            Event::Direct(_) | Event::Request(_) => {}
+        }
+        Ok(())
+    }
+
+    async fn interrupt(&mut self) {
+        self.question = None;
+        match &self.around.process {
+            Some(process) if process.takes_signals => process.interrupt(),
+            _ => _ = self.sockets.request(Line::Control, "interrupt_request", json!({})).await,
+        }
+    }
+
+    /// What an earlier cell's threads or timers print.
+    fn show_late(&self, message: &Message) {
+        if self.sockets.is_ours(message) || (!self.is_joined() && message.cause().is_empty()) {
+            let mut outputs = Outputs::default();
+            outputs.add(message);
+            outputs::write(outputs.take_text().as_bytes());
+        }
+    }
+
+    async fn next(&mut self, deadline: Option<Instant>) -> Result<Event, End> {
+        loop {
+            let typed = async {
+                match &self.question {
+                    Some(question) => (question.header.clone(), question.answer().await),
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                biased;
+                happening = self.around.next() => return Ok(match happening? {
+                    Happening::Interrupt => Event::Interrupt,
+                    Happening::Request(request) => Event::Request(request),
+                }),
+                (question, line) = typed => {
+                    self.question = None;
+                    self.sockets.answer(&question, &line).await;
+                }
+                heard = self.sockets.hear() => return match heard {
+                    Heard::Broadcast(message) => {
+                        self.is_subscribed = true;
+                        Ok(Event::Broadcast(message))
+                    }
+                    Heard::Direct(message) => Ok(Event::Direct(message)),
+                    Heard::Gone => Err(End::Disconnected),
+                },
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                    return Ok(Event::Silence);
+                }
+            }
+        }
+    }
+}
+
+fn refusal(reason: String) -> Value {
+    json!({ "kind": "refused", "reason": reason })
+}

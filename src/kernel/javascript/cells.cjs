@@ -1,0 +1,61 @@
+// Runs a cell.
+"use strict";
+
+const process = require("node:process");
+const { setImmediate: afterCallbacks } = require("node:timers/promises");
+
+const interrupts = require("./interrupts.cjs");
+const modules = require("./modules.cjs");
+const rewriting = require("./rewriting.cjs");
+const showing = require("./showing.cjs");
+const variables = require("./variables.cjs");
+
+const STILL_AT_WORK = "the cell goes no further, but what it was awaiting is not cancelled";
+
+/**
+ * @param {{id: number, cell: number, code: string, cwd: string | null}} request
+ * @param {boolean} isTypeScript
+ * @returns {Promise<object>} The members of `cell_ended`.
+ */
+async function execute({ id, cell, code, cwd }, isTypeScript) {
+  modules.enter(cwd ?? process.cwd());
+  const report = { error: null, shown: [], images: [], notes: [], set: [] };
+  const turn = new interrupts.Turn(id);
+  let rewritten;
+  try {
+    rewritten = rewriting.rewrite(code, isTypeScript);
+    variables.declare(rewritten.declared);
+    const ending = await turn.race(start(rewritten, `<cell ${cell}>`, turn));
+    turn.run(() => showing.showValue(ending?.value, report));
+  } catch (error) {
+    if (turn.isInterrupted) {
+      report.error = "KeyboardInterrupt";
+      report.notes.push(...(turn.wasAwaiting ? [STILL_AT_WORK] : []));
+    } else {
+      showing.showError(rewritten ? error : showing.syntaxError(error, code), report);
+    }
+  }
+  if (rewritten) {
+    report.set = variables.noteSet(rewritten, cell, report.error === null);
+  }
+  // So that a rejection that the cell has left unhandled is reported with it.
+  await afterCallbacks();
+  return report;
+}
+
+/**
+ * @param {import("./rewriting.cjs").Rewritten} rewritten
+ * @param {string} name
+ * @param {interrupts.Turn} turn
+ * @returns {Promise<{value: unknown} | undefined>}
+ */
+function start({ functions, body }, name, turn) {
+  const run = modules.evaluate(body, name, 0);
+  for (const { text, line } of functions) {
+    modules.evaluate(text, name, line);
+  }
+  const unlessInterrupted = (value) => turn.unlessInterrupted(value);
+  return turn.run(() => run({ unlessInterrupted, load: modules.load }));
+}
+
+module.exports = { execute };
