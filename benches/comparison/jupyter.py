@@ -1,6 +1,6 @@
 """Runs in ipykernel's environment. Each line is JSON: `null` to start a kernel, or a cell's code.
 
-It answers with the seconds taken and the cell's result.
+Its argument is the kernelspec's name. It answers with the seconds taken and the cell's result.
 """
 
 import importlib
@@ -14,7 +14,7 @@ def result_of(client: Any, code: str) -> str:
     messages: list[Any] = []
     reply = client.execute_interactive(code, output_hook=messages.append, timeout=100)
     assert reply["content"]["status"] == "ok", reply
-    results = [message for message in messages if message["msg_type"] == "execute_result"]
+    results = [message for message in messages if "data" in message["content"]]
     return "".join(result["content"]["data"]["text/plain"] for result in results)
 
 
@@ -27,9 +27,11 @@ def main() -> None:
             manager.shutdown_kernel(now=True)
         began = time.perf_counter()
         if code is None:
-            manager, client = start()
+            manager, client = start(kernel_name=sys.argv[1])
         result = result_of(client, code or "1+1")
         print(json.dumps([time.perf_counter() - began, result]), flush=True)
+    if manager:
+        manager.shutdown_kernel(now=True)
 
 
 if __name__ == "__main__":

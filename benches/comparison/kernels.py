@@ -48,13 +48,14 @@ class Ipykernel:
 
 
 @contextmanager
-def ipykernel() -> Iterator[Ipykernel]:
-    command = [KERNEL_PYTHON, "-I", str(Path(__file__).with_name("jupyter.py"))]
+def ipykernel(name: str = "python3", **variables: str) -> Iterator[Ipykernel]:
+    """Or any other kernelspec, through jupyter_client."""
+    command = [KERNEL_PYTHON, "-I", str(Path(__file__).with_name("jupyter.py")), name]
     with Place() as place:
         with subprocess.Popen(
             command,
             cwd=place.work,
-            env=place.env,
+            env=place.env | variables,
             text=True,
             bufsize=1,
             stdin=subprocess.PIPE,

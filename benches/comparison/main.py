@@ -12,7 +12,7 @@ from harness.client import Wrong
 from harness.place import clean_up_on_signals, find_binary
 from harness.report import add_names, machine, table
 
-from . import kernels, latency, peers, scale
+from . import kernels, languages, latency, peers, scale
 from .figures import Row
 from .peer_servers import PEERS
 from .server import Replhold, Server
@@ -25,6 +25,7 @@ MEASURES = {
     "kernel": kernels.kernel,
     "undo": kernels.undo,
     "modules": kernels.modules,
+    "languages": languages.languages,
     "server-start": latency.server_start,
     "flood": scale.flood,
     "memory": scale.memory,

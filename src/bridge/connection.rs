@@ -47,7 +47,8 @@ impl Connection {
             signature_scheme: SCHEME.to_owned(),
             kernel_name: kernel_name.to_owned(),
         };
-        let mut file = std::fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        let mut file =
+            std::fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
         file.write_all(&serde_json::to_vec(&connection)?)?;
         Ok(connection)
     }

@@ -49,7 +49,12 @@ impl Codec {
     }
 
     /// Returns the message's id, and its frames.
-    pub fn encode(&mut self, kind: &str, parent: &Value, content: &Value) -> (String, Vec<Vec<u8>>) {
+    pub fn encode(
+        &mut self,
+        kind: &str,
+        parent: &Value,
+        content: &Value,
+    ) -> (String, Vec<Vec<u8>>) {
         self.count += 1;
         let id = format!("{}_{}", self.session, self.count);
         let header = json!({

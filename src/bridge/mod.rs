@@ -78,7 +78,9 @@ async fn conclude(end: End, process: Option<KernelProcess>) -> Result<ExitCode, 
     let Some(mut process) = process else {
         match end {
             End::Closed => return Ok(ExitCode::SUCCESS),
-            End::Unreachable => refuse!("Nothing listens where that file says: its kernel has ended."),
+            End::Unreachable => {
+                refuse!("Nothing listens where that file says: its kernel has ended.")
+            }
             End::Silent => refuse!(
                 "That kernel does not answer. It may be busy, or the file may have an old key."
             ),

@@ -55,7 +55,9 @@ impl KernelProcess {
             child,
             output: Some(output.doing("start the kernel")?),
             connection_file,
-            takes_signals: spec.interrupt_mode.is_none_or(|mode| !mode.eq_ignore_ascii_case("message")),
+            takes_signals: spec
+                .interrupt_mode
+                .is_none_or(|mode| !mode.eq_ignore_ascii_case("message")),
             is_shown: false,
             unshown: Vec::new(),
         })

@@ -25,7 +25,8 @@ impl Question {
     pub fn ask(request: Message, number: u64) -> io::Result<Self> {
         let is_password = request.content["password"] == true;
         let _no_echo = is_password.then(NoEcho::enter).transpose()?;
-        let terminal = Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
+        let terminal =
+            Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
         let prompt = request.text("prompt");
         let (upper, last) = prompt.split_at(prompt.rfind('\n').map_or(0, |at| at + 1));
         outputs::write(format!("{upper}{}{last}", mark(number, "ready;plain=1")).as_bytes());

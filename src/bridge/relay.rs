@@ -74,6 +74,8 @@ impl<'a> Relay<'a> {
             process.forget_output();
             // IPython's sends all of that through the protocol as well.
             process.is_shown = info["implementation"] != "ipython";
+            // Deno's kernelspec does not say that it dies of the signal, and heeds the message.
+            process.takes_signals &= info["implementation"] != "Deno kernel";
         }
         let text = |member: &str| info["language_info"][member].as_str().unwrap_or_default();
         self.language = text("name").to_owned();
@@ -128,7 +130,9 @@ impl<'a> Relay<'a> {
         let mut outputs = Outputs::default();
         if !self.await_turn().await? {
             outputs.error = Some(INTERRUPTED.to_owned());
-            outputs.notes.push("it was not run: the kernel was busy with another's cell".to_owned());
+            outputs
+                .notes
+                .push("it was not run: the kernel was busy with another's cell".to_owned());
             return Ok(outputs);
         }
         let content = json!({

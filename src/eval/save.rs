@@ -52,7 +52,9 @@ pub async fn as_workflow(client: &Client, run: Run) -> Result<String> {
             refuse!("The kernel \"{id}\" has run no cell, so there is nothing to save.")
         }
         Some(ref kernel) if kernel.runtime.is_joined() => {
-            refuse!("The kernel \"{id}\" is somebody else's, and a workflow cannot repeat its state.")
+            refuse!(
+                "The kernel \"{id}\" is somebody else's, and a workflow cannot repeat its state."
+            )
         }
         Some(_) => writer.cells(),
         None => recording.exchanges.iter().for_each(|exchange| writer.exchange(exchange)),

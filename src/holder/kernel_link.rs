@@ -7,13 +7,15 @@ use super::console::Console;
 use super::events::{Event, Extent, KernelAnswer};
 use super::wire::Wire;
 use crate::kernel::history::{self, CellEnd, History};
-use crate::kernel::{self, Envelope, Heard, HistoryChange, KernelCommand, Message, News, Said, Task};
+use crate::kernel::{
+    self, Envelope, Heard, HistoryChange, KernelCommand, Message, News, Said, Task,
+};
 use crate::limits;
 use crate::protocol::{Image, KernelLaunch, KernelReport};
-use crate::store::{Run, files};
 use crate::store::markup::Show;
 use crate::store::settings::Settings;
 use crate::store::transcript::Position;
+use crate::store::{Run, files};
 use crate::sys::Interest;
 
 /// Of a cell's output, the history keeps this much.

@@ -237,7 +237,17 @@ impl Parcel {
 
 impl Loan {
     fn merge(&mut self, later: KernelReport) {
-        let KernelReport { cell, error, images, text, interpreter, language, loss, reloaded, stale } = later;
+        let KernelReport {
+            cell,
+            error,
+            images,
+            text,
+            interpreter,
+            language,
+            loss,
+            reloaded,
+            stale,
+        } = later;
         if cell.is_some() {
             self.move_on_to(cell);
             self.results.error = error;

@@ -60,7 +60,8 @@ pub fn chosen(given: &str, as_path: PathBuf, around: &Surroundings) -> Result<Ru
 }
 
 fn joined(given: &str, as_path: PathBuf, around: &Surroundings) -> Result<Runtime> {
-    let by_name = kernelspecs::connection_files(around).into_iter().filter(|it| it.ends_with(given));
+    let by_name =
+        kernelspecs::connection_files(around).into_iter().filter(|it| it.ends_with(given));
     match [as_path].into_iter().chain(by_name).find(|path| path.is_file()) {
         Some(connection_file) => Ok(Runtime::Joined { connection_file }),
         None => refuse!("There is no connection file {given}. {}", choices(around)),

@@ -38,7 +38,9 @@ pub fn subjects(meta: &Meta) -> Vec<Subject> {
     for &member in &members {
         let has_child = members.iter().any(|other| other.parent == member.pid);
         let is_shell = programs.named(&program_name(&member.name)).is_shell();
-        if (is_shell && has_child) || debuggers.contains(&member.pid) {
+        let is_bridge =
+            meta.kernel.is_some() && member.pid == meta.pid && member.name == "replhold";
+        if is_bridge || (is_shell && has_child) || debuggers.contains(&member.pid) {
             continue;
         }
         let threads = threads::threads(member.pid);

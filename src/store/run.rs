@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::transcript::Position;
 use super::{FORMAT, files};
 use crate::error::{Doing, Result, is_out_of_descriptors};
-use crate::protocol::{Exit, KernelChoices, Name, Runtime, Notice};
+use crate::protocol::{Exit, KernelChoices, Name, Notice, Runtime};
 use crate::refuse;
 
 /// What never changes during a run.

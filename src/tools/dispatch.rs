@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::call::ControlAction::{Close, Interrupt};
 use super::call::{
-    Call, ControlAction, KernelChoice, KernelExec, KernelState, Names, SessionControl, SessionRead, StateAction,
+    Call, ControlAction, KernelChoice, KernelExec, KernelState, Names, SessionControl, SessionRead,
+    StateAction,
 };
 use super::caller::{Caller, CallerKind};
 use super::kernel::{self, Target};
@@ -160,8 +161,7 @@ async fn run_tool(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcom
             kernel::exec(&target, ticket, exec, caller.audience()).await
         }
         Call::KernelState(mut state) => {
-            let target =
-                target(kernel_id(caller, &state.kernel)?, state.interpreter.python.take());
+            let target = target(kernel_id(caller, &state.kernel)?, state.interpreter.python.take());
             Box::pin(kernel::state(&target, ticket, state, caller.audience())).await
         }
         Call::Playbook(call) => Box::pin(playbook::call(&caller.editor()?, call)).await,

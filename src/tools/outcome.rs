@@ -91,8 +91,17 @@ impl From<Answer> for Outcome {
     fn from(Answer { run, mut report, receipt }: Answer) -> Self {
         let id = run.id();
         let state = SessionState::of(&run, &report);
-        let KernelReport { cell, error, images, text, interpreter, language, loss, reloaded, stale } =
-            report.kernel.take().unwrap_or_default();
+        let KernelReport {
+            cell,
+            error,
+            images,
+            text,
+            interpreter,
+            language,
+            loss,
+            reloaded,
+            stale,
+        } = report.kernel.take().unwrap_or_default();
 
         let mut fields = Fields::of_report(id, &report)
             .maybe("cell", cell)

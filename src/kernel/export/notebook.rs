@@ -23,7 +23,8 @@ pub fn notebook_in(cells: &[Cell], Language { kernel, name, version }: &Language
         metadata["kernelspec"] = json!({"name": kernel, "display_name": kernel, "language": name});
     }
     // Of these, only our JavaScript kernel is ever moved.
-    let moving = |cell: &Cell| Some(format!("process.chdir({})", json!(cell.cwd.as_ref()?.to_str()?)));
+    let moving =
+        |cell: &Cell| Some(format!("process.chdir({})", json!(cell.cwd.as_ref()?.to_str()?)));
     assembled(cells, metadata, moving)
 }
 

@@ -108,7 +108,8 @@ pub async fn replay(
             confirmation(to)
         );
     }
-    let scratch = client.close_on_drop(target.start_scratch("replay", target.own_placement().await?).await?);
+    let scratch =
+        client.close_on_drop(target.start_scratch("replay", target.own_placement().await?).await?);
     // The rest happens in the other kernel, and may take long.
     ticket.release();
     let end = first_difference(client, scratch.run(), &cells, budget).await;

@@ -17,7 +17,8 @@ const LAST_WORDS: Budget = Budget { timeout_ms: 30_000, max_chars: 2_000 };
 /// It is worded here and now, since it goes to the new kernel's holder as text.
 pub async fn describe(client: &Client, run: &Run, audience: Audience) -> String {
     if runtime_of(run).is_joined() {
-        return "the connection had ended; if the kernel was restarted, its variables are gone".into();
+        return "the connection had ended; if the kernel was restarted, its variables are gone"
+            .into();
     }
     let ending = run.progress().ending;
     let writes = match ending.as_ref().and_then(|ending| ending.held_writes.as_ref()) {

@@ -103,7 +103,9 @@ fn read_cells(path: &Path, kind: FileKind, language: &str) -> Result<Vec<CellSou
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let cells = match kind {
         FileKind::Script if language.eq_ignore_ascii_case("python") => import::script(&text),
-        FileKind::Script => refuse!("Nothing was run: {shown} is Python, and this kernel runs {language}."),
+        FileKind::Script => {
+            refuse!("Nothing was run: {shown} is Python, and this kernel runs {language}.")
+        }
         FileKind::Notebook => match import::notebook(&text, language) {
             Ok(cells) => cells,
             Err(cause) => refuse!("Nothing was run: {shown} {cause}."),
@@ -131,7 +133,9 @@ pub async fn export(target: &Target<'_>, call: &KernelState) -> Result<Outcome> 
     }
     let language = kernel::language(&run);
     if language.is_some() && (kind == FileKind::Script || call.variables.is_some()) {
-        refuse!("Only our Python kernel exports a script or some variables. Export all, as .ipynb.");
+        refuse!(
+            "Only our Python kernel exports a script or some variables. Export all, as .ipynb."
+        );
     }
     let meta = run.meta()?;
     let python = meta.kernel.map(|kernel| kernel.python).unwrap_or_default();

@@ -83,7 +83,13 @@ impl Target<'_> {
         if !runtime.is_python() {
             self.refuse_python_for(&runtime, given)?;
             let choices = KernelChoices { is_default_python: false, is_chosen_folder };
-            return Ok(Placement { runtime, python: PathBuf::new(), folder, choices, remark: None });
+            return Ok(Placement {
+                runtime,
+                python: PathBuf::new(),
+                folder,
+                choices,
+                remark: None,
+            });
         }
         let owners = || self.owners.python_for(&self.id).filter(|python| python.exists());
         let mut remark = None;
@@ -172,7 +178,9 @@ impl Target<'_> {
             return Ok(Some(folder.clone()));
         }
         if *folder != run.meta()?.cwd {
-            refuse!("Nothing was run: a Jupyter kernel takes cwd only as it starts. Move it in a cell.");
+            refuse!(
+                "Nothing was run: a Jupyter kernel takes cwd only as it starts. Move it in a cell."
+            );
         }
         Ok(None)
     }

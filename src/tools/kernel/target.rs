@@ -9,7 +9,9 @@ use crate::advise;
 use crate::client::{Answer, Client, Ticket};
 use crate::error::Result;
 use crate::kernel::START_SECONDS;
-use crate::protocol::{Budget, KernelLaunch, KernelOp, Launch, Name, Op, Report, Runtime, Status, Terms};
+use crate::protocol::{
+    Budget, KernelLaunch, KernelOp, Launch, Name, Op, Report, Runtime, Status, Terms,
+};
 use crate::store::Run;
 use crate::tools::outcome::{Body, Trim};
 use crate::tools::sessions;

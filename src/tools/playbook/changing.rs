@@ -32,8 +32,7 @@ impl PlaybookEditor<'_> {
     pub async fn store(&self, edit: Edit, base: Option<u64>, timeout_ms: u64) -> Result<Stored> {
         let playbook = Playbook::of(&self.client.workspace);
         let id = self.actor.kernel.clone();
-        let kernel =
-            Target::new(self.client, self.roster, id);
+        let kernel = Target::new(self.client, self.roster, id);
         loop {
             let tested = playbook.entry(&edit.name)?;
             require_base(&tested, base)?;

@@ -34,7 +34,8 @@ pub async fn verify(
     let Some(text) = edit.code() else { return Ok(()) };
     let client = kernel.client;
     let name = &edit.name;
-    let scratch = client.close_on_drop(kernel.start_scratch(CHECK_KERNEL, kernel.python_placement().await?).await?);
+    let scratch = client
+        .close_on_drop(kernel.start_scratch(CHECK_KERNEL, kernel.python_placement().await?).await?);
     let began = Instant::now();
     for Attempt { check, fault, advice } in attempts(entry, edit) {
         // A list of strings in JSON is one in Python too.
