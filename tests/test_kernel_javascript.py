@@ -45,9 +45,20 @@ def test_cells_share_declarations_that_can_be_repeated(js):
         ("let n = 0; for await (const x of [1, 2]) n += x\nn", "3"),
         ("const crypto = require('crypto'), process = 4; typeof crypto.createHash", "'function'"),
         ("\ufeff#!/usr/bin/env node\r\nconst w = 'é'\r\nw\r\n", "'é'"),
-        ("String(early)", "\"function early() { console.log('hoisted') }\""),
+        ("String(early)", "\"function () { console.log('hoisted') }\""),
+        ("function once() { once = () => 2; return 1 }\n;[once.name, once(), once()]", "[ 'once', 1, 2 ]"),
+        ("export default () => 1\ntype()\nimport { type } from 'os'\n1", "1"),
+        ("setInterval(() => {}, 1e6)", "[Timeout]"),
     ]:
         js(code).expect(shown, status="idle")
+
+
+def test_a_name_like_a_globals_is_only_the_cells(js, place):
+    (place.work / "lib.cjs").write_text("exports.host = (text) => new URL(text).host")
+    js("'use strict'; const URL = 'http://a/b'; class Map {}; function Set() { return URL }").expect("")
+    js("[require('./lib.cjs').host(URL), Set(), new Map().size]").expect(
+        "[ 'a', 'http://a/b', undefined ]"
+    )
 
 
 @on_both
@@ -102,6 +113,8 @@ def test_output_is_in_order_and_a_picture_is_an_image(js, host):
     ).expect(status=WAITING, prompt="Name? ")
     host.send("Ada", "javascript").expect(status="idle")
     js("name").expect("'Ada'")
+    js("process.stdin.setRawMode(true); console.log('raw'); for (;;);", timeout_ms=200)
+    host.control("interrupt", "javascript").expect(status="idle", error="KeyboardInterrupt")
 
 
 @on_both
@@ -149,7 +162,7 @@ def test_vars_run_no_code_of_the_cells(js, host):
 @pytest.mark.parametrize("host", ["recent"], indirect=True)
 def test_types_are_stripped(js, host):
     js("interface Row { id: number }\nconst row: Row = { id: 41 }\nrow.id + 1").expect("42")
-    js("enum Colour { Red }").expect(has="enum", error="SyntaxError")
+    js("enum Colour { Red }").expect(has="enum Colour", error="SyntaxError")
     code = "function same<T>(it: T) { return it }"
     host.cell(code, kernel="typescript").expect("", session_id="typescript")
     host.cell("same<number>(3)", kernel="typescript").expect("3")

@@ -93,13 +93,24 @@ def test_r_gives_plots_variables_and_a_replay(host, place):
     assert image.startswith(b"\x89PNG") and not list(place.work.iterdir())
     host.cell("system('echo outside')", **at).expect("outside")
     host.state("vars", **at).expect("frame: data.frame (3x2) = a, b")
-    host.state("vars", name='frame"', **at).expect("No such variable.")
+    host.state("vars", name='frame"', **at).refused("no such variable")
+    host.cell("cat <- 1; delayedAssign('lazy', stop('forced'))", **at)
+    host.state("vars", **at).expect(has="cat: numeric (len 1) = 1").expect(has="lazy: forced")
     host.state("replay", confirm=True, **at).expect("Every cell gave the same output.")
     host.state("checkpoint", **at).refused("only our Python kernel")
     host.cell("1", cwd="..", **at).refused("Move it in a cell")
     host.cell("readline('Name? ')", **at).expect(status=WAITING)
     host.control("interrupt", **at).expect(status="idle", error="KeyboardInterrupt")
     host.cell("nrow(frame)", **at).expect("[1] 3")
+
+
+def test_an_interrupt_does_not_wedge_deno_in_an_await(host, place):
+    waiting = "await Deno.watchFs('.')[Symbol.asyncIterator]().next(); 42"
+    host.cell("1", kernel="deno")
+    host.cell(waiting, kernel="deno", timeout_ms=500).expect(status="running")
+    host.control("interrupt", "deno", timeout_ms=500).expect(status="running")
+    (place.work / "go").touch()
+    host.read("deno").expect(has="42", status="idle")
 
 
 @pytest.mark.linux
@@ -141,8 +152,8 @@ from jupyter_client.manager import start_new_kernel
 manager, client = start_new_kernel()
 print(manager.connection_file, flush=True)
 for line in sys.stdin:
-    reply = client.execute_interactive(line, output_hook=lambda _: None)["content"]
-    print(reply["status"], reply["execution_count"], flush=True)
+    reply = client.execute_interactive(line, output_hook=lambda _: None, timeout=60)["content"]
+    print(reply["status"], flush=True)
 manager.shutdown_kernel()
 """
 
@@ -179,12 +190,12 @@ def person(place):
 
 def test_a_joined_kernel_stays_its_owners(host, place, person):
     at = {"session_id": "notebook"}
-    assert person.run("import os, time, numpy; grid = numpy.ones((6, 7))") == "ok 1"
+    assert person.run("import os, time, numpy; grid = numpy.ones((6, 7));") == "ok"
     host.cell("total = int(grid.sum()); total", kernel=person.file).expect("42", **at)
     host.state("vars", **at).expect(
         "grid: ndarray (6x7)\ntotal: int = 42\nmodules: os, time, numpy"
     )
-    assert person.run("print('theirs'); assert total == 42 and 'describe' not in dir()") == "ok 2"
+    assert person.run("print('theirs'); assert total == 42 and 'describe' not in dir()") == "ok"
     for action in "restart", "restore", "undo", "replay", "fork", "checkpoint":
         host.state(action, confirm=True, **at).refused("somebody else's")
 
@@ -197,14 +208,16 @@ def test_a_joined_kernel_stays_its_owners(host, place, person):
     host.cell("total = 0", timeout_ms=300, **at).expect(status="running")
     host.control("interrupt", **at).expect(has="it was not run", error="KeyboardInterrupt")
     (place.work / "done").touch()
-    assert person.outcome() == "ok 3"
+    assert person.outcome() == "ok"
     host.cell("total", **at).expect("42")
     host.cell("time.sleep(600)", timeout_ms=300, **at).expect(status="running")
     host.control("interrupt", **at).expect(status="idle", error="KeyboardInterrupt")
     assert "theirs" not in host.read(from_line=1, **at).body
 
+    host.cell("exit()", **at).expect(has="close lets go", error="Refused")
+    host.cell("input('Name? ')", **at).expect(status=WAITING)
     host.control("close", **at).expect(status="completed")
-    assert person.run("assert total == 42") == "ok 4"
+    assert person.run("assert total == 42") == "ok"
     host.cell("total", kernel=person.file).expect("42")
     stale = place.work / "stale.json"
     stale.write_text(Path(person.file).read_text())

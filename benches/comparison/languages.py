@@ -13,7 +13,7 @@ from .kernels import KERNEL_PYTHON, cell, ipykernel
 
 FILE = "{connection_file}"
 # For each: its name in the table, its command, and what it shows for 1+1.
-KERNELSPECS = {
+KERNELSPECS: dict[str, tuple[str, list[object], str]] = {
     "deno": ("Deno", [ENVS / "conda-node/bin/deno", "jupyter", "--kernel", "--conn", FILE], "2"),
     "ir": ("IRkernel", ["R", "--slave", "-e", "IRkernel::main()", "--args", FILE], "[1] 2"),
     "ipy": ("ipykernel", [KERNEL_PYTHON, "-m", "ipykernel_launcher", "-f", FILE], "2"),

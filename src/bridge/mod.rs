@@ -23,7 +23,7 @@ use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::error::{Doing, Error};
-use crate::kernel::{BridgeOrder, START_SECONDS};
+use crate::kernel::{BridgeOrder, CONNECTION_FILE, START_SECONDS};
 use crate::protocol::Runtime;
 use crate::refuse;
 use crate::sys::signals;
@@ -44,7 +44,7 @@ pub async fn run(order: &str) -> Result<ExitCode, Error> {
     let mut around = Surroundings::new(order.channel).doing("reach the session's holder")?;
     let connection = match &order.runtime {
         Runtime::Kernelspec { name, folder } => {
-            let file = order.folder.join("connection.json");
+            let file = order.folder.join(CONNECTION_FILE);
             let connection = Connection::create(&file, name).doing("write a connection file")?;
             around.process = Some(KernelProcess::start(folder, file)?);
             connection

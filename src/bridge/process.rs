@@ -3,6 +3,7 @@
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
 
 use regex::{Captures, Regex};
 use tokio::net::unix::pipe;
@@ -15,6 +16,15 @@ use crate::sys::process::{self, Pid, Signal};
 use crate::sys::programs::search_path;
 
 const KEPT_BYTES: usize = 1500;
+const COMPUTING_SAMPLE: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interrupts {
+    BySignal,
+    ByMessage,
+    /// Deno's kernel dies of the signal, and hangs for good if the message finds it waiting.
+    ByMessageWhileComputing,
+}
 
 pub struct KernelProcess {
     child: Child,
@@ -22,7 +32,7 @@ pub struct KernelProcess {
     group: Pid,
     output: Option<pipe::Receiver>,
     connection_file: PathBuf,
-    pub takes_signals: bool,
+    pub interrupts: Interrupts,
     /// Whether what it writes past Jupyter's protocol is shown at once, or only if it dies.
     pub is_shown: bool,
     unshown: Vec<u8>,
@@ -55,9 +65,10 @@ impl KernelProcess {
             child,
             output: Some(output.doing("start the kernel")?),
             connection_file,
-            takes_signals: spec
-                .interrupt_mode
-                .is_none_or(|mode| !mode.eq_ignore_ascii_case("message")),
+            interrupts: match spec.interrupt_mode {
+                Some(mode) if mode.eq_ignore_ascii_case("message") => Interrupts::ByMessage,
+                _ => Interrupts::BySignal,
+            },
             is_shown: false,
             unshown: Vec::new(),
         })
@@ -104,6 +115,13 @@ impl KernelProcess {
     pub fn show_last_words(&mut self) {
         self.pass_output();
         super::outputs::write(&std::mem::take(&mut self.unshown));
+    }
+
+    pub async fn is_computing(&self) -> bool {
+        let used = || process::describe(self.group).map(|it| it.cpu).unwrap_or_default();
+        let before = used();
+        tokio::time::sleep(COMPUTING_SAMPLE).await;
+        used() > before + COMPUTING_SAMPLE / 20
     }
 
     pub fn interrupt(&self) {

@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep_until};
 use super::listings;
 use super::message::Message;
 use super::outputs::{self, Outputs};
+use super::process::Interrupts;
 use super::question::Question;
 use super::sockets::{Heard, Line, Sockets};
 use super::surroundings::{End, Happening, Request, Surroundings};
@@ -74,8 +75,9 @@ impl<'a> Relay<'a> {
             process.forget_output();
             // IPython's sends all of that through the protocol as well.
             process.is_shown = info["implementation"] != "ipython";
-            // Deno's kernelspec does not say that it dies of the signal, and heeds the message.
-            process.takes_signals &= info["implementation"] != "Deno kernel";
+            if info["implementation"] == "Deno kernel" {
+                process.interrupts = Interrupts::ByMessageWhileComputing;
+            }
         }
         let text = |member: &str| info["language_info"][member].as_str().unwrap_or_default();
         self.language = text("name").to_owned();
@@ -97,6 +99,10 @@ impl<'a> Relay<'a> {
                 other => other.map(drop),
             };
             if let Err(end) = served {
+                // The kernel would wait for ever. IPython takes this answer for the end of input.
+                if let Some(question) = self.question.take() {
+                    self.sockets.answer(&question.header, "\x04").await;
+                }
                 return end;
             }
         }
@@ -104,6 +110,12 @@ impl<'a> Relay<'a> {
 
     async fn answer(&mut self, request: Request) -> Result<(), End> {
         let answer = match request.op.as_str() {
+            "execute" if self.is_joined() && is_farewell(&request.code) => {
+                let mut outputs = Outputs::default();
+                outputs.error = Some("Refused".to_owned());
+                outputs.notes.push("that would end its owner's kernel; close lets go".to_owned());
+                outputs.report()
+            }
             "execute" => self.execute(&request.code, true).await?.report(),
             "vars" => self.describe_variables(&request).await?,
             other => refusal(format!("A Jupyter kernel has no {other}.")),
@@ -121,6 +133,7 @@ impl<'a> Relay<'a> {
         let text: String = outputs.take_text().trim_end().chars().take(request.max_chars).collect();
         Ok(match outputs.error {
             Some(error) => refusal(format!("Listing the variables failed with {error}. {text}")),
+            None if text.is_empty() => refusal("There is no such variable. Leave name out.".into()),
             None => json!({ "kind": "done", "text": text }),
         })
     }
@@ -138,8 +151,9 @@ impl<'a> Relay<'a> {
         let content = json!({
             "code": code,
             "silent": false,
-            // A notebook's numbers stay in order, and its waiting cells outlive our errors.
-            "store_history": is_cell && !self.is_joined(),
+            // Otherwise IPython would file our value under the number of its owner's last cell.
+            "store_history": is_cell,
+            // Its owner's waiting cells outlive our errors.
             "stop_on_error": false,
             "allow_stdin": is_cell,
             "user_expressions": {},
@@ -172,19 +186,25 @@ impl<'a> Relay<'a> {
         let mut is_free = !self.is_joined();
         while !(is_free && self.is_subscribed) {
             let id = self.sockets.request(Line::Shell, "kernel_info_request", json!({})).await;
+            // If this has had to wait for a cell, another may have been queued behind it.
+            let mut has_waited = false;
             let mut deadline = None;
-            is_free = false;
-            while !(is_free && self.is_subscribed) {
+            while deadline.is_none() || !self.is_subscribed {
                 match self.next(deadline).await? {
                     Event::Interrupt => return Ok(false),
                     Event::Direct(reply) if reply.cause() == id => {
-                        (is_free, deadline) = (true, Some(Instant::now() + GREETING_PAUSE));
+                        deadline = Some(Instant::now() + GREETING_PAUSE);
                     }
-                    Event::Broadcast(message) => self.show_late(&message),
+                    Event::Broadcast(message) => {
+                        let is_of_a_cell = message.parent["msg_type"] == "execute_request";
+                        has_waited |= is_of_a_cell && message.kind() == "status";
+                        self.show_late(&message);
+                    }
                     Event::Silence => break,
                     Event::Direct(_) | Event::Request(_) => {}
                 }
             }
+            is_free = !has_waited;
         }
         Ok(true)
     }
@@ -229,11 +249,15 @@ impl<'a> Relay<'a> {
     }
 
     async fn interrupt(&mut self) {
-        self.question = None;
-        match &self.around.process {
-            Some(process) if process.takes_signals => process.interrupt(),
+        let process = self.around.process.as_ref();
+        match process.map(|process| (process, process.interrupts)) {
+            Some((process, Interrupts::BySignal)) => process.interrupt(),
+            Some((process, Interrupts::ByMessageWhileComputing)) if !process.is_computing().await => {
+                return;
+            }
             _ => _ = self.sockets.request(Line::Control, "interrupt_request", json!({})).await,
         }
+        self.question = None;
     }
 
     /// What an earlier cell's threads or timers print.
@@ -277,6 +301,13 @@ impl<'a> Relay<'a> {
             }
         }
     }
+}
+
+/// What a model types to leave a REPL.
+fn is_farewell(code: &str) -> bool {
+    let code = code.trim().trim_end_matches(';');
+    let is_call = |name: &str| code.strip_prefix(name).is_some_and(|rest| rest.starts_with('('));
+    ["exit", "quit"].contains(&code) || ["exit", "quit", "q"].into_iter().any(is_call)
 }
 
 fn refusal(reason: String) -> Value {

@@ -11,7 +11,7 @@ use crate::kernel::{
     self, Envelope, Heard, HistoryChange, KernelCommand, Message, News, Said, Task,
 };
 use crate::limits;
-use crate::protocol::{Image, KernelLaunch, KernelReport};
+use crate::protocol::{Image, KernelLaunch, KernelReport, Runtime};
 use crate::store::markup::Show;
 use crate::store::settings::Settings;
 use crate::store::transcript::Position;
@@ -26,12 +26,15 @@ pub struct KernelLink {
     history: History,
     history_path: PathBuf,
     language_path: PathBuf,
+    connection_file: PathBuf,
     /// Where the kernel puts the history that goes with a restore, or with undoing one.
     restored_history: PathBuf,
     /// Where the automatic checkpoint goes.
     automatic: PathBuf,
     max_automatic_bytes: u64,
     pub saves_itself: bool,
+    /// Its cells may leave the terminal raw, where Ctrl-C is only a key.
+    pub needs_signal: bool,
     /// The latest request's id.
     awaited: u64,
     /// The number of the cell that is running, and where its output starts.
@@ -55,10 +58,12 @@ impl KernelLink {
             history: History::new(run, settings.max_transcript_bytes() / 4),
             history_path: history::path(run),
             language_path: kernel::language_path(run),
+            connection_file: run.folder().join(kernel::CONNECTION_FILE),
             restored_history: run.folder().join("cells.restored"),
             automatic,
             max_automatic_bytes: settings.max_automatic_bytes(),
             saves_itself: settings.auto_checkpoint && launch.runtime.is_python(),
+            needs_signal: matches!(launch.runtime, Runtime::Node { .. }),
             awaited: 0,
             cell: None,
             loss: launch.loss.clone(),
@@ -149,6 +154,8 @@ impl KernelLink {
                 return Vec::new();
             }
             self.channel = None;
+            // A bridge that was killed has left it behind.
+            let _ = std::fs::remove_file(&self.connection_file);
             return vec![Event::KernelGone];
         };
         let rest = channel.received.split_off(known + end + 1);

@@ -24,7 +24,7 @@ enum Content {
     NewFolder(String),
     Stop(Rc<Stop>),
     Result {
-        report: KernelReport,
+        report: Box<KernelReport>,
         at: Moment,
     },
 }
@@ -154,7 +154,7 @@ impl Outbox {
         {
             self.parcels.remove(oldest);
         }
-        self.add(Content::Result { report, at }, owner);
+        self.add(Content::Result { report: report.into(), at }, owner);
     }
 
     fn add(&mut self, content: Content, owner: Option<Sender>) {
@@ -178,7 +178,7 @@ impl Outbox {
                 Content::Rollback => loan.rolled_back = true,
                 Content::NewFolder(folder) => loan.cwd = Some(folder.clone()),
                 Content::Stop(stop) => loan.stop = Some(stop.after(self.known_stop.as_deref())),
-                Content::Result { report, .. } => loan.merge(report.clone()),
+                Content::Result { report, .. } => loan.merge(*report.clone()),
             }
             parcel.lent_to.push(claim.client);
         }

@@ -17,7 +17,7 @@ use super::{pausing, reply};
 use crate::protocol::{Exit, Lines, Moment, Notice, Remark, Response, Status};
 use crate::store::events::Logged;
 use crate::store::{Ending, Reason, now_ms};
-use crate::sys::process::{self, Pid};
+use crate::sys::process::{self, Pid, Signal};
 use crate::sys::{Interest, clock};
 
 /// Where orphans are not our children, no signal tells us that the last has gone.
@@ -148,7 +148,7 @@ impl Session {
             Effect::Submit(keystrokes) => self.console.submit(keystrokes),
             Effect::Type(keystrokes) => self.console.type_keys(keystrokes),
             Effect::StopTyping => self.console.stop_typing(),
-            Effect::Interrupt => self.console.interrupt(),
+            Effect::Interrupt => self.interrupt(),
             Effect::Look => return Some(self.look()),
             Effect::Record(extent) => return Some(self.record(extent)),
             Effect::Search { client, pattern, spans } => {
@@ -244,6 +244,14 @@ impl Session {
                     self.end(Reason::Exited, Vec::new());
                 }
             }
+        }
+    }
+
+    fn interrupt(&mut self) {
+        if self.kernel.as_ref().is_some_and(|it| it.needs_signal) && !self.console.sends_signals() {
+            process::signal_group(self.pid, Signal::INT);
+        } else {
+            self.console.interrupt();
         }
     }
 

@@ -26,6 +26,8 @@ pub const BOOT_SCRIPT: &str = "replhold/_kernel/boot.py";
 
 const JAVASCRIPT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/javascript.rs"));
 
+/// In the run's folder, for a Jupyter kernel that the bridge starts.
+pub const CONNECTION_FILE: &str = "connection.json";
 /// How long a kernel may take to start.
 pub const START_SECONDS: u64 = 30;
 

@@ -19,9 +19,11 @@ fn is_connection_file(given: &str) -> bool {
 
 /// The id of its session, where the caller gives none. `None` for Python, which has its own.
 pub fn default_id(given: &str) -> Option<String> {
-    let name = given.to_lowercase();
+    let name = given.trim().to_lowercase();
     match name.as_str() {
         "" | "python" => None,
+        // Its language and its kernelspec are both in common use.
+        "r" => Some("ir".to_owned()),
         _ if is_connection_file(given) => Some("notebook".to_owned()),
         name if JAVASCRIPT.contains(&name) => Some(JAVASCRIPT[0].to_owned()),
         name if TYPESCRIPT.contains(&name) => Some(TYPESCRIPT[0].to_owned()),
@@ -105,7 +107,7 @@ mod tests {
     #[rstest]
     #[case("Python", None)]
     #[case("JS", Some("javascript"))]
-    #[case("ir", Some("ir"))]
+    #[case(" R", Some("ir"))]
     #[case("julia-1.11", Some("julia-1-11"))]
     #[case("kernel-7.JSON", Some("notebook"))]
     fn a_session_is_named_after_its_kernel(#[case] given: &str, #[case] id: Option<&str>) {

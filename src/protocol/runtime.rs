@@ -30,6 +30,11 @@ impl Runtime {
         matches!(self, Self::Joined { .. })
     }
 
+    /// To another working directory. Jupyter's protocol has no request for that.
+    pub fn can_move(&self) -> bool {
+        matches!(self, Self::Python | Self::Node { .. })
+    }
+
     /// The `kernel` argument that gives it.
     pub fn name(&self) -> String {
         match self {

@@ -10,10 +10,8 @@ _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, set, dict)
 
 def describe(space: "dict[str, Any]", wanted: str) -> None:
     if wanted:
-        known = wanted in space
-        print(
-            f"{_line(wanted, space[wanted])}\n{space[wanted]!r}" if known else "No such variable."
-        )
+        if wanted in space:
+            print(f"{_line(wanted, space[wanted])}\n{space[wanted]!r}")
         return
     names = [name for name in space if not name.startswith("_") and name not in _IPYTHONS]
     modules = [name for name in names if isinstance(space[name], types.ModuleType)]

@@ -1,5 +1,5 @@
 //! `vars`, for which Jupyter's protocol has no request. Each language needs code of its own, which
-//! prints the answer and leaves no name behind.
+//! prints the answer, or nothing for an unknown name, and leaves no name behind.
 
 /// `None` for a language that has none. `variable` is the one to describe, or else all are listed.
 pub fn code(language: &str, variable: Option<&str>) -> Option<String> {
@@ -11,7 +11,7 @@ pub fn code(language: &str, variable: Option<&str>) -> Option<String> {
             "(lambda own, space: (exec({}, own), own['describe'](space, {name}))[0])({{}}, globals())",
             literal(include_str!("listing.py"))
         )),
-        "r" => Some(format!("({})({name})", include_str!("listing.R"))),
+        "r" => Some(format!("base::eval(base::quote({}), base::baseenv())({name})", include_str!("listing.R"))),
         _ => None,
     }
 }

@@ -230,6 +230,11 @@ impl Console {
         self.pty.discard_unread_input();
     }
 
+    /// Whether the terminal turns Ctrl-C into a signal.
+    pub fn sends_signals(&self) -> bool {
+        self.pty.modes().signals
+    }
+
     pub fn press_interrupt_key(&mut self) {
         let key = char::from(self.pty.modes().interrupt_key);
         let key = if key.is_ascii_control() && key != '\0' { key } else { '\x03' };

@@ -1,7 +1,6 @@
 // Runs a cell.
 "use strict";
 
-const process = require("node:process");
 const { setImmediate: afterCallbacks } = require("node:timers/promises");
 
 const interrupts = require("./interrupts.cjs");
@@ -18,7 +17,7 @@ const STILL_AT_WORK = "the cell goes no further, but what it was awaiting is not
  * @returns {Promise<object>} The members of `cell_ended`.
  */
 async function execute({ id, cell, code, cwd }, isTypeScript) {
-  modules.enter(cwd ?? process.cwd());
+  modules.enter(cwd);
   const report = { error: null, shown: [], images: [], notes: [], set: [] };
   const turn = new interrupts.Turn(id);
   let rewritten;
@@ -50,9 +49,9 @@ async function execute({ id, cell, code, cwd }, isTypeScript) {
  * @returns {Promise<{value: unknown} | undefined>}
  */
 function start({ functions, body }, name, turn) {
-  const run = modules.evaluate(body, name, 0);
+  const run = modules.evaluate(variables.inScope(body), name, 0);
   for (const { text, line } of functions) {
-    modules.evaluate(text, name, line);
+    modules.evaluate(variables.inScope(text), name, line);
   }
   const unlessInterrupted = (value) => turn.unlessInterrupted(value);
   return turn.run(() => run({ unlessInterrupted, load: modules.load }));

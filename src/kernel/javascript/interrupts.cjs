@@ -7,8 +7,6 @@ const process = require("node:process");
 const vm = require("node:vm");
 const { Worker } = require("node:worker_threads");
 
-// A cell may declare its own, as with `const Promise = require("bluebird")`.
-const { Promise } = globalThis;
 const shared = { request: sharedNumber(), heard: sharedNumber() };
 const call = new vm.Script("work()", { filename: __filename });
 const caller = vm.createContext({ work: null });

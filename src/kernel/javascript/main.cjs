@@ -14,7 +14,6 @@ if (Number.parseInt(process.versions.node) < 20) {
 }
 
 const net = require("node:net");
-const { parse, stringify } = JSON;
 const cells = require("./cells.cjs");
 const interrupts = require("./interrupts.cjs");
 const modules = require("./modules.cjs");
@@ -38,7 +37,7 @@ const channel = new net.Socket({ fd: Number(descriptor) });
 function send(message) {
   // The holder's parser rejects lone surrogates.
   const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
-  channel.write(`${stringify(message, wellFormed)}\n`);
+  channel.write(`${JSON.stringify(message, wellFormed)}\n`);
 }
 
 /**
@@ -57,7 +56,7 @@ async function respond(request) {
 
 /** @param {string} line */
 async function answer(line) {
-  const request = parse(line);
+  const request = JSON.parse(line);
   const refusal = (error) => ({ kind: "refused", reason: String(error?.message ?? error) });
   const response = await respond(request).catch(refusal);
   send({ id: request.id, ...response, stale: modules.stale() });
@@ -85,5 +84,4 @@ process.on("uncaughtException", (error) => {
 process.on("unhandledRejection", (reason) => {
   showing.write(`Unhandled rejection: ${showing.errorText(reason)}`);
 });
-modules.enter(process.cwd());
 interrupts.install().then(serve);

@@ -16,15 +16,24 @@ const imported = new Map();
 /** The same for those that have been required, by the module that each gave. */
 const required = new WeakMap();
 
-/** @param {string} wanted The folder that the next cell runs in. */
+/** @returns {string} The last one, if it has been deleted. */
+function workingDirectory() {
+  try {
+    return process.cwd();
+  } catch {
+    return folder;
+  }
+}
+
+/** @param {string | null} wanted The folder that the next cell is to move to. */
 function enter(wanted) {
-  if (wanted !== process.cwd()) {
+  if (wanted) {
     process.chdir(wanted);
   }
-  if (folder === process.cwd()) {
+  if (folder === workingDirectory()) {
     return;
   }
-  folder = process.cwd();
+  folder = workingDirectory();
   const filename = path.join(folder, "[cell].cjs");
   // Only code that node has loaded as a module can resolve an import by its place.
   const module = new Module(filename);
@@ -69,8 +78,11 @@ async function load(specifier, attributes, names) {
   const namespace = await importAndNote(specifier, { with: attributes });
   const missing = names.find((name) => !(name in namespace));
   if (missing !== undefined) {
-    const some = Object.keys(namespace).slice(0, 20).join(", ");
-    throw new SyntaxError(`'${specifier}' has no export named '${missing}'. It has: ${some}`);
+    const all = Object.keys(namespace);
+    const some = all.slice(0, 20).join(", ") + (all.length > 20 ? ", …" : "");
+    const isInDefault = missing in Object(namespace.default);
+    const advice = isInDefault ? "Take it from the default export, or use require" : `It has: ${some}`;
+    throw new SyntaxError(`'${specifier}' has no export named '${missing}'. ${advice}`);
   }
   return namespace;
 }
@@ -90,7 +102,11 @@ function evaluate(text, filename, line) {
  * @returns {number | undefined}
  */
 function changedAt(file) {
-  return fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs;
+  try {
+    return fs.statSync(file).mtimeMs;
+  } catch {
+    return undefined;
+  }
 }
 
 /** @returns {string[]} The user's files that have been edited since node read them. */

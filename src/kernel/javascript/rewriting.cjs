@@ -10,7 +10,6 @@ const process = require("node:process");
 const acorn = require("internal/deps/acorn/acorn/dist/acorn");
 const walk = require("internal/deps/acorn/acorn-walk/dist/walk");
 
-const { stringify } = JSON;
 const OPTIONS = {
   ecmaVersion: "latest",
   allowAwaitOutsideFunction: true,
@@ -100,11 +99,21 @@ function namesIn(pattern) {
   }
 }
 
+/**
+ * @param {Node} node
+ * @returns {boolean} Whether it declares a function or a class by name.
+ */
+function isNamed(node) {
+  return node.type.endsWith("Declaration") && node.id !== null;
+}
+
 class Rewriter {
   /** @type {Edit[]} */
   #edits = [];
   #declared = new Set();
   #imported = [];
+  /** The statements that stand for its imports, which come before all others. */
+  #loading = "";
   #assigned = new Set();
   /** @type {Node[]} */
   #functions = [];
@@ -138,7 +147,7 @@ class Rewriter {
     const isStrict = statements.some((it) => it.directive === "use strict");
     const strict = isStrict ? '"use strict";' : "";
     const functions = this.#functions.map((node) => ({
-      text: `${strict}${node.id.name} = ${this.#takeOut(node)}`,
+      text: `(() => {${strict}${node.id.name} = ${this.#takeOut(node)}})()`,
       line: node.loc.start.line,
     }));
     const body = this.#edited(this.#edits, 0, this.#code.length);
@@ -147,7 +156,7 @@ class Rewriter {
       imported: this.#imported,
       assigned: [...this.#assigned],
       functions,
-      body: `(async ($cell) => {${strict}\n${body}\n})`,
+      body: `(async ($cell) => {${strict}\n${this.#loading}${body}\n})`,
     };
   }
 
@@ -161,11 +170,16 @@ class Rewriter {
     } else if (node.type === "FunctionDeclaration" && node.id) {
       this.#declared.add(node.id.name);
       this.#functions.push(node);
+      // With a name of its own, it would not see a later value of the variable.
+      this.#replace(node.id, "");
     } else if (node.type === "ImportDeclaration") {
       this.#importInstead(node);
+    } else if (node.type === "ExportDefaultDeclaration" && !isNamed(node.declaration)) {
+      const end = this.#code.indexOf("default", node.start) + "default".length;
+      this.#replace({ start: node.start, end }, ";$cell.exported =");
+      this.#around(node, "", ";");
     } else if (node.type.startsWith("Export") && node.declaration) {
-      const isValue = !node.declaration.type.endsWith("Declaration") || node.declaration.id === null;
-      this.#replace({ start: node.start, end: node.declaration.start }, isValue ? ";void " : ";");
+      this.#replace({ start: node.start, end: node.declaration.start }, ";");
       this.#atTop(node.declaration);
     } else if (node.type.startsWith("Export")) {
       this.#replace(node, ";");
@@ -238,11 +252,12 @@ class Rewriter {
         members.push([imported?.name ?? imported?.value ?? "default", local.name]);
       }
     }
-    const pattern = members.map(([name, local]) => `${stringify(name)}: ${local}`).join(", ");
+    const pattern = members.map(([name, local]) => `${JSON.stringify(name)}: ${local}`).join(", ");
     const attributes = (node.attributes ?? []).map((it) => [it.key.name ?? it.key.value, it.value.value]);
     const given = [node.source.value, Object.fromEntries(attributes), members.map(([name]) => name)];
-    const loading = `await $cell.unlessInterrupted($cell.load(...${stringify(given)}))`;
-    this.#replace(node, `void ({${pattern}} = ${whole}${loading});`);
+    const loading = `await $cell.unlessInterrupted($cell.load(...${JSON.stringify(given)}))`;
+    this.#loading += `void ({${pattern}} = ${whole}${loading});`;
+    this.#replace(node, ";");
   }
 
   /**

@@ -28,8 +28,20 @@ function showValue(value, report) {
     return;
   }
   const image = imageIn(value, report);
-  const text = image ? `<${image.mime}, ${value.length} bytes>` : inspect(value, { depth: 4 });
+  const text = image ? `<${image.mime}, ${value.length} bytes>` : valueText(value);
+  if (types.isPromise(value) && text.includes("<pending>")) {
+    report.notes.push("the cell has not waited for this promise; await it for its result");
+  }
   show({ role: "result", text, image: image && report.images.push(image) - 1 }, report);
+}
+
+/**
+ * @param {unknown} value
+ * @returns {string} A server, socket, child process or timer is only named: its members are node's.
+ */
+function valueText(value) {
+  const isHandle = !types.isProxy(value) && typeof value?.unref === "function";
+  return inspect(value, { depth: isHandle ? -1 : 4 });
 }
 
 /**
@@ -105,6 +117,9 @@ function syntaxError(error, code) {
     const from = Math.max(column - 60, 0);
     const text = (code.split("\n")[line - 1] ?? "").slice(from, column + 40).replaceAll("\t", " ");
     shown.stack += `\n  ${text}\n  ${" ".repeat(column - from)}^`;
+  } else {
+    // That of the stripping of types starts with the place.
+    shown.stack += /^.*:\d+(\n[^]*?)\n+SyntaxError/.exec(error.stack)?.[1] ?? "";
   }
   return shown;
 }

@@ -4,7 +4,6 @@
 const { inspect, types } = require("node:util");
 const vm = require("node:vm");
 
-const { Map, Set } = globalThis;
 const PREVIEW_CHARS = [80, 40, 0];
 const PREVIEW = { depth: 1, maxArrayLength: 20, maxStringLength: 100, breakLength: Infinity, compact: true };
 // Nobody has asked to run a class's own code, which may never return.
@@ -12,16 +11,31 @@ const INERT = { customInspect: false, showProxy: true };
 
 const builtIn = new Set(Object.getOwnPropertyNames(globalThis));
 const declared = new Set();
+/** The variables that are named like a global. Libraries, and the kernel, must not see them. */
+const namesakes = Object.create(null);
+Object.defineProperty(globalThis, "$namesakes", { value: namesakes });
 /** @type {Map<string, {cell: number, isImported: boolean}>} */
 const origins = new Map();
 
 /** @param {string[]} names */
 function declare(names) {
   for (const name of names.filter((it) => !declared.has(it))) {
-    // It hides any global of that name, so it starts as that.
-    vm.runInThisContext(`let ${name} = globalThis.${name}`, { displayErrors: false });
+    if (builtIn.has(name)) {
+      namesakes[name] = globalThis[name];
+    } else {
+      vm.runInThisContext(`let ${name} = globalThis.${name}`, { displayErrors: false });
+    }
     declared.add(name);
   }
+}
+
+/**
+ * @param {string} script
+ * @returns {string} One that sees any namesakes. `with` is slow, so only if it may name one.
+ */
+function inScope(script) {
+  const isNeeded = Object.keys(namesakes).some((name) => script.includes(name));
+  return isNeeded ? `with ($namesakes) ${script}` : script;
 }
 
 /**
@@ -50,7 +64,10 @@ function globals() {
  * @returns {unknown}
  */
 function valueOf(name) {
-  return declared.has(name) ? vm.runInThisContext(name) : Object.getOwnPropertyDescriptor(globalThis, name)?.value;
+  if (declared.has(name)) {
+    return vm.runInThisContext(inScope(name));
+  }
+  return Object.getOwnPropertyDescriptor(globalThis, name)?.value;
 }
 
 /**
@@ -112,4 +129,4 @@ function cut(text, chars) {
   return text.length <= chars ? text : `${text.slice(0, Math.max(chars - 3, 0))}...`;
 }
 
-module.exports = { declare, describe, noteSet };
+module.exports = { declare, describe, inScope, noteSet };

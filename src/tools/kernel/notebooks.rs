@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::abilities::runtime_of;
 use super::history::{confirmation, fields, set_aside};
 use super::target::Target;
 use crate::client::Ticket;
@@ -11,7 +12,6 @@ use crate::kernel::history::{self, Cell, CellEnd};
 use crate::kernel::{self, export, import, interpreter, slicing};
 use crate::limits::INPUT_BYTES;
 use crate::protocol::{CellSource, Interpreter, KernelOp, Prose};
-use crate::store::Run;
 use crate::tools::call::KernelState;
 use crate::tools::outcome::Outcome;
 use crate::tools::paths;
@@ -43,7 +43,8 @@ pub async fn import(
     audience: Audience,
 ) -> Result<Outcome> {
     let (path, kind) = file_at(target, call, "import")?;
-    let language = target.latest()?.filter(Run::is_live).and_then(|run| kernel::language(&run));
+    let present = target.latest()?.filter(|run| run.is_live() || !run.progress().is_closed());
+    let language = present.as_ref().and_then(kernel::language);
     let mut cells = read_cells(&path, kind, language.as_ref().map_or("Python", |it| &it.name))?;
     let (count, first) = (cells.len(), call.from_cell.unwrap_or(1));
     if first > count {
@@ -68,11 +69,9 @@ pub async fn import(
 
     // A notebook's relative paths start at its own folder, as in Jupyter.
     let cwd = path.parent().filter(|_| kind == FileKind::Notebook).map(Path::to_owned);
-    // Only our Python kernel is moved there. That of a dead kernel's successor must be Python too.
-    let cwd = cwd.filter(|_| language.is_none());
-    let runtime = language.is_none().then(|| "python".to_owned());
+    let can_move = present.as_ref().is_none_or(|run| runtime_of(run).can_move());
     let (id, python) = (target.id.clone(), target.python.clone());
-    let target = Target { cwd, id, python, runtime, ..*target };
+    let target = Target { cwd: cwd.filter(|_| can_move), id, python, runtime: None, ..*target };
     let (run, is_new) = target.running(Some(audience)).await?;
     if !is_new {
         cells[0].cwd.clone_from(&target.cwd);

@@ -171,10 +171,10 @@ impl Target<'_> {
         }
     }
 
-    /// The folder that a live kernel is to move to. Jupyter's protocol has no request for that.
+    /// The folder that a live kernel is to move to.
     pub fn move_for(&self, run: &Run) -> Result<Option<PathBuf>> {
         let Some(folder) = &self.cwd else { return Ok(None) };
-        if matches!(runtime_of(run), Runtime::Python | Runtime::Node { .. }) {
+        if runtime_of(run).can_move() {
             return Ok(Some(folder.clone()));
         }
         if *folder != run.meta()?.cwd {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::abilities::runtime_of;
 use super::loss;
 use super::target::Target;
 use crate::client::{Answer, Ticket};
@@ -108,6 +109,9 @@ pub async fn copy_variable(
     path: PathBuf,
     budget: Budget,
 ) -> Result<()> {
+    if !runtime_of(&target.live()?).is_python() {
+        refuse!("Only our Python kernel's variables can be copied. Print it with run().");
+    }
     let op = KernelOp::CheckpointSome { path, variables: vec![variable] };
     let saved = target.ask(target.live()?, op, budget, None).await?;
     if saved.report.status != Status::Idle {
