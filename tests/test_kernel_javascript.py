@@ -46,7 +46,10 @@ def test_cells_share_declarations_that_can_be_repeated(js):
         ("const crypto = require('crypto'), process = 4; typeof crypto.createHash", "'function'"),
         ("\ufeff#!/usr/bin/env node\r\nconst w = 'é'\r\nw\r\n", "'é'"),
         ("String(early)", "\"function () { console.log('hoisted') }\""),
-        ("function once() { once = () => 2; return 1 }\n;[once.name, once(), once()]", "[ 'once', 1, 2 ]"),
+        (
+            "function once() { once = () => 2; return 1 }\n;[once.name, once(), once()]",
+            "[ 'once', 1, 2 ]",
+        ),
         ("export default () => 1\ntype()\nimport { type } from 'os'\n1", "1"),
         ("setInterval(() => {}, 1e6)", "[Timeout]"),
     ]:
@@ -55,7 +58,9 @@ def test_cells_share_declarations_that_can_be_repeated(js):
 
 def test_a_name_like_a_globals_is_only_the_cells(js, place):
     (place.work / "lib.cjs").write_text("exports.host = (text) => new URL(text).host")
-    js("'use strict'; const URL = 'http://a/b'; class Map {}; function Set() { return URL }").expect("")
+    js(
+        "'use strict'; const URL = 'http://a/b'; class Map {}; function Set() { return URL }"
+    ).expect("")
     js("[require('./lib.cjs').host(URL), Set(), new Map().size]").expect(
         "[ 'a', 'http://a/b', undefined ]"
     )

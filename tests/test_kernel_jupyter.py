@@ -87,7 +87,7 @@ def test_text_errors_questions_interrupts_and_death(host, place, kernel):
 
 
 def test_r_gives_plots_variables_and_a_replay(host, place):
-    at = {"session_id": "r"}
+    at = {"session_id": "ir"}
     host.cell("frame <- data.frame(a = 1:3, b = 4:6)", kernel="R").expect("", language="R", **at)
     (image,) = host.cell("plot(frame)", **at).images
     assert image.startswith(b"\x89PNG") and not list(place.work.iterdir())

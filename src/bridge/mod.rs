@@ -70,6 +70,7 @@ async fn converse(around: &mut Surroundings, connection: &Connection) -> Result<
     if is_own && matches!(end, End::Closed) {
         sockets.request(Line::Control, "shutdown_request", json!({ "restart": false })).await;
     }
+    sockets.close().await;
     Ok(end)
 }
 

@@ -20,10 +20,10 @@ const COMPUTING_SAMPLE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interrupts {
-    BySignal,
-    ByMessage,
+    Signal,
+    Message,
     /// Deno's kernel dies of the signal, and hangs for good if the message finds it waiting.
-    ByMessageWhileComputing,
+    MessageWhileComputing,
 }
 
 pub struct KernelProcess {
@@ -66,8 +66,8 @@ impl KernelProcess {
             output: Some(output.doing("start the kernel")?),
             connection_file,
             interrupts: match spec.interrupt_mode {
-                Some(mode) if mode.eq_ignore_ascii_case("message") => Interrupts::ByMessage,
-                _ => Interrupts::BySignal,
+                Some(mode) if mode.eq_ignore_ascii_case("message") => Interrupts::Message,
+                _ => Interrupts::Signal,
             },
             is_shown: false,
             unshown: Vec::new(),

@@ -76,7 +76,7 @@ impl<'a> Relay<'a> {
             // IPython's sends all of that through the protocol as well.
             process.is_shown = info["implementation"] != "ipython";
             if info["implementation"] == "Deno kernel" {
-                process.interrupts = Interrupts::ByMessageWhileComputing;
+                process.interrupts = Interrupts::MessageWhileComputing;
             }
         }
         let text = |member: &str| info["language_info"][member].as_str().unwrap_or_default();
@@ -251,8 +251,8 @@ impl<'a> Relay<'a> {
     async fn interrupt(&mut self) {
         let process = self.around.process.as_ref();
         match process.map(|process| (process, process.interrupts)) {
-            Some((process, Interrupts::BySignal)) => process.interrupt(),
-            Some((process, Interrupts::ByMessageWhileComputing)) if !process.is_computing().await => {
+            Some((process, Interrupts::Signal)) => process.interrupt(),
+            Some((process, Interrupts::MessageWhileComputing)) if !process.is_computing().await => {
                 return;
             }
             _ => _ = self.sockets.request(Line::Control, "interrupt_request", json!({})).await,

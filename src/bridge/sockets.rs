@@ -15,6 +15,7 @@ use super::connection::{Connection, random_text};
 use super::message::{Codec, Message};
 
 const PORT_PAUSE: Duration = Duration::from_millis(10);
+const LINGER: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
 pub enum Line {
@@ -92,6 +93,11 @@ impl Sockets {
             let _ = socket.send(message).await;
         }
         id
+    }
+
+    /// A task of ZeroMQ's does the writing, and gives no word of when it has.
+    pub async fn close(self) {
+        tokio::time::sleep(LINGER).await;
     }
 
     /// Nothing is lost if this is cancelled.

@@ -11,7 +11,10 @@ pub fn code(language: &str, variable: Option<&str>) -> Option<String> {
             "(lambda own, space: (exec({}, own), own['describe'](space, {name}))[0])({{}}, globals())",
             literal(include_str!("listing.py"))
         )),
-        "r" => Some(format!("base::eval(base::quote({}), base::baseenv())({name})", include_str!("listing.R"))),
+        "r" => Some(format!(
+            "base::eval(base::quote({}), base::baseenv())({name})",
+            include_str!("listing.R")
+        )),
         _ => None,
     }
 }

@@ -41,7 +41,7 @@ function showValue(value, report) {
  */
 function valueText(value) {
   const isHandle = !types.isProxy(value) && typeof value?.unref === "function";
-  return inspect(value, { depth: isHandle ? -1 : 4 });
+  return isHandle ? `[${value.constructor?.name}]` : inspect(value, { depth: 4 });
 }
 
 /**
