@@ -205,7 +205,7 @@ pub struct KernelExec {
     pub kernel: KernelChoice,
     #[schemars(length(max = PATTERN_BYTES))]
     pub cwd: Option<String>,
-    /// For a new one: javascript, a Jupyter kernelspec, or an open notebook's connection file
+    /// For a new one: javascript, a Jupyter kernelspec, or a notebook's connection file
     #[serde(rename = "kernel")]
     #[schemars(length(max = PATTERN_BYTES))]
     pub runtime: Option<String>,
