@@ -219,7 +219,8 @@ def test_sandbox_shows_its_own_natives_and_any_python(place, built):
     shutil.copytree(built, place.work, dirs_exist_ok=True)
     first = place.serve("--sandbox")
     first.start("./bank", wait_for="started")
-    first.start(f"{python('3.11')} jobs.py", "py", wait_for="started")
+    # Not one from target/: the sandbox hides a checkout that is under /tmp.
+    first.start("python3 jobs.py", "py", wait_for="started").expect(has="started")
     first.control("stacks").expect(has="bank.c:12 transfer")
     later = place.serve("--sandbox")
     later.control("stacks", "py").expect(has="jobs.py:9 work")
