@@ -153,6 +153,13 @@ def test_rebuilt_program_is_read_again(run, place):
     run("d.trace('program.c:52', 'result', limit=3)[2]", "{'result': '6'}")
 
 
+@pytest.mark.parametrize("seconds", [0, 0.05])
+def test_timeout_during_the_launch_leaves_it_able_to_go_on(run, seconds):
+    reply = run(f"d = debug('./program spin')\nd.run(timeout={seconds})", has="timeout in ")
+    assert "in main at" in reply.body or "still loading" in reply.body
+    run("d.run('program.c:18').reason", "'breakpoint'")
+
+
 @pytest.mark.linux
 def test_attached_process_goes_on_after_close(run, place):
     with subprocess.Popen(["./program", "spin"], cwd=place.work) as process:

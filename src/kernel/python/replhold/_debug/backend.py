@@ -103,6 +103,7 @@ class Backend(abc.ABC):
 
     def halt(self) -> str:
         """Stops the program where it is. Returns `done` or `ended`."""
+        self._await_launch()
         deadline = time.monotonic() + _HALT_SECONDS
         outcome = self.console.wait(self._ask_to_halt(), self.is_done, [], deadline)
         if outcome not in ("done", "ended"):
@@ -111,6 +112,20 @@ class Backend(abc.ABC):
                 "d.session.stacks() shows where it is, and d.close() ends it."
             )
         return outcome
+
+    def _await_launch(self) -> None:
+        """An interrupt that came before it would be lost."""
+        if self._is_launching():
+            self.console.wait(
+                self.console.look(),
+                lambda reply: self.is_done(reply) or not self._is_launching(),
+                [],
+                time.monotonic() + _HALT_SECONDS,
+            )
+
+    @abc.abstractmethod
+    def _is_launching(self) -> bool:
+        """Whether the program has been told to run, and has yet to."""
 
     def _ask_to_halt(self) -> Reply:
         return self.console.interrupt()

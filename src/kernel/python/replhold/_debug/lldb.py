@@ -183,6 +183,9 @@ class Lldb(Backend):
         self._has_halted = self._has_halted or bool(re.search(ending, reply.output))
         return self._has_halted and (reply.prompt == PROMPT or self._request["op"] != "resume")
 
+    def _is_launching(self) -> bool:
+        return self._request.get("op") == "resume" and self._pid is None and not self._has_halted
+
     # Reading the stop.
 
     def finish(self) -> Data:

@@ -27,7 +27,10 @@ _GDB_NEWS = re.compile(
 
 
 class _Scripted(Backend):
+    _is_resuming = False
+
     def begin(self, request: Data, seconds: float) -> Reply:
+        self._is_resuming = request["op"] == "resume"
         exchange.forget_run(self.folder)
         with open(exchange.request_path(self.folder), "w") as file:
             json.dump(request, file)
@@ -38,6 +41,9 @@ class _Scripted(Backend):
 
     def _has_answered(self) -> bool:
         return os.path.exists(exchange.answer_path(self.folder))
+
+    def _is_launching(self) -> bool:
+        return self._is_resuming and not exchange.is_halt_offered(self.folder)
 
     def _ask_to_halt(self) -> Reply:
         if self._has_answered() or exchange.halt(self.folder):

@@ -15,6 +15,10 @@ _VALUE_CHARS = 120
 _CALLERS = 4
 _GROUPS = 6
 _OUTPUT_CHARS = 500
+_NO_SYMBOLS = "No frame is in code with debug symbols. Compile with -g."
+_NOT_LOADED = (
+    "No frame is in your code. If it is still loading, d.run() goes on; else compile with -g."
+)
 # As in a session's remark. `.locals` has them.
 _SECRET_NAME = re.compile("passw(or)?d|passphrase|secret|api_?key", re.IGNORECASE)
 
@@ -78,7 +82,7 @@ class Stop:
             lines.append(f"inside {self.frames[self.frames.index(here) - 1].function}")
         lines += _callers([frame for frame in self.frames if frame.is_yours][1:])
         if self.frames and not any(frame.is_yours for frame in self.frames):
-            lines.append("No frame is in code with debug symbols. Compile with -g.")
+            lines.append(_NOT_LOADED if self.reason == "timeout" else _NO_SYMBOLS)
         if self.reason in ("timeout", "stopped"):
             lines += _grouped(self.threads)
         if output := self.output.strip():

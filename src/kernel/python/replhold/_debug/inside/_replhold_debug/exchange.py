@@ -36,6 +36,10 @@ def hits_path(folder: str) -> str:
     return os.path.join(folder, "hits.jsonl")
 
 
+def _offer_path(folder: str) -> str:
+    return os.path.join(folder, "process")
+
+
 def take_request(folder: str) -> dict[str, Any] | None:
     """Once only, since Enter at a debugger's prompt repeats its last command."""
     try:
@@ -57,14 +61,20 @@ def answer(folder: str, data: dict[str, Any]) -> None:
 def offer_halt(folder: str, pid: int, signal: int) -> None:
     """Says how the program is stopped where it is. Ctrl-C would reach its children too, and it may
     handle or block that."""
-    with open(os.path.join(folder, "process"), "w") as file:
+    partial = _offer_path(folder) + ".part"
+    with open(partial, "w") as file:
         json.dump([pid, signal], file)
+    os.replace(partial, _offer_path(folder))
+
+
+def is_halt_offered(folder: str) -> bool:
+    return os.path.exists(_offer_path(folder))
 
 
 def halt(folder: str) -> bool:
     """False if no running program has been offered."""
     try:
-        with open(os.path.join(folder, "process")) as file:
+        with open(_offer_path(folder)) as file:
             pid, signal = json.load(file)
         open(os.path.join(folder, "halt"), "w").close()
         os.kill(pid, signal)
@@ -82,7 +92,7 @@ def forget_run(folder: str) -> None:
     _remove(answer_path(folder))
     _remove(hits_path(folder))
     _remove(unseen_path(folder))
-    _remove(os.path.join(folder, "process"))
+    _remove(_offer_path(folder))
 
 
 def unseen_path(folder: str) -> str:
