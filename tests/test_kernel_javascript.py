@@ -178,6 +178,7 @@ def test_it_is_a_session_like_any_other(js, host, place):
     host.kill()
     host = place.serve()
     at = {"session_id": "javascript"}
+    host.read(**at)  # The last output comes again if the server died before it noted the delivery.
     host.cell("total + 2", **at).expect("42", cell=2)
     host.read(grep="needle", **at).expect(has="the needle")
     host.state("history", **at).expect(has="[2] total + 2")
