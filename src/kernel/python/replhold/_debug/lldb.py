@@ -184,7 +184,7 @@ class Lldb(Backend):
         return self._has_halted and (reply.prompt == PROMPT or self._request["op"] != "resume")
 
     def _is_launching(self) -> bool:
-        return self._request.get("op") == "resume" and self._pid is None and not self._has_halted
+        return self._pid is None and not self._has_halted
 
     # Reading the stop.
 

@@ -52,19 +52,13 @@ def take_request(folder: str) -> dict[str, Any] | None:
 
 
 def answer(folder: str, data: dict[str, Any]) -> None:
-    partial = answer_path(folder) + ".part"
-    with open(partial, "w") as file:
-        json.dump(data, file)
-    os.replace(partial, answer_path(folder))
+    _write_whole(answer_path(folder), data)
 
 
 def offer_halt(folder: str, pid: int, signal: int) -> None:
     """Says how the program is stopped where it is. Ctrl-C would reach its children too, and it may
     handle or block that."""
-    partial = _offer_path(folder) + ".part"
-    with open(partial, "w") as file:
-        json.dump([pid, signal], file)
-    os.replace(partial, _offer_path(folder))
+    _write_whole(_offer_path(folder), [pid, signal])
 
 
 def is_halt_offered(folder: str) -> bool:
@@ -115,6 +109,14 @@ def read_hits(folder: str) -> list[list[str]]:
             return [json.loads(line) for line in file if line.endswith("\n")]
     except FileNotFoundError:
         return []
+
+
+def _write_whole(path: str, data: object) -> None:
+    """The kernel reads the file as soon as it exists."""
+    partial = path + ".part"
+    with open(partial, "w") as file:
+        json.dump(data, file)
+    os.replace(partial, path)
 
 
 def _remove(path: str) -> bool:
