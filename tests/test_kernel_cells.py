@@ -287,8 +287,10 @@ def test_servers_share_the_kernel_and_cells_take_turns(place):
         assert [reply.body for reply in replies] == [str(n) for n in range(40)]
     for host in hosts:
         host.kill()
+    host = place.serve()
     # The last output comes again if its server died before it noted the delivery.
-    assert place.serve().cell("len(seen)").expect().body.splitlines()[-1] == "40"
+    host.read(session_id="python")
+    host.cell("len(seen)").expect("40")
 
 
 def test_next_cell_after_a_death_starts_a_new_kernel_and_says_so(host):
