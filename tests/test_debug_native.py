@@ -273,3 +273,20 @@ def test_a_panic_has_its_message(run, place):
     )
     if run.debugger == "gdb":
         run("d.evaluate('index'), d.where().locals['index']", "('3', '3')")
+
+
+@pytest.mark.parametrize(
+    ("output", "pid"),
+    [
+        ("Process 7 launched: '/work/program' (x86_64)", "7"),
+        ("Process 7 resuming", "7"),
+        ("Process 7 stopped\n* thread #1, name = 'program', stop reason = signal SIGSEGV", "7"),
+        ("Process 7 stopped\n  thread #2, name = 'program', stop reason = breakpoint 1.1", "7"),
+        ("Process 42 stopped\nProcess 7 resuming", "7"),
+        ("error: Process must be launched.", None),
+    ],
+)
+def test_lldb_s_run_is_known_with_or_without_its_announcement(host, output, pid):
+    host.cell(
+        f"from replhold._debug import lldb_output\nprint(lldb_output.pid_under_way({output!r}))"
+    ).expect(str(pid))

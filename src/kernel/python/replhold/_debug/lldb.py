@@ -27,7 +27,6 @@ _OWN_WORDS = (
     r"|^Watchpoint \d+ hit:\n(.* value: .*\n?)*|Process {pid} (stopped|exited)[\s\S]*"
 )
 _BAD_CONDITION = r"(?is)stopped due to an error evaluating condition of .*"
-_UNDER_WAY = re.compile(r"Process (\d+) (launched: '|resuming$)", re.MULTILINE)
 
 
 class Lldb(Backend):
@@ -42,7 +41,7 @@ class Lldb(Backend):
         self._commands = Commands(self.console, self.folder)
         self._request: Data = {}
         self._printed = ""
-        #: The program's, once lldb has said that it has set it going.
+        #: The program's, once lldb has shown that it has set it going.
         self._pid: str | None = None
         self._is_running = self._has_halted = False
         #: The breakpoint that stops a probe at its limit, and the watchpoint.
@@ -176,8 +175,7 @@ class Lldb(Backend):
 
     def is_done(self, reply: Reply) -> bool:
         """It shows its prompt while the program runs too."""
-        if self._pid is None and (under_way := _UNDER_WAY.search(reply.output)):
-            self._pid = under_way[1]
+        self._pid = self._pid or lldb_output.pid_under_way(reply.output)
         # Once the program is under way, an error is its own.
         ending = _HALTED.format(pid=self._pid) if self._pid else r"(?m)^error: (?!Aborting)"
         self._has_halted = self._has_halted or bool(re.search(ending, reply.output))

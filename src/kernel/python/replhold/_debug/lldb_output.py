@@ -96,3 +96,10 @@ def reason(status: str) -> Data:
     if "breakpoint" in text:
         return {"reason": "breakpoint", "breakpoints": re.findall(r"(\d+)\.\d+", text)}
     return {"reason": "stopped"}
+
+
+def pid_under_way(output: str) -> str | None:
+    """The process that lldb has set going. A stop shows that too: when one comes at once, the
+    line that announces the run may be missing from the session's output."""
+    found = re.search(r"(?m)Process (\d+) (launched: '|resuming$|stopped\n[* ] thread #)", output)
+    return found[1] if found else None
