@@ -9,7 +9,7 @@ use std::process::Command;
 
 use crate::error::{Doing, Result};
 use crate::store::settings::LIMITS_VARIABLE;
-use crate::store::{Home, Workspace, files};
+use crate::store::{Home, Run, Workspace, files};
 use crate::{refuse, sys};
 
 /// There is no process namespace, since it would end with the server and take the holders along.
@@ -17,6 +17,12 @@ use crate::{refuse, sys};
 const ISOLATION: &str = "--unshare-user --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev";
 /// They are replaced, not shared: the sockets in them (tmux, D-Bus, Docker) all lead outside.
 const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
+
+/// Tells a confined server the ids of the live sessions that it cannot reach, with commas between.
+pub const OUTSIDE_VARIABLE: &str = "REPLHOLD_OUTSIDE";
+const UBUNTU_FIX: &str = "sudo apt install apparmor-profiles && sudo cp \
+    /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo \
+    apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict";
 
 pub struct Sandbox {
     workspace: Workspace,
@@ -44,6 +50,12 @@ impl Sandbox {
     /// The workspace as seen inside. Its files are not to be trusted from out here.
     pub fn inside(&self) -> Workspace {
         Workspace::at(Home::at(self.folder().join("state")), self.workspace.root.clone())
+    }
+
+    /// The value of [`OUTSIDE_VARIABLE`].
+    pub fn ids_outside(&self) -> String {
+        let runs = self.workspace.live_runs().unwrap_or_default();
+        runs.iter().map(Run::id).collect::<Vec<_>>().join(",")
     }
 
     /// This program, with these arguments, confined.
@@ -104,6 +116,7 @@ impl Sandbox {
         command
             .env("REPLHOLD_HOME", state)
             .env(LIMITS_VARIABLE, settings.limits_text())
+            .env(OUTSIDE_VARIABLE, self.ids_outside())
             .env("TMPDIR", "/tmp");
         command.arg("--chdir").arg(cwd).arg("--").arg(program).args(arguments);
         Ok(command)
@@ -125,8 +138,8 @@ pub fn bubblewrap(allows_network: bool) -> Result<Command> {
         Ok(trial) if trial.status.success() => Ok(isolated()),
         Ok(trial) => refuse!(
             "{CANNOT}: bubblewrap cannot create its namespaces ({}). Allow unprivileged user \
-             namespaces: see user.max_user_namespaces, an AppArmor profile for bwrap on Ubuntu, or \
-             the container's seccomp profile.",
+             namespaces. On Ubuntu 24.04, run `{UBUNTU_FIX}`. Elsewhere, see \
+             user.max_user_namespaces or the container's seccomp profile.",
             String::from_utf8_lossy(&trial.stderr).trim()
         ),
         Err(_) => refuse!(

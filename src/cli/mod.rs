@@ -18,6 +18,7 @@ mod printing;
 mod save;
 mod serve;
 mod shorthands;
+mod summary;
 mod uninstall;
 
 use std::process::ExitCode;
@@ -43,6 +44,8 @@ enum Command {
     Serve(serve::Serve),
     /// List this workspace's sessions
     Ls(ls::Ls),
+    /// Say in a few lines which sessions are live, as a model is told when it starts
+    Summary(summary::Summary),
     /// Join a session beside the agent, or watch it; Ctrl-] detaches
     Attach(attach::Attach),
     /// Start a command in a new session
@@ -106,6 +109,7 @@ fn run(command: Command) -> Result<ExitCode> {
         match command {
             Command::Serve(serve) => serve.run().await,
             Command::Ls(ls) => ls.run().await,
+            Command::Summary(summary) => summary.run().await,
             Command::Close(close) => close.run().await,
             Command::Playbook(playbook) => playbook.run().await,
             Command::Agent(agent) => agent.run().await,

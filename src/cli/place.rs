@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::client::Client;
@@ -10,6 +10,7 @@ use crate::error::{Doing, Result};
 use crate::protocol::Name;
 use crate::sandbox::Sandbox;
 use crate::store::{Home, Workspace};
+use crate::{hosts, sys};
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -34,7 +35,13 @@ impl Place {
         Ok(Client::new(workspace, cwd, kind))
     }
 
-    /// The same, but also enters a sandbox unasked if the session `id` is to be found only there.
+    /// The sandbox that [`Self::client`] would enter.
+    pub fn sandbox(&self) -> Result<Option<Sandbox>> {
+        let (workspace, _) = self.find()?;
+        Ok(self.sandbox.then(|| Sandbox::new(&workspace, self.allow_network)))
+    }
+
+    /// The same as [`Self::client`], but also enters a sandbox unasked if the session `id` is to be found only there.
     pub fn client_for(&self, id: &str, kind: &str) -> Result<Client> {
         let client = self.client(kind)?;
         let Ok(id) = Name::try_from(id.to_owned()) else { return Ok(client) };
@@ -45,9 +52,29 @@ impl Place {
         sandbox.map_or(Ok(client), |sandbox| self.enter(&sandbox))
     }
 
+    /// Whether nothing but the folder in which desktop applications start says where to work.
+    pub fn is_in_no_project(&self) -> bool {
+        let Ok(cwd) = std::env::current_dir() else { return false };
+        let home = sys::user::home().and_then(|home| home.canonicalize().ok());
+        self.given().is_none() && (cwd.parent().is_none() || Some(cwd) == home)
+    }
+
+    /// No shell stands between a host's settings and us, and an editor with no folder open has
+    /// nothing to put in place of its variable.
+    fn given(&self) -> Option<PathBuf> {
+        let given = self.workspace.as_ref()?;
+        if given == Path::new(hosts::PROJECT_VARIABLE) {
+            return None;
+        }
+        match (given.strip_prefix("~"), sys::user::home()) {
+            (Ok(rest), Some(home)) => Some(home.join(rest)),
+            _ => Some(given.to_owned()),
+        }
+    }
+
     fn find(&self) -> Result<(Workspace, PathBuf)> {
         let home = Home::find()?;
-        let Some(given) = &self.workspace else {
+        let Some(given) = &self.given() else {
             let cwd = std::env::current_dir().doing("find the current folder; pass --workspace")?;
             return Ok((Workspace::around(home, &cwd), cwd));
         };

@@ -34,7 +34,7 @@ fn state(ending: Option<&Ending>) -> Report {
 
 pub fn summary(run: &Run) -> Summary {
     let report = state(run.progress().ending.as_ref());
-    Summary { report, memory_bytes: 0, last_line: Reader::open(run.folder()).last_line() }
+    Summary { report, last_line: Reader::open(run.folder()).last_line(), ..Summary::default() }
 }
 
 /// For any request but [`Op::Close`].

@@ -3,7 +3,7 @@
 use super::retries::Retries;
 use crate::store::Run;
 use crate::sys::detach::HOLDER_ARGUMENTS;
-use crate::sys::process::{self, Pid, Signal};
+use crate::sys::process::{self, Pid, Signal, State};
 use crate::sys::termination::Termination;
 
 /// The pid of the run's holder, if it is alive. The run's name ends in it, so this needs no file
@@ -13,6 +13,12 @@ pub fn holder_pid(run: &Run) -> Option<Pid> {
     let pid = Pid::from_str_radix(digits, 16).ok()?;
     // The lock proves that the holder lives, but in a sandbox its pid may be another's to us.
     (run.is_held() && process::arguments(pid) == HOLDER_ARGUMENTS).then_some(pid)
+}
+
+/// A stopped holder will not answer, so a caller in a hurry need not wait for it.
+pub fn is_holder_stopped(run: &Run) -> bool {
+    let holder = holder_pid(run).and_then(process::describe);
+    holder.is_some_and(|holder| matches!(holder.state, State::Stopped | State::Traced))
 }
 
 pub fn signal_holder(run: &Run, signal: Signal) {

@@ -19,6 +19,7 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
+pub use ending::is_holder_stopped;
 pub use environment::Environment;
 pub use order::{SessionClaim, Stage, Ticket, Tickets};
 pub use receipt::{Answer, Receipt};

@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use super::environment::Environment;
 use crate::kernel::interpreter::workspace_venv;
 use crate::store::{Run, Workspace};
-use crate::sys;
+use crate::{sandbox, sys};
 
 const SYSTEM_PATH: [&str; 6] =
     ["/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin"];
@@ -67,6 +67,7 @@ impl Repairs {
 
     pub fn apply(&self, holder: &mut Command, workspace: &Workspace, environment: &Environment) {
         holder.envs(self.variables.iter().cloned()).env_remove(Run::VARIABLE);
+        holder.env_remove(sandbox::OUTSIDE_VARIABLE);
         if environment.get("REPLHOLD_HOME").is_some() {
             // It may have been relative to a folder that the holder does not run in.
             holder.env("REPLHOLD_HOME", &workspace.home.state);

@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::kernel::{Task, TransactionNews};
 use crate::programs::blocks::Situation;
 use crate::protocol::{
-    AttachFacts, Budget, KernelOp, KernelReport, Moment, Notice, PromptType, Report, Stop,
+    AttachFacts, Budget, KernelOp, KernelReport, Moment, Notice, PromptType, Report, Stop, Summary,
 };
 use crate::store::events::Logged;
 use crate::store::transcript::Position;
@@ -289,8 +289,8 @@ pub enum Effect {
     },
     Refuse(ClientId, Notice),
     Deliver(Box<Delivery>),
-    /// Answers [`Ask::Describe`], with this as the session's state.
-    Summarize(ClientId, Box<Report>),
+    /// Answers [`Ask::Describe`], with what the machine knows of the session.
+    Summarize(ClientId, Box<Summary>),
     Log {
         caller: String,
         event: Logged,

@@ -43,6 +43,8 @@ pub struct KernelLink {
     loss: Option<String>,
     /// For the first reply.
     remark: Option<String>,
+    /// The names of its newest variables, kept so that a listing need not ask a busy kernel.
+    pub variables: Vec<String>,
 }
 
 impl KernelLink {
@@ -68,6 +70,7 @@ impl KernelLink {
             cell: None,
             loss: launch.loss.clone(),
             remark: launch.remark.clone(),
+            variables: Vec::new(),
         }
     }
 
@@ -183,7 +186,10 @@ impl KernelLink {
     }
 
     fn conclude(&mut self, said: Said, console: &mut Console) -> KernelAnswer {
-        let Said { message, mut notes, stale } = said;
+        let Said { message, mut notes, stale, variables } = said;
+        if let Some(variables) = variables {
+            self.variables = variables;
+        }
         let mut restored_cell = None;
         let nothing = KernelReport { stale, ..KernelReport::default() };
         let result = match message {

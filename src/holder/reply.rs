@@ -7,7 +7,8 @@ use crate::store::Run;
 use crate::store::markup::Show;
 use crate::store::transcript::Reader;
 
-pub fn summary(mut report: Report, console: &mut Console, run: &Run) -> Summary {
+pub fn summary(known: Summary, console: &mut Console, run: &Run) -> Summary {
+    let mut report = known.report;
     console.save();
     let note = console.describe_transaction(&mut report, console.transcript().end());
     if let Some((state, since_ms)) = console.held_transaction() {
@@ -20,6 +21,7 @@ pub fn summary(mut report: Report, console: &mut Console, run: &Run) -> Summary 
         report,
         memory_bytes: tree.working().map(|process| process.resident_bytes).sum(),
         last_line: Reader::open(run.folder()).last_line(),
+        ..known
     }
 }
 
@@ -51,6 +53,7 @@ pub fn report(delivery: Delivery, console: &mut Console, id: &str) -> Report {
         append_line(report.body.end_mut(), below, max_chars / 2);
     }
     let from = spans.first().map_or(console.transcript().end(), |(from, _)| *from);
+    report.first_line = Some(from.line);
     notes.extend(console.describe_transaction(&mut report, from));
     if let Some(chars) = report.kernel.as_mut().and_then(|kernel| cut(&mut kernel.text, max_chars))
     {

@@ -177,8 +177,11 @@ impl Session {
             }
             Effect::Refuse(client, notice) => self.refuse(client, notice),
             Effect::Deliver(delivery) => self.deliver(*delivery),
-            Effect::Summarize(client, state) => {
-                let summary = reply::summary(*state, &mut self.console, self.journal.run());
+            Effect::Summarize(client, known) => {
+                let mut summary = reply::summary(*known, &mut self.console, self.journal.run());
+                if let Some(kernel) = &self.kernel {
+                    summary.variables.clone_from(&kernel.variables);
+                }
                 self.connections.respond(client, Response::Summary(summary.into()));
             }
             Effect::Log { caller, event } => self.journal.events().append(&caller, event),

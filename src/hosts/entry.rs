@@ -6,12 +6,14 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Host, programs};
-use crate::error::{Doing, Result};
+use super::flags::{Flags, WORKSPACE, literal};
+use super::site::{Scope, Site};
+use super::{Host, NAME, programs};
+use crate::error::Result;
 use crate::store::Home;
-use crate::{refuse, sys};
+use crate::sys;
 
-const WORKSPACE: &str = "--workspace";
+pub const HOME_VARIABLE: &str = "REPLHOLD_HOME";
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct ServerEntry {
@@ -20,39 +22,76 @@ pub struct ServerEntry {
     pub args: Vec<String>,
     #[serde(default, deserialize_with = "texts")]
     pub env: Vec<(String, String)>,
+    /// The variables of its own that Codex passes on. An item is a name, or a table with one.
+    #[serde(default)]
+    env_vars: Vec<Value>,
 }
 
 impl ServerEntry {
-    /// With no `flags`, those of the entry `before` stay: reinstalling must not lift a sandbox.
+    /// `passed` names variables of the host's that the server is to get, besides the usual ones.
     pub(super) fn for_this_program(
-        host: Host,
-        flags: Vec<String>,
+        site: &Site,
+        flags: Flags,
+        passed: &[String],
         before: Option<&Self>,
     ) -> Result<Self> {
-        let flags = match before.and_then(Self::flags).filter(|_| flags.is_empty()) {
-            Some(kept) => kept.to_vec(),
-            None => with_lasting_workspace(host, flags)?,
+        let host = site.host;
+        let program = programs::this_program();
+        // A project's file goes to other machines.
+        let is_shared =
+            site.scope == Scope::Project && programs::find(NAME) == Some(program.clone());
+        let mut entry = Self {
+            command: if is_shared { NAME.to_owned() } else { literal(host, &program)? },
+            args: ["serve".to_owned()].into_iter().chain(flags.0).collect(),
+            env: before.map(|before| before.env.clone()).unwrap_or_default(),
+            env_vars: before.map(|before| before.env_vars.clone()).unwrap_or_default(),
         };
-        let mut env = Vec::new();
         // Some hosts start servers without our variables, and all must find the same sessions.
-        if std::env::var_os("REPLHOLD_HOME").is_some_and(|set| !set.is_empty()) {
-            env.push(("REPLHOLD_HOME".to_owned(), literal(host, &Home::find()?.state)?));
+        if std::env::var_os(HOME_VARIABLE).is_some_and(|set| !set.is_empty()) {
+            entry.env.retain(|(name, _)| name != HOME_VARIABLE);
+            entry.env.push((HOME_VARIABLE.to_owned(), literal(host, &Home::find()?.state)?));
         }
-        let args = ["serve".to_owned()].into_iter().chain(flags).collect();
-        Ok(Self { command: literal(host, &programs::this_program())?, args, env })
+        for name in
+            host.dropped_variables().iter().copied().chain(passed.iter().map(String::as_str))
+        {
+            entry.pass_on(host, name);
+        }
+        Ok(entry)
+    }
+
+    /// By its name, so that no value is written down.
+    fn pass_on(&mut self, host: Host, name: &str) {
+        if self.passes(name) {
+            return;
+        }
+        match host {
+            Host::Codex => self.env_vars.push(name.into()),
+            Host::Gemini => self.env.push((name.to_owned(), format!("${name}"))),
+            _ => {}
+        }
+    }
+
+    pub(super) fn passes(&self, name: &str) -> bool {
+        self.variable(name).is_some()
+            || self.env_vars.iter().any(|item| item == name || item["name"] == name)
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+        self.env.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
     /// What follows `serve`, if this starts a server on this machine, directly or through `uvx`.
-    fn flags(&self) -> Option<&[String]> {
+    pub(super) fn flags(&self) -> Option<Flags> {
         let is_uvx = Path::new(&self.command).ends_with("uvx");
         let serve = self.args.iter().position(|word| word == "serve")?;
-        (serve == 0 || is_uvx).then(|| &self.args[serve + 1..])
+        (serve == 0 || is_uvx).then(|| Flags::new(&self.args[serve + 1..]))
     }
 
-    /// The user may have added variables.
+    /// The order of the variables does not matter.
     pub(super) fn fulfils(&self, wanted: &Self) -> bool {
         (&self.command, &self.args) == (&wanted.command, &wanted.args)
             && wanted.env.iter().all(|variable| self.env.contains(variable))
+            && wanted.env_vars.iter().all(|item| self.env_vars.contains(item))
     }
 
     pub(super) fn fields(&self, host: Host) -> Map<String, Value> {
@@ -62,13 +101,16 @@ impl ServerEntry {
         }
         fields.insert("command".into(), json!(self.command));
         fields.insert("args".into(), json!(self.args));
+        if !self.env_vars.is_empty() {
+            fields.insert("env_vars".into(), json!(self.env_vars));
+        }
         if !self.env.is_empty() {
             fields.insert("env".into(), self.env.iter().cloned().collect());
         }
         fields
     }
 
-    pub(super) fn remarks(&self, host: Host) -> Vec<String> {
+    pub(super) fn remarks(&self, site: &Site) -> Vec<String> {
         let mut remarks = Vec::new();
         let is_uv_cache = |folder: &Path| {
             folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("archive-v"))
@@ -82,10 +124,17 @@ impl ServerEntry {
             );
         }
         let is_home = |word: &String| sys::user::home().is_some_and(|home| home == Path::new(word));
-        if host == Host::ClaudeDesktop && self.args.iter().any(is_home) {
+        if site.host == Host::ClaudeDesktop && self.args.iter().any(is_home) {
             remarks.push(format!(
                 "Its workspace is your home folder. For another: replhold install claude-desktop \
                  -- {WORKSPACE} FOLDER"
+            ));
+        }
+        let is_personal = self.command != NAME || self.variable(HOME_VARIABLE).is_some();
+        if site.scope == Scope::Project && is_personal {
+            remarks.push(format!(
+                "The entry names paths of this machine. For one to share, put replhold on the PATH, \
+                 unset {HOME_VARIABLE}, then uninstall and install again."
             ));
         }
         remarks
@@ -96,45 +145,6 @@ impl fmt::Display for ServerEntry {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let words = [&self.command].into_iter().chain(&self.args).map(String::as_str);
         out.write_str(&shlex::try_join(words).unwrap_or_else(|_| format!("{:?}", self.command)))
-    }
-}
-
-/// The host starts the server in another folder than ours, and Claude Desktop in no useful one.
-fn with_lasting_workspace(host: Host, flags: Vec<String>) -> Result<Vec<String>> {
-    let split = |flag: String| match flag.split_once('=') {
-        Some((WORKSPACE, folder)) => vec![WORKSPACE.to_owned(), folder.to_owned()],
-        _ => vec![flag],
-    };
-    let mut flags: Vec<String> = flags.into_iter().flat_map(split).collect();
-    match flags.iter_mut().skip_while(|flag| *flag != WORKSPACE).nth(1) {
-        // `${workspaceFolder}` is for the host to fill in.
-        Some(folder) if folder.starts_with('$') && host.expands(folder) => {}
-        Some(folder) => {
-            let found = Path::new(folder).canonicalize();
-            let found = found.doing(format_args!("use {WORKSPACE} {folder}"))?;
-            if !found.is_dir() {
-                refuse!("{WORKSPACE} {folder} is not a folder.");
-            }
-            *folder = literal(host, &found)?;
-        }
-        None => {
-            if let Some(home) = sys::user::home().filter(|_| host == Host::ClaudeDesktop) {
-                flags.extend([WORKSPACE.to_owned(), literal(host, &home)?]);
-            }
-        }
-    }
-    Ok(flags)
-}
-
-/// A path as text that the host will take as it stands.
-fn literal(host: Host, path: &Path) -> Result<String> {
-    let (shown, title) = (path.display(), host.title());
-    match path.to_str() {
-        None => refuse!("The path {shown} is not UTF-8, as {title} requires. Use another folder."),
-        Some(text) if host.expands(text) => {
-            refuse!("{title} would read the $ in {shown} as a variable. Use another folder.")
-        }
-        Some(text) => Ok(text.to_owned()),
     }
 }
 

@@ -1,14 +1,14 @@
-//! A host's settings file, which is the user's: an edit changes our entry and nothing else.
+//! A host's settings file, which is the user's: an edit changes what it names and nothing else.
+//! Edits are made in memory, and reach the file only with [`SettingsFile::save`].
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use similar::{Algorithm, DiffTag};
 
-use super::{Host, NAME, ServerEntry, json, toml};
+use super::{json, toml};
 use crate::error::{Doing, Error, Result};
 use crate::refuse;
 use crate::store::files;
@@ -18,107 +18,123 @@ const BOM: &str = "\u{feff}";
 
 pub struct SettingsFile {
     pub path: PathBuf,
-    host: Host,
     /// Empty for a file that does not exist.
+    saved_text: String,
     text: String,
     settings: Value,
 }
 
 impl SettingsFile {
-    pub fn of(host: Host) -> Result<Self> {
-        let path = host.settings_path()?;
-        let bytes = read(&path).doing(format_args!("read {}", path.display()))?;
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = read(path).doing(format_args!("read {}", path.display()))?;
         let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.ok_or_else(|| unusable(&path, "it is not saved as UTF-8"))?;
-        let settings = parse(host, &text).map_err(|cause| unusable(&path, &cause))?;
-        let file = Self { path, host, text, settings };
-        if !file.settings.is_object() {
-            return Err(unusable(&file.path, "it does not hold an object"));
+        let text = text.ok_or_else(|| unusable(path, "it is not saved as UTF-8"))?;
+        let settings = parse(path, &text).map_err(|cause| unusable(path, &cause))?;
+        if !settings.is_object() {
+            return Err(unusable(path, "it does not hold an object"));
         }
-        if file.servers().is_some_and(|servers| !servers.is_object()) {
-            let cause = format!("\"{}\" does not map names to servers", host.servers_key());
-            return Err(unusable(&file.path, &cause));
+        Ok(Self { path: path.to_owned(), saved_text: text.clone(), text, settings })
+    }
+
+    /// `keys` lead from the top of the file through one object after another.
+    pub fn get(&self, keys: &[&str]) -> Option<&Value> {
+        keys.iter().try_fold(&self.settings, |object, key| object.get(key))
+    }
+
+    /// Refuses a file in which something other than an object is on that way.
+    pub fn require_objects(&self, keys: &[&str], purpose: &str) -> Result<()> {
+        for (index, key) in keys.iter().enumerate() {
+            if self.get(&keys[..=index]).is_some_and(|found| !found.is_object()) {
+                return Err(self.unusable(&format!("\"{key}\" does not map names to {purpose}")));
+            }
         }
-        Ok(file)
+        Ok(())
     }
 
-    pub fn servers(&self) -> Option<&Value> {
-        self.settings.get(self.host.servers_key())
+    pub fn unusable(&self, cause: &str) -> Error {
+        unusable(&self.path, cause)
     }
 
-    fn ours(&self) -> Option<&Value> {
-        self.servers()?.get(NAME)
-    }
-
-    pub fn has_entry(&self) -> bool {
-        self.ours().is_some()
-    }
-
-    pub fn entry(&self) -> Result<Option<ServerEntry>> {
-        self.ours().map(ServerEntry::deserialize).transpose().map_err(|error| {
-            Error::Refused(format!(
-                "{} has a \"{NAME}\" that is not a command to run ({error}). Nothing was changed. \
-                 Rename it, or remove it with `replhold uninstall {}`.",
-                self.path.display(),
-                self.host.name()
-            ))
-        })
-    }
-
-    /// Why the host will not start the server, although the file lists it.
-    pub fn objection(&self) -> Option<String> {
-        let (title, path) = (self.host.title(), self.path.display());
-        let is_strict = matches!(self.host, Host::Claude | Host::ClaudeDesktop);
+    /// The line of its first comment or trailing comma.
+    pub fn first_line_beyond_json(&self) -> Option<usize> {
         let strictly = serde_json::from_str::<Value>(self.text.trim_start_matches(BOM));
-        if let Some(error) = strictly.err().filter(|_| is_strict) {
-            return Some(format!(
-                "{title} takes no comments or trailing commas: remove the one on line {} of {path}.",
-                error.line()
-            ));
-        }
-        (self.ours()?.get("enabled") == Some(&Value::Bool(false)))
-            .then(|| format!("It is switched off: remove its \"enabled\" setting in {path}."))
+        strictly.err().filter(|_| !self.text.trim().is_empty()).map(|error| error.line())
     }
 
-    /// Keeps whatever else the user has put in our entry.
-    pub fn set(&mut self, entry: &ServerEntry) -> Result<()> {
-        let servers = Map::from_iter([(NAME.to_owned(), entry.fields(self.host).into())]);
-        let patch = Map::from_iter([(self.host.servers_key().to_owned(), servers.into())]);
+    /// Where `value` and what is there are both objects, the other members stay.
+    pub fn set(&mut self, keys: &[&str], value: Value) -> Result<()> {
+        let wrap = |inner, key: &&str| Value::from_iter([(*key, inner)]);
+        let Value::Object(patch) = keys.iter().rev().fold(value, wrap) else { return Ok(()) };
         let mut expected = self.settings.clone();
         merge(&mut expected, &patch);
-        let edit = if self.host == Host::Codex { toml::merge } else { json::merge };
+        let edit = if is_toml(&self.path) { toml::merge } else { json::merge };
         self.replace(|text| edit(text, &patch), expected)
     }
 
-    pub fn remove(&mut self) -> Result<()> {
-        let (key, mut expected) = (self.host.servers_key(), self.settings.clone());
-        expected[key].as_object_mut().map(|servers| servers.remove(NAME));
-        let edit = if self.host == Host::Codex { toml::remove } else { json::remove };
-        self.replace(|text| edit(text, key, NAME), expected)
+    pub fn remove(&mut self, keys: &[&str]) -> Result<()> {
+        let Some((key, parents)) = keys.split_last() else { return Ok(()) };
+        let mut expected = self.settings.clone();
+        let parent = parents.iter().try_fold(&mut expected, |object, key| object.get_mut(key));
+        parent.and_then(Value::as_object_mut).map(|parent| parent.shift_remove(*key));
+        let edit = if is_toml(&self.path) { toml::remove } else { json::remove };
+        self.replace(|text| edit(text, parents, key), expected)
     }
 
-    /// Writes the edited text only if it reads back as `expected`.
+    /// In a JSON file's array, which must exist: takes out the `old` items and appends the `new`.
+    pub fn replace_items(&mut self, keys: &[&str], old: &[Value], new: &[Value]) -> Result<()> {
+        let mut expected = self.settings.clone();
+        let array = keys.iter().try_fold(&mut expected, |object, key| object.get_mut(key));
+        if let Some(items) = array.and_then(Value::as_array_mut) {
+            items.retain(|item| !old.contains(item));
+            items.extend_from_slice(new);
+        }
+        self.replace(|text| json::replace_items(text, keys, old, new), expected)
+    }
+
+    /// Keeps the edited text only if it reads back as `expected`.
     fn replace(&mut self, edit: impl Fn(&str) -> Option<String>, expected: Value) -> Result<()> {
         let body = self.text.trim_start_matches(BOM);
         let bom = &self.text[..self.text.len() - body.len()];
-        // In TOML an empty table may vanish with its last member.
-        let meaning = |mut settings: Value| {
-            let key = self.host.servers_key();
-            merge(&mut settings, &Map::from_iter([(key.to_owned(), Map::new().into())]));
-            settings
-        };
         let is_right = |text: &String| {
-            parse(self.host, text).is_ok_and(|found| meaning(found) == meaning(expected.clone()))
+            parse(&self.path, text).is_ok_and(|found| meaning(&found) == meaning(&expected))
         };
         let edited = edit(body).map(|edited| format!("{bom}{}", with_line_ends_of(body, &edited)));
         let Some(text) = edited.filter(is_right) else {
-            let cause = format!("\"{}\" or a key in it is given twice", self.host.servers_key());
-            return Err(unusable(&self.path, &cause));
+            return Err(self.unusable("a key that replhold must change is given twice"));
         };
-        write(&self.path, &self.text, &text)?;
         (self.text, self.settings) = (text, expected);
         Ok(())
     }
+
+    pub fn save(&mut self) -> Result<()> {
+        if self.text != self.saved_text {
+            write(&self.path, &self.saved_text, &self.text)?;
+            self.saved_text.clone_from(&self.text);
+        }
+        Ok(())
+    }
+
+    /// Deletes a plain file that has neither a setting nor a comment left.
+    pub fn delete_if_empty(&self) -> Result<()> {
+        let has_comments = self.text.contains(['#', '/']);
+        if meaning(&self.settings).is_empty() && !has_comments && !self.path.is_symlink() {
+            fs::remove_file(&self.path).doing(format_args!("remove {}", self.path.display()))?;
+        }
+        Ok(())
+    }
+}
+
+/// In TOML an empty table may vanish with its last member.
+fn meaning(settings: &Value) -> Vec<(&String, &Value)> {
+    let members = settings.as_object().into_iter().flatten();
+    let mut members: Vec<_> =
+        members.filter(|(_, value)| !value.as_object().is_some_and(Map::is_empty)).collect();
+    members.sort_by_key(|(key, _)| *key);
+    members
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "toml")
 }
 
 fn unusable(path: &Path, cause: &str) -> Error {
@@ -126,9 +142,9 @@ fn unusable(path: &Path, cause: &str) -> Error {
     Error::Refused(format!("{path}: {cause}. The file was left as it is. Fix it, then try again."))
 }
 
-fn parse(host: Host, text: &str) -> std::result::Result<Value, String> {
+fn parse(path: &Path, text: &str) -> std::result::Result<Value, String> {
     let text = text.trim_start_matches(BOM);
-    if host == Host::Codex { toml::parse(text) } else { json::parse(text) }
+    if is_toml(path) { toml::parse(text) } else { json::parse(text) }
 }
 
 fn merge(settings: &mut Value, patch: &Map<String, Value>) {

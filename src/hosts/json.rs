@@ -36,10 +36,29 @@ pub fn merge(text: &str, patch: &Map<String, Value>) -> Option<String> {
     Some(root.to_string())
 }
 
-pub fn remove(text: &str, parent: &str, key: &str) -> Option<String> {
+pub fn remove(text: &str, parents: &[&str], key: &str) -> Option<String> {
     let root = CstRootNode::parse(text, &DIALECT).ok()?;
-    root.object_value()?.object_value(parent)?.get(key)?.remove();
+    object_at(&root, parents)?.get(key)?.remove();
     Some(root.to_string())
+}
+
+pub fn replace_items(text: &str, keys: &[&str], old: &[Value], new: &[Value]) -> Option<String> {
+    let root = CstRootNode::parse(text, &DIALECT).ok()?;
+    let (key, parents) = keys.split_last()?;
+    let array = object_at(&root, parents)?.array_value(key)?;
+    for item in array.elements() {
+        if item.to_serde_value().is_some_and(|value| old.contains(&value)) {
+            item.remove();
+        }
+    }
+    for item in new {
+        array.append(input(item));
+    }
+    Some(root.to_string())
+}
+
+fn object_at(root: &CstRootNode, keys: &[&str]) -> Option<CstObject> {
+    keys.iter().try_fold(root.object_value()?, |object, key| object.object_value(key))
 }
 
 fn merge_into(object: &CstObject, patch: &Map<String, Value>) {

@@ -1,7 +1,7 @@
 //! Editing TOML, leaving the rest of the text as it is.
 
 use serde_json::{Map, Value};
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
 
 pub fn parse(text: &str) -> Result<Value, String> {
     ::toml::from_str(text).map_err(|error| {
@@ -17,9 +17,11 @@ pub fn merge(text: &str, patch: &Map<String, Value>) -> Option<String> {
     Some(document.to_string())
 }
 
-pub fn remove(text: &str, parent: &str, key: &str) -> Option<String> {
+pub fn remove(text: &str, parents: &[&str], key: &str) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
-    let removed = document.get_mut(parent)?.as_table_like_mut()?.remove(key)?;
+    let parent =
+        parents.iter().try_fold(document.as_item_mut(), |table, key| table.get_mut(key))?;
+    let removed = parent.as_table_like_mut()?.remove(key)?;
     // The comments above a table go with it, though they may be about the one before.
     let above = removed.as_table().and_then(|table| table.decor().prefix()?.as_str());
     if let Some(comments) = above.filter(|above| above.contains('#')) {
@@ -41,12 +43,11 @@ fn merge_into(table: &mut dyn TableLike, patch: &Map<String, Value>) -> Option<(
                 merge_into(table.get_mut(key)?.as_table_like_mut()?, inner)?;
                 continue;
             }
-            Value::Array(items) => {
-                items.iter().map(Value::as_str).collect::<Option<Array>>()?.into()
-            }
-            text => text.as_str()?.into(),
+            other => inline(other)?,
         };
         match table.get_mut(key).and_then(Item::as_value_mut) {
+            // Written again, it would lose its layout and the comments inside it.
+            Some(old) if parse(&format!("it = {old}")).is_ok_and(|old| old["it"] == *value) => {}
             Some(old) => {
                 *new.decor_mut() = old.decor().clone();
                 *old = new;
@@ -55,4 +56,15 @@ fn merge_into(table: &mut dyn TableLike, patch: &Map<String, Value>) -> Option<(
         }
     }
     Some(())
+}
+
+fn inline(value: &Value) -> Option<toml_edit::Value> {
+    Some(match value {
+        Value::Array(items) => items.iter().map(inline).collect::<Option<Array>>()?.into(),
+        Value::Object(members) => {
+            let member = |(key, value): (&String, _)| Some((key.clone(), inline(value)?));
+            members.iter().map(member).collect::<Option<InlineTable>>()?.into()
+        }
+        text => text.as_str()?.into(),
+    })
 }

@@ -170,6 +170,8 @@ pub struct Said {
     pub notes: Vec<String>,
     #[serde(default)]
     pub stale: Vec<String>,
+    /// The names of its newest variables, if it tells them.
+    pub variables: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]

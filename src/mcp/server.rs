@@ -1,41 +1,54 @@
 //! Offers the tools to a host. Nothing is keyed on the connection, which may be stateless.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
-    CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool as ListedTool,
-    ToolAnnotations,
+    CustomResult, ErrorCode, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Map, Value};
 
 use super::calls::{CallLog, Measurement};
+use super::greeting::{describe, greeting};
 use super::hangup::Hangup;
+use super::quirks::{Quirks, QuirksOf};
 use super::transport::{Receipts, StdioTransport};
+use super::unseen::Unseen;
 use crate::client::{Client, SessionClaim, Ticket};
 use crate::error::{Error, Result};
 use crate::protocol::Status;
 use crate::refuse;
-use crate::tools::{self, Caller, CallerKind, Catalog, Menu, Outcome, Tool, library};
+use crate::sys::clock;
+use crate::tools::{self, Call, Caller, CallerKind, Catalog, Menu, Outcome, library};
 use crate::wording::Audience;
 
-/// Hosts restart their own timeout at each progress notification.
+/// Some hosts show it, and some restart their own timeout at each notification.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 /// In a call's `_meta`, this asks for the outcome as data. The package of a kernel that an earlier
 /// release started does not ask, and goes on parsing text.
 const WANTS_DATA: &str = "replhold/data";
-const CUT_OFF: &str = "The server's input was closed, so it stopped waiting for this call, which \
-    may have taken effect. Sessions go on, and session_read has their output.";
 
 type Handled<T> = std::result::Result<T, ErrorData>;
+
+/// What a server is to offer.
+pub struct Service {
+    pub menu: Menu,
+    /// Whether its instructions name the live sessions.
+    pub has_recap: bool,
+    pub quirks_of: QuirksOf,
+}
 
 struct Server {
     caller: Caller,
     menu: Menu,
+    recap: String,
+    quirks_of: QuirksOf,
+    quirks: OnceLock<Quirks>,
+    unseen: Unseen,
     catalog: Catalog,
     log: Option<CallLog>,
     receipts: Receipts,
@@ -43,9 +56,14 @@ struct Server {
 }
 
 /// Serves until the host closes stdin.
-pub async fn serve(client: Client, menu: Menu) -> Result<()> {
+pub async fn serve(client: Client, Service { menu, has_recap, quirks_of }: Service) -> Result<()> {
     let kind = if menu == Menu::Library { CallerKind::Library } else { CallerKind::Model };
+    let has_recap = has_recap && kind == CallerKind::Model;
     let server = Server {
+        recap: if has_recap { tools::recap(&client).await } else { String::new() },
+        quirks_of,
+        quirks: OnceLock::new(),
+        unseen: Unseen::default(),
         log: CallLog::if_wanted(&client.environment),
         caller: Caller::new(client, kind),
         menu,
@@ -64,9 +82,7 @@ pub async fn serve(client: Client, menu: Menu) -> Result<()> {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("replhold", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.menu.instructions())
+        greeting(self.menu, &self.recap)
     }
 
     async fn list_tools(
@@ -74,7 +90,10 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Handled<ListToolsResult> {
-        Ok(ListToolsResult::with_all_items(self.catalog.tools().iter().map(describe).collect()))
+        // Settings that cannot be read are reported by the first call that needs them.
+        let settings = self.caller.client.workspace.home.settings().unwrap_or_default();
+        let offered = tools::offer(&self.catalog, &settings);
+        Ok(ListToolsResult::with_all_items(offered.into_iter().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -96,7 +115,7 @@ impl ServerHandler for Server {
                 self.hangup.note_reply();
                 answered
             }
-            () = self.hangup.give_up() => Ok(refusal(&Error::Refused(CUT_OFF.to_owned()))),
+            () = self.hangup.give_up() => Ok(refusal(&cut_off("The server's input was closed"))),
             never = report_progress(&context) => match never {},
         };
         if let Some(log) = &self.log {
@@ -143,7 +162,7 @@ impl Server {
         };
         measurement.timeout_ms = call.budget().timeout_ms;
         // Boxed, since rmcp moves the future that this is part of several times.
-        match Box::pin(tools::run(&self.caller, call, ticket)).await {
+        match Box::pin(self.run(call, ticket, self.quirks(context))).await {
             Ok(outcome) => {
                 let status = outcome.state.as_ref().map(|state| state.status);
                 measurement.is_still_running = status == Some(Status::Running);
@@ -151,6 +170,37 @@ impl Server {
             }
             Err(error) => Ok(refusal(&error)),
         }
+    }
+
+    fn quirks(&self, context: &RequestContext<RoleServer>) -> Quirks {
+        let name = || context.client_info().map(|about| about.name).unwrap_or_default();
+        *self.quirks.get_or_init(|| (self.quirks_of)(&name()))
+    }
+
+    /// Runs a call for no longer than the host will listen.
+    async fn run(&self, call: Call, ticket: &Ticket, quirks: Quirks) -> Result<Outcome> {
+        let Quirks { allowance, cancels_silently } = quirks;
+        let arrival = if cancels_silently { self.unseen.announce(&call) } else { None };
+        let superseded = async {
+            self.unseen.superseded(arrival.as_ref()?).await;
+            Some(())
+        };
+        let out_of_time = async {
+            let spent = clock::now().since(ticket.arrived);
+            tokio::time::sleep(allowance.last_moment()?.saturating_sub(spent)).await;
+            Some(())
+        };
+        let mut outcome = tokio::select! {
+            biased;
+            Some(()) = superseded => return Err(cut_off("A later call came for its session")),
+            outcome = tools::run_within(allowance, &self.caller, call, ticket) => outcome?,
+            Some(()) = out_of_time => return Err(cut_off("The host's time for a call was up")),
+        };
+        if let Some(arrival) = &arrival {
+            self.unseen.note_reply(arrival, &mut outcome);
+        }
+        allowance.apply_to_reply(&mut outcome);
+        Ok(outcome)
     }
 
     fn render(&self, outcome: Outcome, context: &RequestContext<RoleServer>) -> CallToolResult {
@@ -168,9 +218,11 @@ impl Server {
     }
 }
 
-fn describe(tool: &Tool) -> ListedTool {
-    let listed = ListedTool::new(tool.name, tool.description().to_owned(), tool.published_schema());
-    if tool.is_read_only { listed.annotate(ToolAnnotations::new().read_only(true)) } else { listed }
+fn cut_off(cause: &str) -> Error {
+    Error::Refused(format!(
+        "{cause}, so the server stopped waiting for this call, which may have taken effect. \
+         Sessions go on, and session_read has their output."
+    ))
 }
 
 fn refusal(error: &Error) -> CallToolResult {

@@ -16,6 +16,7 @@ use tokio::task::JoinHandle;
 use super::hangup::Hangup;
 use super::lines::HostLines;
 use super::parsing::{LINE_BYTES, Parsed, parse};
+use super::roots::REPLAYED_ID;
 use crate::client::{Receipt, Tickets};
 use crate::protocol::Moment;
 
@@ -73,9 +74,13 @@ impl Transport<RoleServer> for StdioTransport {
             JsonRpcMessage::Response(response) => self.receipts.remove(&response.id),
             _ => None,
         };
-        let sending = self.output.send(message);
+        let is_replayed = matches!(&message, JsonRpcMessage::Response(response)
+            if matches!(&response.id, RequestId::String(id) if **id == *REPLAYED_ID));
+        let sending = (!is_replayed).then(|| self.output.send(message));
         async move {
-            sending.await?;
+            if let Some(sending) = sending {
+                sending.await?;
+            }
             if let Some((_, receipt)) = receipt {
                 receipt.confirm();
             }

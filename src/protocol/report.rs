@@ -40,6 +40,9 @@ pub struct Report {
     /// On a screen: row and column, from 1.
     pub cursor: Option<(usize, usize)>,
     pub body: Excerpt,
+    /// The line of the transcript at which this report's output starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_line: Option<u64>,
     /// Which line of a block gave which part of the body, in order.
     pub labels: Vec<Label>,
     /// The screen, or the kernel's text, did not fit. An excerpt says so itself.
@@ -263,6 +266,14 @@ pub struct Summary {
     pub report: Report,
     pub memory_bytes: u64,
     pub last_line: String,
+    /// The report's `prompt` ends in text that was typed and not submitted.
+    pub has_typed_text: bool,
+    /// The `FILE:LINE` at which a debugger is, however long it has been there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped_at: Option<String>,
+    /// The names of a kernel's newest variables, the newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<String>,
 }
 
 /// The screen, for a person's terminal.

@@ -2,7 +2,8 @@
 //!
 //! Holders of release 0.1.0 add ids without knowing of this list. So the list states when the
 //! `ids` folder was last changed, and is made afresh from that folder if its time is another.
-//! Everything here needs the workspace's lock.
+//! Saving it needs the workspace's lock. A reader without the lock may miss a session that is
+//! just starting.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};

@@ -12,7 +12,7 @@ pub mod transcript;
 mod workspace;
 
 pub use run::{Ending, KernelMeta, Meta, Progress, Reason, Run};
-pub use workspace::{CHECKPOINT_EXTENSION, Home, Workspace};
+pub use workspace::{CHECKPOINT_EXTENSION, Home, Workspace, project_root};
 
 /// The version of everything in a run's folder.
 pub const FORMAT: u32 = 1;

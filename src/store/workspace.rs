@@ -84,10 +84,9 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// The workspace that `folder` belongs to: its git root, or else itself.
+    /// The workspace that `folder` belongs to.
     pub fn around(home: Home, folder: &Path) -> Self {
-        let root = folder.ancestors().find(|folder| folder.join(".git").exists());
-        Self::at(home, root.unwrap_or(folder).to_owned())
+        Self::at(home, project_root(folder).to_owned())
     }
 
     /// `root` must be canonical.
@@ -132,6 +131,12 @@ impl Workspace {
         ids.sort();
         let ids = ids.into_iter().filter_map(|id| Name::try_from(id).ok());
         Ok(ids.filter_map(|id| self.run(&id).map(|run| (id, run))).collect())
+    }
+
+    /// The live runs, at a cost that does not grow with the number that have ended.
+    pub fn live_runs(&self) -> Result<Vec<Run>> {
+        let ids = LiveList::load(&self.folder).doing("list the sessions")?.ids;
+        Ok(ids.iter().filter_map(|id| self.run(id)).filter(Run::is_live).collect())
     }
 
     /// Every run, also those whose id has since been used again.
@@ -296,6 +301,11 @@ impl Workspace {
             let _ = fs::remove_file(path);
         }
     }
+}
+
+/// The git root of `folder`, or else itself.
+pub fn project_root(folder: &Path) -> &Path {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
 }
 
 /// 1, or else a free number that follows a taken one, in about 2 log n tries.

@@ -2,6 +2,7 @@
 //!
 //! The doc comments on these structs and their fields are what models are told. They are the whole
 //! manual, and are paid for in every request, so a remark for ourselves goes in a plain comment.
+//! `offer` leaves out the sentences on a feature that is turned off.
 //! The limits are enforced but not published, and a `length` counts bytes.
 
 use std::collections::BTreeMap;
@@ -55,6 +56,28 @@ impl Call {
             Self::Playbook(playbook) => playbook.budget(),
         }
     }
+
+    /// Lowers what it asks for, or gets by default, where that is more than `most`.
+    pub fn limit_to(&mut self, most: Budget) {
+        let asked = self.budget();
+        let (timeout_ms, size) = match self {
+            Self::ShellExec(ShellExec { wait, .. })
+            | Self::ShellSend(ShellSend { wait, .. })
+            | Self::ShellSendRaw(ShellSendRaw { wait, .. })
+            | Self::SessionRead(SessionRead { wait, .. })
+            | Self::SessionControl(SessionControl { wait, .. })
+            | Self::KernelExec(KernelExec { wait, .. })
+            | Self::KernelState(KernelState { wait, .. }) => (&mut wait.timeout_ms, &mut wait.size),
+            Self::Playbook(playbook) => (&mut playbook.timeout_ms, &mut playbook.size),
+            Self::SessionList(_) => return,
+        };
+        if asked.timeout_ms > most.timeout_ms {
+            *timeout_ms = Some(most.timeout_ms);
+        }
+        if asked.max_chars > most.max_chars {
+            size.max_chars = Some(most.max_chars);
+        }
+    }
 }
 
 /// Start a command on a terminal that lasts between calls: a REPL (python3, node), debugger (gdb,
@@ -72,7 +95,6 @@ pub struct ShellExec {
     /// Default: the server's directory
     #[schemars(length(max = PATTERN_BYTES))]
     pub cwd: Option<String>,
-    /// Extra variables
     #[serde(default)]
     #[schemars(extend("additionalProperties" = {"type": "string", "maxLength": COMMAND_BYTES}))]
     pub env: BTreeMap<String, String>,
@@ -146,15 +168,13 @@ pub struct SessionRead {
     /// Where to start within a long from_line
     #[schemars(range(min = 1))]
     pub from_char: Option<u64>,
-    /// Return the current screen
     #[serde(default)]
     pub screen: bool,
     #[serde(flatten)]
     pub wait: CallLimits,
 }
 
-/// List this workspace's sessions, also other agents' and earlier runs': id, status, pid, age,
-/// memory, command and last line.
+/// List this workspace's sessions, also other agents' and earlier runs'.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionList {}
 
@@ -283,7 +303,7 @@ pub struct PlaybookCall {
     /// To get or roll back to
     #[schemars(range(min = 1))]
     pub version: Option<u64>,
-    /// For checks. Default 30000
+    /// For checks
     #[schemars(range(max = *TIMEOUT_MS.end()))]
     timeout_ms: Option<u64>,
     #[serde(flatten)]

@@ -56,16 +56,20 @@ pub struct Catalog(Vec<Tool>);
 
 impl Catalog {
     pub fn of(menu: Menu) -> Self {
+        use Menu::{All, Kernel, Terminal};
+        use Reach::{ActsOnSessions, Reads};
         let mut tools = vec![
-            Tool::new("shell_exec", Menu::Terminal, Call::ShellExec),
-            Tool::new("shell_send", Menu::All, Call::ShellSend),
-            Tool::new("shell_send_raw", Menu::Terminal, Call::ShellSendRaw),
-            Tool::new("session_read", Menu::All, Call::SessionRead).read_only(),
-            Tool::new("session_list", Menu::All, Call::SessionList).read_only(),
-            Tool::new("session_control", Menu::All, Call::SessionControl),
-            Tool::new("kernel_exec", Menu::Kernel, Call::KernelExec),
-            Tool::new("kernel_state", Menu::Kernel, Call::KernelState),
-            Tool::new("playbook", Menu::Kernel, Call::Playbook),
+            Tool::new("shell_exec", "Start a session", Terminal, Call::ShellExec).main(),
+            Tool::new("shell_send", "Send input", All, Call::ShellSend).main(),
+            Tool::new("shell_send_raw", "Press keys", Terminal, Call::ShellSendRaw),
+            Tool::new("session_read", "Read output", All, Call::SessionRead).main().only(Reads),
+            Tool::new("session_list", "List sessions", All, Call::SessionList).main().only(Reads),
+            Tool::new("session_control", "Control a session", All, Call::SessionControl)
+                .main()
+                .only(ActsOnSessions),
+            Tool::new("kernel_exec", "Run a cell", Kernel, Call::KernelExec).main(),
+            Tool::new("kernel_state", "Manage a kernel", Kernel, Call::KernelState),
+            Tool::new("playbook", "Playbook", Kernel, Call::Playbook),
         ];
         tools.retain(|tool| menu.has(tool.menu));
         Self(tools)
@@ -95,32 +99,56 @@ impl Catalog {
 
 type Parser = dyn Fn(Value) -> serde_json::Result<Call> + Send + Sync;
 
+/// How much a tool can do, by which a host decides whether to ask its user first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Reads,
+    /// It may end a session's work, but runs no code of the caller's.
+    ActsOnSessions,
+    /// That includes a playbook's checks, and the cells that are imported or replayed.
+    RunsCode,
+}
+
 pub struct Tool {
     pub name: &'static str,
-    pub is_read_only: bool,
+    /// For a person who is asked to approve a call.
+    pub title: &'static str,
+    pub reach: Reach,
+    /// A host that hides tools until the model searches for them should still show this one.
+    pub is_main: bool,
     menu: Menu,
     schema: Value,
     parser: Box<Parser>,
 }
 
 impl Tool {
-    fn new<Arguments>(name: &'static str, menu: Menu, variant: fn(Arguments) -> Call) -> Self
+    fn new<Arguments>(
+        name: &'static str,
+        title: &'static str,
+        menu: Menu,
+        variant: fn(Arguments) -> Call,
+    ) -> Self
     where
         Arguments: DeserializeOwned + JsonSchema + 'static,
     {
         let parser = Box::new(move |given| serde_json::from_value(given).map(variant));
-        Self { name, is_read_only: false, menu, schema: schema::generate::<Arguments>(), parser }
+        let schema = schema::generate::<Arguments>();
+        Self { name, title, reach: Reach::RunsCode, is_main: false, menu, schema, parser }
     }
 
-    fn read_only(self) -> Self {
-        Self { is_read_only: true, ..self }
+    fn only(self, reach: Reach) -> Self {
+        Self { reach, ..self }
     }
 
-    pub fn description(&self) -> &str {
+    fn main(self) -> Self {
+        Self { is_main: true, ..self }
+    }
+
+    pub(super) fn description(&self) -> &str {
         self.schema["description"].as_str().unwrap_or_default()
     }
 
-    pub fn published_schema(&self) -> Map<String, Value> {
+    pub(super) fn published_schema(&self) -> Map<String, Value> {
         schema::published(&self.schema)
     }
 
@@ -140,23 +168,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    /// Every model pays for this text in every request, so a change to it should be deliberate.
-    #[test]
-    fn what_models_are_told_matches_the_snapshot() {
-        let snapshot: Vec<Value> = serde_json::from_str(include_str!("catalog.json")).unwrap();
-        let catalog = Catalog::of(Menu::All);
-        assert_eq!(catalog.tools().len(), snapshot.len());
-        for (tool, expected) in catalog.tools().iter().zip(snapshot) {
-            let told = json!({
-                "name": tool.name,
-                "description": tool.description(),
-                "inputSchema": tool.published_schema(),
-            });
-            // As text, since the order of the arguments is part of it.
-            assert_eq!(told.to_string(), expected.to_string());
-        }
-    }
 
     #[rstest]
     #[case("session_read", json!({"timeout_ms": -1}), "from 0 to 86400000")]

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::allowance::Allowance;
 use super::call::ControlAction::{Close, Interrupt};
 use super::call::{
     Call, ControlAction, KernelChoice, KernelExec, KernelState, Names, SessionControl, SessionRead,
@@ -18,6 +19,7 @@ use crate::client::{SessionClaim, Stage, Ticket, patience};
 use crate::error::Result;
 use crate::kernel::runtimes;
 use crate::protocol::{Name, Op};
+use crate::sys::clock;
 
 /// How long `interrupt` and `close` wait for an earlier call. They are the way out of one that is
 /// stuck, so after that they go ahead of it.
@@ -25,15 +27,29 @@ const WAY_OUT_PATIENCE: Duration = Duration::from_secs(3);
 
 /// `ticket` is the one that was taken when the call arrived.
 pub async fn run(caller: &Caller, call: Call, ticket: &Ticket) -> Result<Outcome> {
+    run_within(Allowance::default(), caller, call, ticket).await
+}
+
+/// The same for a host that limits its calls.
+pub async fn run_within(
+    allowance: Allowance,
+    caller: &Caller,
+    mut call: Call,
+    ticket: &Ticket,
+) -> Result<Outcome> {
     let named = call.session_id().cloned();
     let is_cell = matches!(call, Call::KernelExec(_));
     let is_for_kernel = is_cell || matches!(call, Call::KernelState(_));
     let unused = unused::note(&call);
 
     await_turn(caller, &call, ticket).await?;
+    let is_shortened = allowance.apply_to_call(&mut call, clock::now().since(ticket.arrived));
     let mut outcome = run_tool(caller, call, ticket).await?;
     ticket.release();
 
+    if is_shortened {
+        allowance.explain_short_wait(&mut outcome);
+    }
     outcome.notes.extend(unused.map(Into::into));
     notices::add_endings(caller, &mut outcome);
     if caller.kind != CallerKind::Library {

@@ -7,6 +7,7 @@
 //! `terminal` and `kernel` are the core, and know nothing of sub-agents or the playbook. `dispatch`
 //! puts `family` and `notices` around them.
 
+mod allowance;
 mod call;
 mod caller;
 mod catalog;
@@ -18,9 +19,11 @@ mod fields;
 mod kernel;
 pub mod library;
 mod notices;
+mod offer;
 mod outcome;
 mod paths;
 mod playbook;
+mod recap;
 mod rendering;
 mod schema;
 mod sessions;
@@ -28,13 +31,16 @@ mod terminal;
 mod text;
 mod unused;
 
+pub use allowance::Allowance;
 pub use call::Call;
 pub use caller::{Caller, CallerKind};
-pub use catalog::{Catalog, Menu, Tool};
-pub use dispatch::run;
+pub use catalog::{Catalog, Menu, Reach};
+pub use dispatch::{run, run_within};
 pub use family::{close_all, close_id, session_tree};
+pub use offer::{OfferedTool, offer};
 pub use outcome::{Outcome, SessionState};
 pub use playbook::{PlaybookEditor, Stored, call as call_playbook};
+pub use recap::{recap, recap_of_outside};
 pub use rendering::refusal_as_json;
 pub use sessions::find;
 pub use terminal::listing::SessionRow;

@@ -30,6 +30,8 @@ pub struct SessionState {
     pub exit: Option<Exit>,
     pub cell: Option<u64>,
     pub has_raised: bool,
+    /// The line of the transcript at which the body starts, if it is a stretch of that.
+    pub first_line: Option<u64>,
 }
 
 /// A body, exactly as it was written.
@@ -151,6 +153,7 @@ impl SessionState {
             exit: report.exit.clone(),
             cell: kernel.and_then(|kernel| kernel.cell),
             has_raised: kernel.is_some_and(|kernel| kernel.error.is_some()),
+            first_line: report.first_line.filter(|_| !report.screen),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::waits::Showing;
 use crate::holder::driver::KernelDriver;
 use crate::holder::events::{ClientId, Delivery, Effect, Extent, Origin, Sender};
 use crate::holder::outbox::Claim;
-use crate::protocol::Notice;
+use crate::protocol::{Notice, Summary};
 use crate::store::transcript::Position;
 
 use super::Machine;
@@ -53,7 +53,15 @@ impl Machine {
                     }
                     let mut state = self.phase.state();
                     self.held_writes.describe(&mut state, false);
-                    self.effects.push(Effect::Summarize(client, state.into()));
+                    let prompt = self.phase.prompt();
+                    let summary = Summary {
+                        report: state,
+                        stopped_at: prompt
+                            .and_then(|it| it.aftermath.debugging.stop.as_ref()?.at()),
+                        has_typed_text: prompt.is_some_and(|it| it.editing),
+                        ..Summary::default()
+                    };
+                    self.effects.push(Effect::Summarize(client, summary.into()));
                 }
                 Goal::EndOfTurn
                 | Goal::KernelAnswer

@@ -75,7 +75,7 @@ pub async fn examine(client: &Client) -> Vec<Finding> {
     findings.extend(pythons::on_path(client.search_path().await).await);
     findings.push(kernels(client).await);
     findings.push(sandbox::check());
-    findings.extend(entries::check());
+    findings.extend(entries::check(&client.cwd));
     findings.extend(stale::check(client).await);
     findings
 }

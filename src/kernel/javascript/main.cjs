@@ -59,7 +59,7 @@ async function answer(line) {
   const request = JSON.parse(line);
   const refusal = (error) => ({ kind: "refused", reason: String(error?.message ?? error) });
   const response = await respond(request).catch(refusal);
-  send({ id: request.id, ...response, stale: modules.stale() });
+  send({ id: request.id, ...response, stale: modules.stale(), variables: variables.newestNames() });
 }
 
 function serve() {

@@ -4,6 +4,7 @@
 const { inspect, types } = require("node:util");
 const vm = require("node:vm");
 
+const NAMES_TOLD = 30;
 const PREVIEW_CHARS = [80, 40, 0];
 const PREVIEW = { depth: 1, maxArrayLength: 20, maxStringLength: 100, breakLength: Infinity, compact: true };
 // Nobody has asked to run a class's own code, which may never return.
@@ -16,6 +17,8 @@ const namesakes = Object.create(null);
 Object.defineProperty(globalThis, "$namesakes", { value: namesakes });
 /** @type {Map<string, {cell: number, isImported: boolean}>} */
 const origins = new Map();
+/** @type {string[]} Its keys in order, since a map cannot be read from its end. */
+const firstSet = [];
 
 /** @param {string[]} names */
 function declare(names) {
@@ -49,9 +52,18 @@ function noteSet({ declared: names, imported, assigned }, cell, hasFinished) {
   const isNew = (name) => !origins.has(name) && valueOf(name) !== undefined;
   const set = [...new Set([...names, ...known])].filter((name) => hasFinished || isNew(name));
   for (const name of set) {
+    if (!origins.has(name)) {
+      firstSet.push(name);
+    }
     origins.set(name, { cell, isImported: imported.includes(name) });
   }
   return set;
+}
+
+/** @returns {string[]} Those of a few variables, the newest first. */
+function newestNames() {
+  const newest = firstSet.slice(-4 * NAMES_TOLD).reverse();
+  return newest.filter((name) => !origins.get(name).isImported).slice(0, NAMES_TOLD);
 }
 
 /** @returns {string[]} Those that were assigned with no declaration. */
@@ -129,4 +141,4 @@ function cut(text, chars) {
   return text.length <= chars ? text : `${text.slice(0, Math.max(chars - 3, 0))}...`;
 }
 
-module.exports = { declare, describe, inScope, noteSet };
+module.exports = { declare, describe, inScope, newestNames, noteSet };

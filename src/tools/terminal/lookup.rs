@@ -87,7 +87,10 @@ impl Query {
             fields: fields.flag("cut", output.gap.is_some()),
             output,
             notes: Vec::from_iter(dropped.map(dropped_note)),
-            state: Some(SessionState::of(run, report)),
+            state: Some(SessionState {
+                first_line: self.grep.is_none().then_some(from.line),
+                ..SessionState::of(run, report)
+            }),
             ..Outcome::default()
         })
     }

@@ -10,6 +10,7 @@ from . import (
     cells,
     channel,
     interrupts,
+    namespace,
     notes,
     running,
     secrets,
@@ -145,7 +146,7 @@ def _answer(holder: channel.Channel, line: bytes) -> None:
 def _remarks() -> Message:
     if background := sys.modules.get("replhold._kernel.checkpoint.background"):
         background.tell_of_oversize()
-    return {"stale": current.stale(), "notes": notes.take()}
+    return {"stale": current.stale(), "notes": notes.take(), "variables": namespace.newest_names()}
 
 
 def _refusal(reason: str) -> Message:

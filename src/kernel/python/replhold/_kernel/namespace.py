@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import os
 import sys
+from itertools import islice
 from types import CodeType, ModuleType
 
 from . import reach
@@ -45,6 +46,7 @@ _addresses: dict[str, int] = {}
 _set_in: dict[str, int] = {}
 # Up to this many variables, comparing them all after each cell costs less than the cell.
 _FEW = 500
+_NAMES_TOLD = 30
 # Whether a cell has been followed by a comparison of only some.
 _may_have_missed = False
 
@@ -73,6 +75,14 @@ def variables() -> dict[str, Any]:
         and name not in _BOOKKEEPING
         and not (name in furniture and furniture[name] is value)
     }
+
+
+def newest_names() -> list[str]:
+    """Those of a few variables, the newest first, at a cost that does not grow with their number."""
+    # Copied first, since a cell's thread may be adding more.
+    newest = list(islice(reversed(values), 4 * _NAMES_TOLD))
+    notable = (name for name in newest if _is_notable(name, values.get(name)))
+    return [name[:100] for name in islice(notable, _NAMES_TOLD)]
 
 
 def record(

@@ -1,0 +1,81 @@
+//! The hook by which a host has `replhold summary` tell its model of the live sessions.
+
+use serde_json::{Value, json};
+
+use super::entry::HOME_VARIABLE;
+use super::file::SettingsFile;
+use super::{Host, ServerEntry};
+use crate::error::Result;
+use crate::refuse;
+
+const KEYS: [&str; 2] = ["hooks", "SessionStart"];
+const ARGUMENTS: &str = " summary --hook";
+
+/// The items of the host's `SessionStart` list, for the sessions that `entry`'s server sees.
+pub fn groups(host: Host, entry: &ServerEntry) -> Result<Vec<Value>> {
+    let hooks = json!([{ "type": "command", "command": command(host, entry)? }]);
+    let at = |occasions: &str| json!({ "matcher": occasions, "hooks": hooks });
+    // The others get it at their start in the server's instructions, which need no approval.
+    Ok(match host {
+        Host::Codex => vec![at("resume|clear|compact")],
+        Host::Gemini => vec![at("resume"), at("clear")],
+        _ => vec![json!({ "hooks": hooks })],
+    })
+}
+
+fn command(host: Host, entry: &ServerEntry) -> Result<String> {
+    let mut line = String::new();
+    if host == Host::Claude {
+        // A hook runs wherever the model's own shell has gone meanwhile.
+        line += "cd \"$CLAUDE_PROJECT_DIR\" && ";
+    }
+    if let Some(home) = entry.variable(HOME_VARIABLE) {
+        line += &format!("env {HOME_VARIABLE}={} ", quoted(host, home)?);
+    }
+    line += &(quoted(host, &entry.command)? + ARGUMENTS);
+    for word in entry.flags().unwrap_or_default().of_place() {
+        line += &format!(" {}", quoted(host, word)?);
+    }
+    Ok(line)
+}
+
+fn quoted(host: Host, word: &str) -> Result<String> {
+    // The user has put a variable there, which the host expands in the entry, as a shell does here.
+    if host.expands(word) && !word.contains(['"', '\\', '`', '(']) {
+        return Ok(format!("\"{word}\""));
+    }
+    match shlex::try_quote(word) {
+        Ok(quoted) => Ok(quoted.into_owned()),
+        Err(error) => refuse!("{word:?} cannot be written in a command: {error}."),
+    }
+}
+
+/// The items that an installation has put in this file.
+pub fn installed(file: &SettingsFile) -> Vec<Value> {
+    let is_ours = |group: &&Value| match group["hooks"].as_array().map(Vec::as_slice) {
+        Some([hook]) => hook["command"].as_str().is_some_and(|line| line.contains(ARGUMENTS)),
+        _ => false,
+    };
+    let groups = file.get(&KEYS).and_then(Value::as_array);
+    groups.into_iter().flatten().filter(is_ours).cloned().collect()
+}
+
+/// Puts `wanted` in place of those, after the user's own hooks. It may be empty.
+pub fn replace(file: &mut SettingsFile, wanted: &[Value]) -> Result<()> {
+    let old = installed(file);
+    if old == wanted {
+        return Ok(());
+    }
+    file.require_objects(&KEYS[..1], "hooks")?;
+    match file.get(&KEYS) {
+        None => return file.set(&KEYS, wanted.into()),
+        Some(Value::Array(_)) => file.replace_items(&KEYS, &old, wanted)?,
+        Some(_) => return Err(file.unusable("\"SessionStart\" is not a list")),
+    }
+    for (keys, empty) in [(&KEYS[..], json!([])), (&KEYS[..1], json!({}))] {
+        if file.get(keys) == Some(&empty) {
+            file.remove(keys)?;
+        }
+    }
+    Ok(())
+}

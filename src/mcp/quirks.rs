@@ -1,0 +1,13 @@
+//! What a server must allow for in the host that it talks to.
+
+use crate::tools::Allowance;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Quirks {
+    pub allowance: Allowance,
+    /// When its user stops a call, it tells us nothing and throws the reply away.
+    pub cancels_silently: bool,
+}
+
+/// Finds a host's quirks from the name by which it introduces itself.
+pub type QuirksOf = Box<dyn Fn(&str) -> Quirks + Send + Sync>;
