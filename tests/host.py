@@ -91,18 +91,20 @@ class Reply:
 
 
 class Host:
-    def __init__(self, command, cwd, env, **popen):
+    def __init__(self, command, cwd, env, name="tests", roots=None, **popen):
+        """It introduces itself by `name`. With a list of `roots`, it names them when asked."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(
             command, cwd=cwd, env=env, start_new_session=True, **pipes, **popen
         )
         self.notifications = []
+        self._roots = roots
         self._answers = {}
         self._numbers = itertools.count(1)
         self._pen = threading.Lock()
         threading.Thread(target=self._listen, daemon=True).start()
-        about = {"name": "tests", "version": "0"}
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about}
+        about, abilities = {"name": name, "version": "0"}, {} if roots is None else {"roots": {}}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": abilities, "clientInfo": about}
         self.greeting = self.request("initialize", hello).result(PATIENCE)["result"]
         self.notify("notifications/initialized", {})
 
@@ -111,6 +113,10 @@ class Host:
             for message in (json.loads(line) for line in lines if line.endswith(b"\n")):
                 if answer := self._answers.pop(message.get("id"), None):
                     answer.set_result(message)
+                elif message.get("method") == "roots/list":
+                    result = {"roots": [{"uri": uri} for uri in self._roots]}
+                    reply = {"jsonrpc": "2.0", "id": message["id"], "result": result}
+                    self.write(json.dumps(reply).encode())
                 else:
                     self.notifications.append(message)
         for answer in list(self._answers.values()):

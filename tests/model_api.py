@@ -155,10 +155,11 @@ class ScriptedModel:
 
     `requests` holds the body of each request that advanced the script, and `tools` the MCP
     server's tools in the latest one, by their own names. What the script raises is raised again
-    when the block ends.
+    when the block ends. With `searches`, it first asks for the tools that the host has held back.
     """
 
-    def __init__(self, dialect, script, listener, server="replhold"):
+    def __init__(self, dialect, script, listener, server="replhold", searches=False):
+        self.searches = searches
         self.dialect, self.script, self.server = dialect, script, server
         self.requests, self.tools = [], {}
         self.finished = False
@@ -203,10 +204,11 @@ class ScriptedModel:
             return self.dialect.say(words, turn)
 
     def _search(self, request, offered):
-        """Claude Code only names an MCP server's tools, until the model asks for their schemas."""
+        """Claude Code only names some of a server's tools, until the model asks for their schemas."""
         named = set(re.findall(rf"mcp__{self.server}__\w+", json.dumps(request)))
+        named -= {tool.name for tool in offered}
         for tool in offered:
-            if tool.name == "ToolSearch" and named and not self.tools:
+            if tool.name == "ToolSearch" and named and self.searches:
                 return tool, {"query": f"select:{','.join(sorted(named))}"}
 
     def _own(self, offered):

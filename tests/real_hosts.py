@@ -73,9 +73,12 @@ class RealHost:
         """Writes the host's settings, and returns its environment variables."""
         raise NotImplementedError
 
-    def headless(self, prompt):
+    def headless(self, prompt, flags):
         """The arguments for one conversation in which our tools need no approval."""
         raise NotImplementedError
+
+    def trust_project(self):
+        """Does what a user's consent to the project's own settings would."""
 
     def _start(self, command, **popen):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -95,23 +98,23 @@ class RealHost:
         """Runs the host, or anything that may run it, in isolation."""
         return self._finish(self._start(command))
 
-    def install(self, *serve_flags):
-        done = self.run(BINARY, "install", self.name, "--", *serve_flags)
+    def install(self, *flags):
+        done = self.run(BINARY, "install", self.name, *flags)
         assert done.returncode == 0, done
         return done
 
-    def converse(self, script, prompt="Follow the script.", flags=()):
+    def converse(self, script, prompt="Follow the script.", flags=(), searches=False):
         """Runs the host until the script ends. Returns the model, with the host's `output`."""
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
                 launcher = [sys.executable, "-Ic", HAND_OUT_LISTENER, theirs.fileno()]
-                command = [*launcher, self.name, *self.headless(prompt), *flags]
+                command = [*launcher, self.name, *self.headless(prompt, flags)]
                 process = self._start(command, pass_fds=[theirs.fileno()])
             _, descriptors, _, _ = socket.recv_fds(ours, 1, 1)
         assert descriptors, self._finish(process)
         listener = socket.socket(fileno=descriptors[0])
-        with model_api.ScriptedModel(self.dialect, script, listener) as model:
+        with model_api.ScriptedModel(self.dialect, script, listener, searches=searches) as model:
             done = self._finish(process)
         assert done.returncode == 0 and model.finished, (done.stdout, done.stderr)
         model.output = done.stdout
@@ -132,12 +135,18 @@ class Claude(RealHost):
             "DISABLE_TELEMETRY": "1",
         }
 
-    def headless(self, prompt):
-        return ["-p", prompt, "--allowedTools", "mcp__replhold"]
+    def trust_project(self):
+        consent = {"hasTrustDialogAccepted": True, "enabledMcpjsonServers": ["replhold"]}
+        self.settings.write_text(json.dumps({"projects": {str(self.place.work): consent}}))
+
+    def headless(self, prompt, flags):
+        return ["-p", prompt, "--allowedTools", "mcp__replhold", *flags]
 
 
 class Codex(RealHost):
     name, dialect, settings_name = "codex", model_api.OpenAI(), ".codex/config.toml"
+    # A person trusts a hook with /hooks. Codex has this flag for runs without one.
+    resuming = ["resume", "--last", "--dangerously-bypass-hook-trust"]
 
     def prepare(self):
         self.settings.write_text(
@@ -164,13 +173,18 @@ stream_max_retries = 0
         )
         return {"OPENAI_API_KEY": KEY}
 
-    def headless(self, prompt):
+    def trust_project(self):
+        with self.settings.open("a") as settings:
+            settings.write(f'\n[projects."{self.place.work}"]\ntrust_level = "trusted"\n')
+
+    def headless(self, prompt, flags):
         approval = 'mcp_servers.replhold.default_tools_approval_mode="approve"'
-        return ["exec", "--skip-git-repo-check", "-c", approval, prompt]
+        return ["exec", "--skip-git-repo-check", "-c", approval, *flags, prompt]
 
 
 class Gemini(RealHost):
     name, dialect, settings_name = "gemini", model_api.Gemini(), ".gemini/settings.json"
+    resuming = ["--resume", "latest"]
 
     def prepare(self):
         settings = {
@@ -187,8 +201,9 @@ class Gemini(RealHost):
             "GOOGLE_GEMINI_BASE_URL": URL,
         }
 
-    def headless(self, prompt):
-        return ["-p", prompt, "--model", "gemini-2.5-pro", "--allowed-tools", "mcp_replhold_*"]
+    def headless(self, prompt, flags):
+        model = ["--model", "gemini-2.5-pro"]
+        return ["-p", prompt, *model, "--allowed-tools", "mcp_replhold_*", *flags]
 
 
 HOSTS = [Claude, Codex, Gemini]

@@ -9,20 +9,41 @@ import struct
 import subprocess
 
 import pytest
-from host import BINARY, FIXTURES, PROJECT, WAITING, Reply, until
+from host import BINARY, FIXTURES, PATIENCE, PROJECT, WAITING, Reply, until
 
 import mcp
 
 
-def test_tool_list_is_small_flat_and_says_what_is_read_only(host):
-    tools = host.tools()
-    assert len(json.dumps(tools)) < 10_000
+def test_tool_list_is_small_flat_and_says_what_is_read_only(place):
+    place.configure("[agent]\ncommand = ['agent', '{prompt}']")
+    host = place.serve()
+    listed = host.request("tools/list", {}).result(PATIENCE)
+    assert len(json.dumps(listed, separators=(",", ":"))) < 8_500
+    tools = listed["result"]["tools"]
     for tool in tools:
         schema = json.dumps(tool["inputSchema"])
         assert not [w for w in ("$ref", 'Of":', '"format"', '"null"', '"type": [') if w in schema]
     read_only = {t["name"] for t in tools if t.get("annotations", {}).get("readOnlyHint")}
     assert read_only == {"session_read", "session_list"}
     assert "shell_exec" in host.greeting["instructions"]
+    for tool in tools:
+        assert tool["title"]
+        assert tool["annotations"].get("destructiveHint", False) == (tool["name"] not in read_only)
+
+
+@pytest.mark.parametrize(
+    "on, off, words",
+    [
+        ("[agent]\ncommand = ['agent', '{prompt}']", "", "replhold.agent"),
+        ("", "max_undo_mb = 0", "undo takes back"),
+        ("", "[playbook]\nreview_every = 0", "review=due"),
+    ],
+)
+def test_tool_list_says_nothing_of_a_feature_that_is_off(place, host, on, off, words):
+    place.configure(on)
+    assert words in json.dumps(host.tools())
+    place.configure(off)
+    assert words not in json.dumps(host.tools())
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("legacy", "2025"), ("2026-07-28", "2026-07-28")])

@@ -74,7 +74,7 @@ def test_bubblewrap_that_cannot_create_namespaces_is_told_from_one_that_can(plac
     limits = ["--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
     sandbox = doctor(place, within=["bwrap", "--dev-bind", "/", "/", *limits])["sandbox"]
     assert sandbox.startswith("note") and "cannot create its namespaces" in sandbox
-    assert "bwrap: " in sandbox
+    assert "bwrap: " in sandbox and "bwrap-userns-restrict" in sandbox
 
 
 def test_bad_settings_and_an_unusable_state_folder_fail(place):

@@ -64,7 +64,7 @@ def test_a_new_entry_starts_a_server_that_shares_our_sessions(place, host, name)
     settings = Settings(place, name)
     assert str(settings.path) in settings.run("install", "--workspace", ".")
     entry = settings.entry()
-    assert entry["args"] == ["serve", "--workspace", str(place.work)]
+    assert entry["args"][:3] == ["serve", "--workspace", str(place.work)]
     assert settings.path.stat().st_mode & 0o777 == 0o600
 
     host.repl()
@@ -174,11 +174,13 @@ def test_reinstalling_keeps_the_flags_and_what_the_user_added(place, name, conte
     settings = Settings(place, name, content)
     assert "It ran: /old/replhold serve --tools kernel" in settings.run("install")
     entry = settings.entry()
-    assert (entry["command"], entry["args"]) == (str(BINARY), ["serve", "--tools", "kernel"])
+    folder = ["--workspace", "${workspaceFolder}"] if name == "cursor" else []
+    assert entry["command"] == str(BINARY)
+    assert entry["args"] == ["serve", "--tools", "kernel", *folder]
     assert (entry["patience"], entry["env"]["MINE"]) == (9, "1")
 
     settings.run("install", "--tools", "terminal")
-    assert settings.entry()["args"] == ["serve", "--tools", "terminal"]
+    assert settings.entry()["args"] == ["serve", "--tools", "terminal", *folder]
 
 
 def test_another_kind_of_server_with_our_name_is_not_overwritten(place):

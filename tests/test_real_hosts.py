@@ -39,9 +39,9 @@ def second_run():
 @pytest.mark.parametrize("kind", HOSTS)
 def test_a_host_offers_every_tool_passes_plots_and_finds_its_sessions_again(place, host, kind):
     real = kind(place)
-    real.install()
+    real.install("--no-sandbox")
 
-    model = real.converse(first_run())
+    model = real.converse(first_run(), searches=True)
     assert "The total is 42." in model.output
     tools = host.tools()
     assert set(model.tools) == {tool["name"] for tool in tools}
@@ -67,15 +67,16 @@ def test_a_hosts_own_commands_add_and_remove_the_entry_that_it_reads(place, kind
     real.env["REPLHOLD_HOME"] = state = str(place.root / "a b=c")
     settings = elsewhere / real.settings_name
 
-    assert f"`{real.name} mcp add`" in real.install("--tools", "kernel").stdout
+    assert f"`{real.name} mcp add`" in real.install("--", "--tools", "kernel").stdout
     assert f'"{state}"' in settings.read_text()
     # An entry that is already there is updated by our own edit, which the host must accept.
-    assert "Updated" in real.install("--tools", "terminal").stdout
+    assert "Updated" in real.install("--", "--tools", "terminal").stdout
     listed = real.run(real.name, "mcp", "list")
     assert "serve --tools terminal" in listed.stdout + listed.stderr, listed
 
     removed = real.run(BINARY, "uninstall", real.name)
-    assert f"`{real.name} mcp remove`" in removed.stdout, removed
+    # Gemini CLI's would write out the value of the variable that our entry passes on.
+    assert (f"`{real.name} mcp remove`" in removed.stdout) == (kind is not Gemini), removed
     assert "replhold" not in settings.read_text().replace(str(place.root), "")
 
 
