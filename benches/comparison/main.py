@@ -45,19 +45,22 @@ def scores_table(scores: Scores) -> str:
     rows = [[task, *map(cell, by_server.values())] for task, by_server in scores.items()]
     columns = [[by_server[kind.name] for by_server in scores.values()] for kind in SERVERS]
     rights = [sum(s.verdict == "right" for s in column) for column in columns]
-    rows.append(["**Right**", *(f"{right} of {len(scores)}" for right in rights)])
-    rows.append(["**Calls**", *(str(sum(s.calls for s in column)) for column in columns)])
-    sizes = [sum(s.bytes for s in column) for column in columns]
-    rows.append(["**Bytes**", *(f"{size:,}" for size in sizes)])
-    pairs = [
-        [(a, b) for a, b in zip(columns[0], column) if b.verdict == "right"] for column in columns
+    offered = [sum(s.verdict != "not offered" for s in column) for column in columns]
+    rows.append(["**Right, of those offered**", *map("{} of {}".format, rights, offered)])
+    # A total over all tasks would favour whoever gives up early or offers fewer.
+    both_right = [
+        [pair for pair in zip(columns[0], column) if all(s.verdict == "right" for s in pair)]
+        for column in columns[1:]
     ]
-    both = (
-        f"{sum(b.bytes for _, b in p):,} (replhold {sum(a.bytes for a, _ in p):,})"
-        for p in pairs[1:]
-    )
-    rows.append(["**Bytes where the peer is right**", "", *both])
-    targets = {"Right on all": rights[0] == len(scores), "Fewest bytes": sizes[0] == min(sizes)}
+    calls = [(sum(a.calls for a, _ in p), sum(b.calls for _, b in p)) for p in both_right]
+    sizes = [(sum(a.bytes for a, _ in p), sum(b.bytes for _, b in p)) for p in both_right]
+    for title, totals in ("Calls", calls), ("Bytes", sizes):
+        cells = (f"{theirs:,} (replhold {ours:,})" for ours, theirs in totals)
+        rows.append([f"**{title} where both are right**", "", *cells])
+    targets = {
+        "Right on all": rights[0] == len(scores),
+        "Fewest bytes": all(ours <= theirs for ours, theirs in sizes),
+    }
     verdicts = (f"{target}: {'met' if met else '**missed**'}." for target, met in targets.items())
     heads = ["Task: verdict, calls, bytes", *(kind.name for kind in SERVERS)]
     return f"{table(heads, rows)}\n\n{' '.join(verdicts)}"

@@ -144,6 +144,7 @@ class DesktopCommander(Server):
     """It gives programs pipes, so they are told to be interactive, and signalled with `kill`."""
 
     name = "desktop-commander"
+    finds_old_sessions = False
 
     def connect(self) -> Client:
         settings = self.place.home / ".claude-server-commander/config.json"
@@ -190,6 +191,7 @@ class PositMcpRepl(Server):
     """A Python REPL and nothing else, with long output in files as its installer sets it."""
 
     name = "posit-mcp-repl"
+    finds_old_sessions = False
 
     def connect(self) -> Client:
         program = folder(self.name) / "bin/mcp-repl"

@@ -24,6 +24,8 @@ class Server(ABC):
     """
 
     name: str
+    #: Whether it has any way to reach a session that an earlier server started.
+    finds_old_sessions = True
 
     def __init__(self, place: Place) -> None:
         self.place = place

@@ -92,6 +92,8 @@ def password(server: Server) -> None:
 
 
 def killed_server(server: Server) -> None:
+    if not server.finds_old_sessions:
+        raise NotOffered
     server.start_durable()
     server.send("x = 4000", PROMPT)
     server.kill_and_reconnect()
