@@ -1,1 +1,1 @@
-"""replhold beside its peers. `docs/performance.md` gives the method."""
+"""replhold beside its peers. `benches/README.md` gives the method."""

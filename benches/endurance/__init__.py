@@ -1,1 +1,1 @@
-"""Long seeded runs under load and faults. `docs/performance.md` describes each part."""
+"""Long seeded runs under load and faults. `benches/README.md` describes each part."""
