@@ -32,8 +32,9 @@ fixtures/manual/PAGE/, which is copied to the workspace. A `setup.sh` there is r
 first, with $FIXTURES set. NEEDS in test_manual.py gives a page a server or another Python.
 
 In expected text, `…` stands for any part of one line, and a line that is only `…` for any number
-of lines. Keep it for what varies, such as pids and times. The home folder reads as /home/you, and
-the workspace as /home/you/project. Spaces at the end of a line are ignored.
+of lines. Keep it for what varies, such as pids and times. Spaces around it are ignored, so that
+columns can stay aligned, and so are those at the end of a line. The home folder reads as /home/you,
+and the workspace as /home/you/project.
 
     pytest tests/test_manual.py -k kernel                  # check pages
     MANUAL_UPDATE=1 pytest tests/test_manual.py -k kernel  # write in the replies that differ
@@ -93,6 +94,9 @@ class Command(Exchange):
 
 class Restart(Exchange):
     def perform(self, reader):
+        # A server confirms a reply just after writing it. Killed between the two, it would leave
+        # that output to come again. Its answer to the ping is written after the confirmation.
+        reader.host.request("ping", {}).result(PATIENCE)
         reader.host.kill()
         reader.host = reader.place.serve()
         return []
@@ -164,7 +168,7 @@ def matches(shown, real):
     def pattern(line):
         if line.strip() == "…":
             return r"(?:.*\n)*?"
-        return ".*".join(map(re.escape, line.rstrip().split("…"))) + r"\n"
+        return ".*".join(map(re.escape, re.split(" *… *", line.rstrip()))) + r"\n"
 
     whole = "".join(f"{line.rstrip()}\n" for line in real)
     return re.fullmatch("".join(map(pattern, shown)), whole) is not None

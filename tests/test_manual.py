@@ -2,12 +2,14 @@
 
 import getpass
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import manual
 import pytest
+import tomllib
 from host import FIXTURES, PROJECT, python
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -94,9 +96,51 @@ def test_examples_show_what_really_happens(page, database_servers, place):
         pytest.fail("\n\n".join(f"{page.name}, {found}" for found in differences), pytrace=False)
 
 
-@each(PAGES)
+@pytest.mark.parametrize(
+    "page", [*PAGES, PROJECT / "benches/README.md"], ids=lambda page: str(page.relative_to(PROJECT))
+)
 def test_links_resolve(page):
     assert manual.broken_links(page) == []
+
+
+@each(PAGES)
+def test_no_example_shows_a_path_of_this_checkout(page):
+    assert not re.findall(r"\S*/target/test-env\S*", page.read_text()), "write … in its place"
+
+
+def test_readme_links_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def sample_settings():
+    """The page, and the text of its sample file."""
+    page = (PROJECT / "docs/settings.md").read_text()
+    return page, manual.FENCE.search(page, page.index("## A sample file"))[2]
+
+
+def test_doctor_accepts_the_sample_settings(place):
+    place.configure(sample_settings()[1])
+    place.env["STAGING_URL"] = "postgres://db.example.com/staging"
+    assert re.search(r"^ok +settings", place.cli("doctor").stdout, re.M)
+
+
+@pytest.mark.parametrize("table", ["", "agent", "playbook", "database.shop"])
+def test_sample_and_tables_have_every_setting(place, table):
+    # The error about an unknown key lists the keys that the binary knows.
+    place.configure(f"[{table}]\nunknown = 1" if table else "unknown = 1")
+    refusal = place.cli("db", "shop").stderr
+    known = set(re.findall(r"`(\w+)`", refusal.partition("expected")[2]))
+    assert known, refusal
+
+    page, text = sample_settings()
+    sample = tomllib.loads(text)
+    if table == "database.shop":
+        assert {key for entry in sample["database"].values() for key in entry} == known
+    else:
+        assert set(sample[table] if table else sample) == known
+    described = manual.FENCE.sub("", page)
+    assert [key for key in known if not re.search(rf"`\[?{key}[].`]", described)] == []
 
 
 SAMPLE = """\
@@ -152,6 +196,7 @@ def test_runner_rejects_a_reply_without_a_call():
     ("shown", "real", "agree"),
     [
         (["pid … ended"], ["pid 17 ended"], True),
+        (["py  …      idle"], ["py  23799  idle"], True),
         (["pid …"], ["pid 17", "more"], False),
         (["a", "  …", "d"], ["a", "b", "c", "d"], True),
         (["a", "…", "d"], ["a", "b", "c"], False),
