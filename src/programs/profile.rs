@@ -1,4 +1,4 @@
-//! One program's profile, as its TOML file has it. `docs/programs.md` describes each key.
+//! One program's profile, as its TOML file has it. `docs/profiles.md` describes each key.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
