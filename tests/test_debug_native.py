@@ -290,3 +290,19 @@ def test_lldb_s_run_is_known_with_or_without_its_announcement(host, output, pid)
     host.cell(
         f"from replhold._debug import lldb_output\nprint(lldb_output.pid_under_way({output!r}))"
     ).expect(str(pid))
+
+
+def test_a_prompt_that_one_look_has_seen_too_early_is_not_the_programs_output(place, host):
+    """A real debugger is between its prompt and its wait for too short a time to aim at."""
+    os.mkfifo(place.work / "gate")
+    code = """\
+import replhold
+from replhold._debug.console import Console
+program = "read; echo printed; printf '(debugger) '; cat gate </dev/null; read"
+console = Console(replhold.shell(program), None)
+seen = console.send("", 0).output
+while "(debugger)" not in seen:
+    seen += console.look(0.01).output
+open("gate", "w").close()
+console.look(20).prompt, console.take_output()"""
+    host.cell(code).expect("('(debugger) ', 'printed')")

@@ -70,7 +70,11 @@ class Console:
         return self._keep(self.session.interrupt(timeout_ms=_milliseconds(LOOK_SECONDS)))
 
     def _keep(self, reply: Reply) -> Reply:
-        self._output.append(reply.output)
+        # A look can end just after the prompt is written, while it still passes for output.
+        if self._output and reply.prompt and not reply.output:
+            self._output[-1] = self._output[-1].removesuffix(reply.prompt).removesuffix("\n")
+        if reply.output:
+            self._output.append(reply.output)
         return reply
 
 
