@@ -14,14 +14,7 @@ from host import FIXTURES, PROJECT, python
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 # These need not open with an example. Any that they have are still run.
-WITHOUT_OPENING = {
-    "architecture",
-    "formats",
-    "hosts",
-    "install",
-    "releasing",
-    "sandbox",
-}
+WITHOUT_OPENING = {"architecture", "formats", "releasing"}
 
 
 def data_libraries(reader, _):

@@ -83,7 +83,7 @@ pub async fn import(
     if !markdown.is_empty() {
         let text = markdown.split_whitespace().collect::<Vec<_>>().join(" ");
         outcome.note(format!(
-            "its Markdown, which history has in place: {}",
+            "its Markdown says this, and history shows it beside the cells: {}",
             shorten(&text, MARKDOWN_CHARS)
         ));
     }
