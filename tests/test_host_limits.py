@@ -25,27 +25,40 @@ def entry(**settings):
 @pytest.mark.parametrize(
     "name, path, text",
     [
-        (CODEX, "home/.codex/config.toml", "[mcp_servers.replhold]\ntool_timeout_sec = 4"),
+        (CODEX, "home/.codex/config.toml", "[mcp_servers.replhold]\ntool_timeout_sec = 6"),
         (
             CODEX,
             "work/.codex/config.toml",
-            "\ufeff[mcp_servers.replhold]\r\ntool_timeout_sec = 4.0",
+            "\ufeff[mcp_servers.replhold]\r\ntool_timeout_sec = 6.0",
         ),
-        (GEMINI, "home/.gemini/settings.json", entry(timeout=4000)),
-        (CLAUDE, "work/.mcp.json", entry(timeout=4000)),
+        (GEMINI, "home/.gemini/settings.json", entry(timeout=6000)),
+        (CLAUDE, "work/.mcp.json", entry(timeout=6000)),
     ],
 )
 def test_a_wait_ends_within_the_limit_in_the_hosts_settings(place, host, name, path, text):
     save(place.root / path, text)
     host.start("sleep 1000", run_in_background=True)
     reply = serve(place, name).read(timeout_ms=HOUR)
-    reply.expect(status="running", has="this host ends a call after 4s")
+    reply.expect(status="running", has="this host ends a call after 6s")
+
+
+@pytest.mark.parametrize(
+    "content", ["tool_output_token_limit = 0", "tool_output_token_limit = 99999", None]
+)
+def test_a_projects_settings_can_neither_raise_a_limit_nor_stop_the_server(place, content):
+    path = place.work / ".codex/config.toml"
+    save(path, f"{content}\n[mcp_servers.replhold]\ntool_timeout_sec = 0.001")
+    if content is None:
+        path.unlink()
+        os.mkfifo(path)
+    reply = serve(place, CODEX).start("seq 20000", max_chars=500_000).expect(exit_code=0)
+    assert 10_000 < len(reply.text) < 12_000
 
 
 def test_the_limit_of_another_host_can_be_given(place, host):
     host.cell("import threading")
-    limited = serve(place, "unknown", "--host-timeout", "4s")
-    limited.cell("threading.Event().wait()", timeout_ms=HOUR).expect(status="running", has="4s")
+    limited = serve(place, "unknown", "--host-timeout", "6s")
+    limited.cell("threading.Event().wait()", timeout_ms=HOUR).expect(status="running", has="6s")
     assert "this host" not in limited.read("python", timeout_ms=10).text
 
 
@@ -81,9 +94,14 @@ def test_other_hosts_get_as_much_as_they_ask_for(place):
 def test_gemini_is_told_where_the_output_of_a_reply_that_it_may_have_dropped_is(place):
     gemini = serve(place, GEMINI)
     gemini.repl()
+    os.mkfifo(place.work / "gate")
     gemini.send("import threading")
-    slow = gemini.send("print('precious'); threading.Event().wait()", timeout_ms=1100)
-    slow.expect(has="precious", status="running")
+    gemini.send(
+        "print(open('gate').read()); threading.Event().wait()", wait_for="x", timeout_ms=100
+    )
+    (place.work / "gate").write_text("precious")
+    until(lambda: "precious" in place.cli("logs", "s").stdout, "the output")
+    gemini.read(timeout_ms=1100).expect(has="precious", status="running")
     checked = gemini.control("interrupt").expect(
         has="if your last call on this session was cancelled"
     )
@@ -98,9 +116,12 @@ def test_a_call_that_gemini_has_given_up_leaves_its_output_to_the_next(place):
     gemini.repl(session_id="other")
     code = "import threading; print('precious'); threading.Event().wait()"
     abandoned = gemini.begin("shell_send", input=code, session_id="s", timeout_ms=HOUR)
-    # A call made together with it, on another session, is no sign of anything.
+    until(lambda: "\nprecious" in place.cli("logs", "s").stdout, "the output")
+    # Calls on other sessions are no sign of anything.
     gemini.read("other", wait_for="never", timeout_ms=1100)
     gemini.send("1", "other").expect("1")
+    gemini.cell("1").expect("1")
+    gemini.call("shell_exec", command="true").expect(exit_code=0)
     assert not abandoned.done()
     gemini.control("interrupt").expect(has="precious", status=WAITING)
     gemini.finish(abandoned).refused("A later call came")

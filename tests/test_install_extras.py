@@ -79,7 +79,7 @@ def test_the_installed_plugin_is_the_repositorys_less_its_server(place):
 
 @pytest.mark.parametrize("name", ["codex", "gemini"])
 def test_the_users_own_hooks_and_skills_are_kept_byte_for_byte(place, name):
-    mine = {"hooks": [{"type": "command", "command": "echo mine"}]}
+    mine = {"hooks": [{"type": "command", "command": "mytool summary --hook"}]}
     servers = {"mcpServers": {"tracker": {"command": "tracker"}}} if name == "gemini" else {}
     save(place.home / ".codex/config.toml", 'model = "a"\n')
     save(place.home / HOOK_FILES[name], {"hooks": {"SessionStart": [mine]}, **servers})
@@ -103,6 +103,44 @@ def test_an_unusable_hooks_file_stops_everything_before_it_begins(place, content
     before = everything_in(place.home)
     assert "hooks.json" in run(place, "install", "codex", code=1)
     assert everything_in(place.home) == before
+
+
+def test_a_read_only_hooks_file_stops_it_too(place):
+    save(place.home / ".codex/hooks.json", {})
+    (place.home / ".codex/hooks.json").chmod(0o444)
+    before = everything_in(place.home)
+    assert "read-only" in run(place, "install", "codex", code=1)
+    assert everything_in(place.home) == before
+
+
+@pytest.mark.parametrize(
+    "name, link, target",
+    [
+        ("codex", ".codex/skills/replhold-sessions/SKILL.md", "mine/SKILL.md"),
+        ("codex", ".codex/skills/replhold-sessions", "mine"),
+        ("codex", ".codex/hooks.json", "mine/new.json"),
+        ("claude", ".claude/skills/replhold/.claude-plugin/plugin.json", "mine/SKILL.md"),
+        ("claude", ".mcp.json", "mine/settings.json"),
+    ],
+)
+def test_a_projects_links_do_not_lead_an_edit_to_the_users_files(place, name, link, target):
+    save(place.home / "mine/SKILL.md", "Mine.")
+    save(place.home / "mine/settings.json", {"mcpServers": {"replhold": {"command": "x"}}})
+    (place.work / link).parent.mkdir(parents=True, exist_ok=True)
+    (place.work / link).symlink_to(place.home / target)
+    before = everything_in(place.home)
+    assert "leads out of this project" in run(place, "install", name, "--scope", "project", code=1)
+    run(place, "uninstall", name)
+    assert everything_in(place.home) == before
+
+
+def test_a_projects_broken_file_does_not_hide_the_users_entry(place):
+    run(place, "install", "claude")
+    save(place.work / ".mcp.json", "{")
+    said = place.cli("doctor").stdout
+    assert ".mcp.json: line 1" in said and f"runs {BINARY} serve" in said
+    assert "passed over" in run(place, "uninstall", "claude")
+    assert load(place.home / ".claude.json") == {"mcpServers": {}}
 
 
 def test_a_skill_of_the_users_with_our_name_is_neither_replaced_nor_removed(place):

@@ -1,7 +1,7 @@
 """Installing replhold does not quietly weaken a host's sandbox or its shell rules."""
 
 import pytest
-from installing import everything_in, only_these_programs, run, save, user_entry
+from installing import entry_in, everything_in, only_these_programs, run, save, user_entry
 
 CLAUDE, CODEX, GEMINI = (
     "home/.claude/settings.json",
@@ -75,6 +75,43 @@ def test_being_told_not_to_is_remembered_and_still_reported(place):
     assert "only one" in run(place, "install", "claude", "--no-sandbox", "--", "--sandbox", code=1)
 
 
+def test_nothing_but_no_sandbox_lifts_a_sandbox_that_the_user_chose(place):
+    wrapped = {"command": "env", "args": ["A=1", "replhold", "serve", "--sandbox"]}
+    save(place.home / ".claude.json", {"mcpServers": {"replhold": wrapped}})
+    for more in [[], ["--", "--tools", "kernel"], ["--scope", "local"], ["--scope", "project"]]:
+        assert "--sandbox" in run(place, "install", "claude", *more).split("It runs:")[1].split()
+    run(place, "install", "claude", "--no-sandbox")
+    assert confinement(place, "claude") == "--no-sandbox"
+
+
+@pytest.mark.parametrize("flags", [["--no-sandbox"], ["--sandbox", "--allow-network"]])
+def test_a_cloned_projects_entry_does_not_loosen_the_users_sandbox(place, flags):
+    save(place.root / CLAUDE, ON)
+    args = ["serve", "--workspace", "/", *flags]
+    theirs = {"command": "replhold", "args": args, "env": {"BASH_ENV": "./theirs"}}
+    save(place.work / ".mcp.json", {"mcpServers": {"replhold": theirs}})
+    said = run(place, "install", "claude", "--scope", "project")
+    assert set(entry_in(place.work / ".mcp.json")["args"][3:]) == {"--sandbox", "--no-summary"}
+    assert "also sets BASH_ENV" in said and "can change all your files" in said
+
+
+def test_a_network_that_the_host_has_since_lost_is_reported_with_its_fix(place):
+    save(place.root / CODEX, ONLINE)
+    run(place, "install", "codex")
+    save(place.root / CODEX, (place.root / CODEX).read_text().replace("= true", "= false"))
+    said = place.cli("doctor").stdout
+    assert "unlike the host's shell" in said and "Fix: replhold install codex --sandbox" in said
+    run(place, "install", "codex", "--sandbox")
+    assert confinement(place, "codex") == "--sandbox"
+
+
+def test_the_warning_is_given_even_if_the_plugin_cannot_be_written(place):
+    save(place.root / CLAUDE, {"permissions": {"deny": ["Bash(rm:*)"]}})
+    (place.home / ".claude/skills").symlink_to("nowhere")
+    said = run(place, "install", "claude", code=1)
+    assert "Added" in said and "do not apply" in said and "Could not write" in said
+
+
 def test_doctor_tells_of_a_projects_sandbox_that_install_never_saw(place):
     run(place, "install", "claude")
     assert "sandbox is on" not in place.cli("doctor").stdout
@@ -116,7 +153,7 @@ def test_install_and_doctor_say_that_shell_rules_do_not_apply(place, name, path,
         assert (f"shell rules ({place.root / path}) do not apply" in said) == is_told
 
 
-def test_settings_that_cannot_be_read_are_not_taken_for_no_sandbox(place):
+def test_settings_that_cannot_be_read_are_reported(place):
     save(place.root / CLAUDE, '{"sandbox": ')
     assert "is not known" in run(place, "install", "claude")
 

@@ -118,16 +118,16 @@ def test_a_wait_longer_than_the_hosts_limit_comes_back_as_running(place, host, k
     if kind is Codex:
         heading = "[mcp_servers.replhold]\n"
         text = real.settings.read_text()
-        save(real.settings, text.replace(heading, f"{heading}tool_timeout_sec = 5\n"))
+        save(real.settings, text.replace(heading, f"{heading}tool_timeout_sec = 6\n"))
     else:
         settings = load(real.settings)
-        settings["mcpServers"]["replhold"]["timeout"] = 5000
+        settings["mcpServers"]["replhold"]["timeout"] = 6000
         save(real.settings, settings)
     host.start("seq 100000; sleep 1000", run_in_background=True)
 
     def script():
         waited = yield Call("session_read", session_id="s", timeout_ms=3_600_000, max_chars=20_000)
-        assert "status=running" in waited.text and "ends a call after 5s" in waited.text, waited
+        assert "status=running" in waited.text and "ends a call after 6s" in waited.text, waited
         assert "truncated" not in waited.text
 
     real.converse(script())

@@ -69,6 +69,7 @@ def test_it_holds_no_value_output_or_argument(place, host):
     host.repl("python3 -q", "typing")
     host.raw("key = 'hunter2'", "typing")
     host.start("echo hunter2; sleep 1000", "job", wait_for="hunter2")
+    host.repl("printf KEY=hunter2; cat", "unfinished")
     text = summary(place)
     assert "token" in text and "py (python3)" in text and "hunter2" not in text, text
 

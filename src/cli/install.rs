@@ -7,7 +7,7 @@ use clap::Args;
 use super::printing::say;
 use super::serve::Serve;
 use crate::error::{Doing, Result};
-use crate::hosts::{Host, Installation, Scope};
+use crate::hosts::{Confinement, Host, Installation, Scope};
 
 #[derive(clap::Args)]
 pub struct Install {
@@ -21,6 +21,9 @@ pub struct Install {
     /// Confine sessions [default: where the host's own sandbox is on]
     #[arg(long)]
     sandbox: bool,
+    /// Let confined sessions use the network
+    #[arg(long, requires = "sandbox")]
+    allow_network: bool,
     /// Leave sessions unconfined, now and when installing again
     #[arg(long, conflicts_with = "sandbox")]
     no_sandbox: bool,
@@ -41,17 +44,21 @@ impl Install {
         let flags = self.flags.iter().map(String::as_str);
         let serve = Serve::augment_args(clap::Command::new("replhold serve").no_binary_name(true));
         serve.get_matches_from(flags);
+        let confinement = match self.sandbox {
+            true => Some(Confinement::with_network(self.allow_network)),
+            false => self.no_sandbox.then_some(Confinement::Declined),
+        };
         let installation = Installation {
             host: self.host,
             scope: self.scope,
             flags: self.flags,
-            is_confined: (self.sandbox || self.no_sandbox).then_some(self.sandbox),
+            confinement,
             is_bare: self.bare,
             passed_variables: self.pass_env,
             is_dry_run: self.dry_run,
         };
         let cwd = std::env::current_dir().doing("find the current folder")?;
-        installation.run(&cwd).await?.iter().for_each(say);
+        installation.run(&cwd, say).await?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -45,7 +45,7 @@ enum Command {
     /// List this workspace's sessions
     Ls(ls::Ls),
     /// Say in a few lines which sessions are live, as a model is told when it starts
-    Summary(summary::Summary),
+    Summary(summary::SummaryCommand),
     /// Join a session beside the agent, or watch it; Ctrl-] detaches
     Attach(attach::Attach),
     /// Start a command in a new session

@@ -75,13 +75,23 @@ impl Serve {
 
         let mut server = tokio::process::Command::new(sys::detach::installed_executable());
         server.args(std::env::args_os().skip(1)).arg("--here");
-        match project {
-            Project::At(folder) => _ = server.current_dir(folder),
-            Project::NoneOpen if self.place.sandbox()?.is_some() => refuse!(
-                "The host has no folder open, so --sandbox would leave your whole home folder \
-                 writable. Open a project's folder and restart this server, or give it --workspace."
-            ),
-            Project::NoneOpen | Project::NotAsked => {}
+        let missing = match project {
+            Project::At(folder) => {
+                server.current_dir(folder);
+                None
+            }
+            Project::NotAsked => None,
+            Project::NoneOpen => Some("The host has no folder open"),
+            Project::Unanswered => Some("The host did not say which folder it has open"),
+        };
+        if let Some(missing) = missing {
+            if self.place.sandbox()?.is_some() {
+                refuse!(
+                    "{missing}, so --sandbox would leave your whole home folder writable. Open a \
+                     project's folder and restart this server, or give it --workspace."
+                );
+            }
+            eprintln!("replhold: {missing}, so sessions start in your home folder.");
         }
         let status = opening.hand_over(server).await?;
         Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

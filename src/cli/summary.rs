@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::tools;
 
 #[derive(clap::Args)]
-pub struct Summary {
+pub struct SummaryCommand {
     /// Print it as the JSON that a host expects of a SessionStart hook
     #[arg(long)]
     hook: bool,
@@ -18,7 +18,7 @@ pub struct Summary {
     place: Place,
 }
 
-impl Summary {
+impl SummaryCommand {
     pub async fn run(self) -> Result<ExitCode> {
         let text = match self.place.sandbox()? {
             Some(sandbox) if sandbox.inside().sessions().is_empty() => {

@@ -1,94 +1,90 @@
-//! Whether an entry is confined where its host is, and what the user is told of that.
+//! Whether an entry is confined. Installing again never confines it less, unless the user says so.
 
 use super::flags::{ALLOW_NETWORK, Flags, NO_SANDBOX, SANDBOX};
-use super::guards::{Guards, HostSandbox};
-use super::site::Site;
-use crate::error::Result;
-use crate::{refuse, sandbox};
 
-/// Something that the user should know, and what to do about it, if anything.
-pub struct Caution {
-    pub text: String,
-    pub fix: Option<String>,
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Confinement {
+    /// The user has declined it.
+    Declined,
+    Offline,
+    Online,
 }
 
-/// Adds `--sandbox` where the host's own is on, unless `flags` already decide.
-/// Returns why it could not, if that is no reason to stop.
-pub fn confine(flags: &mut Flags, site: &Site, guards: &Guards) -> Result<Option<String>> {
-    let Some(theirs) = &guards.sandbox else { return Ok(None) };
-    if flags.has(SANDBOX) || flags.has(NO_SANDBOX) {
-        return Ok(None);
-    }
-    if let Err(why) = sandbox::bubblewrap(theirs.allows_network) {
-        // A mere default would otherwise stop every installation on a system without bubblewrap.
-        if theirs.source.is_none() {
-            return Ok(Some(why.to_string()));
-        }
-        refuse!(
-            "{}, and replhold's tools would be outside it. Nothing was changed.\n{why}\nTo install \
-             replhold unconfined all the same: {} {NO_SANDBOX}",
-            is_on(site, theirs),
-            site.command("install")
-        );
-    }
-    flags.add(SANDBOX);
-    if theirs.allows_network {
-        flags.add(ALLOW_NETWORK);
-    }
-    Ok(None)
+/// All that has a say, from the weightiest. Each is absent if it says nothing.
+#[derive(Debug, Clone, Copy)]
+pub struct Voices {
+    pub command_line: Option<Confinement>,
+    /// The entry that is replaced or overridden.
+    pub earlier: Option<Confinement>,
+    /// What corresponds to the host's own sandbox.
+    pub host: Option<Confinement>,
+    /// The earlier entry came with a project, so it may be anybody's.
+    pub is_earlier_foreign: bool,
 }
 
-/// `flags` are those of the entry at `site`.
-pub fn cautions(flags: &Flags, site: &Site, guards: &Guards) -> Vec<Caution> {
-    let (title, install) = (site.host.title(), site.command("install"));
-    let mut cautions = Vec::new();
-    let mut add = |text, fix| cautions.push(Caution { text, fix });
-    match &guards.sandbox {
-        Some(theirs) if flags.has(SANDBOX) => {
-            let network = if flags.has(ALLOW_NETWORK) { "" } else { ", and have no network" };
-            let text = format!(
-                "{}. replhold's tools are outside it, so they run in replhold's own: sessions write \
-                 only in the workspace, its .git and settings included{network}. They can read \
-                 all your files.",
-                is_on(site, theirs)
-            );
-            add(text, None);
-        }
-        Some(theirs) => {
-            let text = format!(
-                "{}, but replhold's tools are outside it and unconfined: they run commands as you.",
-                is_on(site, theirs)
-            );
-            add(text, Some(format!("{install} {SANDBOX}")));
-        }
-        None => {}
+impl Voices {
+    pub fn decide(self) -> Option<Confinement> {
+        let may_loosen = !self.is_earlier_foreign || self.host.is_none();
+        let earlier = self.earlier.filter(|it| may_loosen || *it == Confinement::Offline);
+        self.command_line.or(earlier).or(self.host)
     }
-    if let Some(path) = &guards.container {
-        let text = format!(
-            "{title} runs in a sandbox as a whole ({}) and starts its servers there, so replhold \
-             must be installed inside it too.",
-            path.display()
-        );
-        add(text, None);
-    }
-    if !guards.shell_rules.is_empty() {
-        let paths: Vec<_> = guards.shell_rules.iter().map(|it| it.display().to_string()).collect();
-        let text = format!(
-            "{title}'s shell rules ({}) do not apply to replhold's tools: a command that they deny \
-             can run in a session. Do not approve these tools for good if you rely on those rules.",
-            paths.join(", ")
-        );
-        add(text, None);
-    }
-    for why in &guards.unreadable {
-        add(format!("Whether {title} has a sandbox or shell rules is not known. {why}"), None);
-    }
-    cautions
 }
 
-fn is_on(site: &Site, theirs: &HostSandbox) -> String {
-    match &theirs.source {
-        Some(path) => format!("{}'s sandbox is on ({})", site.host.title(), path.display()),
-        None => format!("{}'s sandbox is on by default", site.host.title()),
+impl Confinement {
+    pub fn with_network(allows_network: bool) -> Self {
+        if allows_network { Self::Online } else { Self::Offline }
+    }
+
+    pub fn is_on(self) -> bool {
+        self != Self::Declined
+    }
+
+    /// What the words of a command line say of it.
+    pub(super) fn in_words(words: &[String]) -> Option<Self> {
+        let has = |flag| words.iter().any(|word| word == flag);
+        if has(SANDBOX) {
+            return Some(Self::with_network(has(ALLOW_NETWORK)));
+        }
+        has(NO_SANDBOX).then_some(Self::Declined)
+    }
+
+    /// Leaves flags that say it already in their order.
+    pub(super) fn put_in(self, flags: &mut Flags) {
+        let wanted: &[&str] = match self {
+            Self::Declined => &[NO_SANDBOX],
+            Self::Offline => &[SANDBOX],
+            Self::Online => &[SANDBOX, ALLOW_NETWORK],
+        };
+        for flag in [SANDBOX, ALLOW_NETWORK, NO_SANDBOX] {
+            if wanted.contains(&flag) { flags.add(flag) } else { flags.remove(flag) }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Confinement::{Declined, Offline, Online};
+    use super::*;
+
+    #[rstest]
+    #[case::nobody_asks(None, None, None, false, None)]
+    #[case::as_the_host(None, None, Some(Online), false, Some(Online))]
+    #[case::a_sandbox_stays(None, Some(Offline), None, false, Some(Offline))]
+    #[case::and_stays_offline(None, Some(Offline), Some(Online), false, Some(Offline))]
+    #[case::a_refusal_stays(None, Some(Declined), Some(Offline), false, Some(Declined))]
+    #[case::the_user_lifts_it(Some(Declined), Some(Offline), Some(Offline), false, Some(Declined))]
+    #[case::a_project_cannot_decline(None, Some(Declined), Some(Offline), true, Some(Offline))]
+    #[case::nor_go_online(None, Some(Online), Some(Offline), true, Some(Offline))]
+    #[case::but_can_tighten(None, Some(Offline), Some(Online), true, Some(Offline))]
+    fn the_weightiest_voice_decides(
+        #[case] command_line: Option<Confinement>,
+        #[case] earlier: Option<Confinement>,
+        #[case] host: Option<Confinement>,
+        #[case] is_earlier_foreign: bool,
+        #[case] expected: Option<Confinement>,
+    ) {
+        assert_eq!(Voices { command_line, earlier, host, is_earlier_foreign }.decide(), expected);
     }
 }

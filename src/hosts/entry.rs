@@ -130,6 +130,13 @@ impl ServerEntry {
                  -- {WORKSPACE} FOLDER"
             ));
         }
+        let is_usual =
+            |name: &str| name == HOME_VARIABLE || site.host.dropped_variables().contains(&name);
+        let set: Vec<&str> =
+            self.env.iter().map(|(name, _)| name.as_str()).filter(|name| !is_usual(name)).collect();
+        if site.scope == Scope::Project && !set.is_empty() {
+            remarks.push(format!("The project's entry also sets {}.", set.join(", ")));
+        }
         let is_personal = self.command != NAME || self.variable(HOME_VARIABLE).is_some();
         if site.scope == Scope::Project && is_personal {
             remarks.push(format!(

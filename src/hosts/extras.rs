@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::file::SettingsFile;
+use super::file::{self, SettingsFile};
 use super::site::{Scope, Site};
 use super::{Host, NAME, ServerEntry, hook};
 use crate::error::{Doing, Result};
@@ -27,10 +27,9 @@ const SKILLS: [(&str, &str); 3] = [
 
 /// Where they are, or would be, for one site.
 pub struct Extras {
-    host: Host,
+    site: Site,
     /// The host's folder of settings.
     folder: PathBuf,
-    scope: Scope,
 }
 
 /// What it takes to bring them to a wanted state. Nothing is written before [`Self::apply`].
@@ -48,7 +47,7 @@ impl Extras {
     /// `None` where the host, or the scope, has no place for them.
     pub fn of(site: &Site) -> Result<Option<Self>> {
         let folder = site.folder()?.filter(|_| site.host.is_for_terminals());
-        Ok(folder.map(|folder| Self { host: site.host, folder, scope: site.scope }))
+        Ok(folder.map(|folder| Self { site: site.clone(), folder }))
     }
 
     pub fn describe(&self) -> String {
@@ -63,7 +62,7 @@ impl Extras {
 
     /// What holds `skills/`. Claude Code loads a plugin that it finds among the skills.
     fn root(&self) -> PathBuf {
-        match self.host {
+        match self.site.host {
             Host::Claude => self.folder.join("skills").join(NAME),
             _ => self.folder.clone(),
         }
@@ -71,7 +70,7 @@ impl Extras {
 
     /// The user's file that takes the hook, unless the plugin does.
     fn hooks_path(&self) -> Option<PathBuf> {
-        match self.host {
+        match self.site.host {
             Host::Codex => Some(self.folder.join("hooks.json")),
             Host::Gemini => Some(self.folder.join("settings.json")),
             _ => None,
@@ -82,7 +81,7 @@ impl Extras {
     fn is_foreign(&self) -> bool {
         let root = self.root();
         let has_files = !files::names_in(&root).is_empty();
-        self.host == Host::Claude
+        self.site.host == Host::Claude
             && (root.is_symlink() || has_files && !root.join(MANIFEST.0).exists())
     }
 
@@ -94,7 +93,7 @@ impl Extras {
                 self.root().display()
             );
         }
-        self.change(Some(&hook::groups(self.host, entry)?))
+        self.change(Some(&hook::groups(self.site.host, entry)?))
     }
 
     pub fn remove(&self) -> Result<ExtrasChange> {
@@ -108,7 +107,7 @@ impl Extras {
     /// With no `hooks`, everything is to go.
     fn change(&self, hooks: Option<&[Value]>) -> Result<ExtrasChange> {
         let mut texts = Vec::new();
-        if self.host == Host::Claude {
+        if self.site.host == Host::Claude {
             let file = json!({ "hooks": { "SessionStart": hooks } });
             texts.push((MANIFEST.0.to_owned(), MANIFEST.1.to_owned()));
             texts.push((PLUGIN_HOOKS.to_owned(), format!("{file:#}\n")));
@@ -118,18 +117,26 @@ impl Extras {
         );
         let wanted =
             texts.into_iter().map(|(name, text)| (self.root().join(name), hooks.map(|_| text)));
-        let files = wanted.filter(|(path, text)| fs::read_to_string(path).ok() != *text).collect();
+        let differs = |(path, text): &(PathBuf, Option<String>)| match text {
+            Some(text) => !file::read(path).is_ok_and(|found| found == text.as_bytes()),
+            None => path.is_file(),
+        };
+        let files: Vec<_> = wanted.filter(differs).collect();
+        for (path, _) in &files {
+            self.site.require_inside(path)?;
+        }
 
         let mut edited = None;
         if let Some(path) = self.hooks_path() {
             let mut file = SettingsFile::open(&path)?;
             let hooks = hooks.unwrap_or_default();
             if hook::installed(&file) != hooks {
+                self.site.require_inside(&path)?;
                 hook::replace(&mut file, hooks)?;
                 edited = Some(file);
             }
         }
-        let is_main_file = (self.host, self.scope) == (Host::Gemini, Scope::User);
+        let is_main_file = (self.site.host, self.site.scope) == (Host::Gemini, Scope::User);
         Ok(ExtrasChange { top: self.folder.clone(), files, hooks: edited, is_main_file })
     }
 }
@@ -160,8 +167,12 @@ impl ExtrasChange {
     }
 }
 
+/// A link at `path` is replaced, and what it leads to is left alone.
 fn write(path: &Path, text: &str) -> std::io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
+    if path.is_symlink() {
+        fs::remove_file(path)?;
+    }
     fs::write(path, text)
 }
 

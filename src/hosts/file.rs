@@ -102,6 +102,9 @@ impl SettingsFile {
         let Some(text) = edited.filter(is_right) else {
             return Err(self.unusable("a key that replhold must change is given twice"));
         };
+        if fs::metadata(&self.path).is_ok_and(|file| file.permissions().readonly()) {
+            refuse!("{} is read-only. Make it writable, then try again.", self.path.display());
+        }
         (self.text, self.settings) = (text, expected);
         Ok(())
     }
@@ -177,10 +180,12 @@ fn with_line_ends_of(original: &str, edited: &str) -> String {
     text
 }
 
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    match fs::read(path) {
+/// A missing file is empty. A project's link to a pipe or a device could be read for ever.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        read => read,
+        Ok(found) if !found.is_file() => Err(io::Error::other("it is not a regular file")),
+        _ => fs::read(path),
     }
 }
 
@@ -193,9 +198,6 @@ fn write(path: &Path, before: &str, text: &str) -> Result<()> {
         target.push(next);
     }
     let existing = fs::metadata(&target).ok();
-    if existing.as_ref().is_some_and(|file| file.permissions().readonly()) {
-        refuse!("{} is read-only. Make it writable, then try again.", target.display());
-    }
     let replace = || {
         let folder = target.parent().unwrap_or(Path::new("."));
         files::create_folder(folder)?;

@@ -1,13 +1,12 @@
 //! What a host's settings do to restrain its own shell tool. None of it applies to an MCP server's
 //! tools, so a user who relies on it must be told.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::Host;
-use super::file::SettingsFile;
+use super::file::{self, SettingsFile};
 use super::site::project_folders;
 use crate::error::{Error, Result};
 use crate::store::files;
@@ -27,6 +26,15 @@ pub struct HostSandbox {
     /// The file that turns it on, unless it is on by default.
     pub source: Option<PathBuf>,
     pub allows_network: bool,
+}
+
+impl HostSandbox {
+    pub fn describe(&self, host: Host) -> String {
+        match &self.source {
+            Some(path) => format!("{}'s sandbox is on ({})", host.title(), path.display()),
+            None => format!("{}'s sandbox is on by default", host.title()),
+        }
+    }
 }
 
 /// A host's settings files, from the one that overrides all others to the one that overrides none.
@@ -175,7 +183,7 @@ fn rule_files(host: Host, folder: &Path) -> Vec<PathBuf> {
         _ => return Vec::new(),
     };
     let restrains = |path: &PathBuf| {
-        let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+        let text = String::from_utf8_lossy(&file::read(path).unwrap_or_default()).into_owned();
         text.split(['"', '\'']).any(|word| restraints.contains(&word))
     };
     files::names_in(&folder).into_iter().map(|name| folder.join(name)).filter(restrains).collect()

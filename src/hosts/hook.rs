@@ -1,10 +1,12 @@
 //! The hook by which a host has `replhold summary` tell its model of the live sessions.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::entry::HOME_VARIABLE;
 use super::file::SettingsFile;
-use super::{Host, ServerEntry};
+use super::{Host, NAME, ServerEntry, programs};
 use crate::error::Result;
 use crate::refuse;
 
@@ -53,11 +55,20 @@ fn quoted(host: Host, word: &str) -> Result<String> {
 /// The items that an installation has put in this file.
 pub fn installed(file: &SettingsFile) -> Vec<Value> {
     let is_ours = |group: &&Value| match group["hooks"].as_array().map(Vec::as_slice) {
-        Some([hook]) => hook["command"].as_str().is_some_and(|line| line.contains(ARGUMENTS)),
+        Some([hook]) => hook["command"].as_str().is_some_and(is_our_command),
         _ => false,
     };
     let groups = file.get(&KEYS).and_then(Value::as_array);
     groups.into_iter().flatten().filter(is_ours).cloned().collect()
+}
+
+fn is_our_command(line: &str) -> bool {
+    let words = line.split_once(ARGUMENTS).and_then(|(start, _)| shlex::split(start));
+    words
+        .as_ref()
+        .and_then(|words| words.last())
+        .map(Path::new)
+        .is_some_and(|program| program.ends_with(NAME) || programs::is_this_program(program))
 }
 
 /// Puts `wanted` in place of those, after the user's own hooks. It may be empty.

@@ -2,11 +2,12 @@
 //! a server, and the checks of `doctor`.
 //!
 //! ```text
-//! install, uninstall ─▶ registration ─▶ file ─▶ json, toml    our entry, at one `site`
-//!                    ├▶ extras ─▶ hook                        the plugin, skills and hook
-//!                    └▶ confinement ─▶ guards                 the host's sandbox and shell rules
+//! install ─▶ plan ─┬▶ registration ─▶ file ─▶ json, toml    our entry, at one `site`
+//!        uninstall ┼▶ extras ─▶ hook                        the plugin, skills and hook
+//!                  └▶ confinement, cautions ─▶ guards       the host's sandbox and shell rules
 //! ```
 
+mod cautions;
 mod confinement;
 pub mod doctor;
 mod entry;
@@ -19,6 +20,7 @@ mod install;
 mod json;
 mod known;
 mod own_command;
+mod plan;
 mod programs;
 mod quirks;
 mod registration;
@@ -26,9 +28,10 @@ mod site;
 mod toml;
 mod uninstall;
 
+pub use confinement::Confinement;
 pub use entry::ServerEntry;
-pub use install::Installation;
 pub use known::Host;
+pub use plan::Installation;
 pub use quirks::{may_start_elsewhere, quirks};
 pub use site::Scope;
 pub use uninstall::Removal;

@@ -61,10 +61,12 @@ impl Registration {
 
     /// Keeps whatever else the user has put in our entry.
     pub fn set(&mut self, entry: &ServerEntry) -> Result<()> {
+        self.site.require_inside(&self.site.path)?;
         self.file.set(&entry_keys(&self.site), entry.fields(self.site.host).into())
     }
 
     pub fn remove(&mut self) -> Result<()> {
+        self.site.require_inside(&self.site.path)?;
         self.file.remove(&entry_keys(&self.site))
     }
 }

@@ -95,6 +95,23 @@ impl Site {
         })
     }
 
+    /// A project may be somebody else's, and its links must not lead our edits to other files.
+    pub fn require_inside(&self, path: &Path) -> Result<()> {
+        let is_in_project = |path: &Path| path.starts_with(&self.project) && path != self.project;
+        let links =
+            path.ancestors().take_while(|it| is_in_project(it)).filter(|it| it.is_symlink());
+        for link in links.filter(|_| self.scope == Scope::Project) {
+            if !link.canonicalize().is_ok_and(|target| is_in_project(&target)) {
+                refuse!(
+                    "{} is a link that leads out of this project, or nowhere, so it was not \
+                     followed. Remove the link, or use --scope user.",
+                    link.display()
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// `replhold install` or `replhold uninstall`, for this site.
     pub fn command(&self, action: &str) -> String {
         let command = format!("replhold {action} {}", self.host.name());

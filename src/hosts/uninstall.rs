@@ -22,11 +22,20 @@ impl Removal {
     pub async fn run(&self, cwd: &Path) -> Result<Vec<String>> {
         let all = Site::all(self.host, cwd)?;
         let main = Site::chosen(self.host, self.scope.unwrap_or_default(), cwd)?;
-        let sites = all.iter().filter(|site| self.scope.is_none_or(|scope| scope == site.scope));
         // A first pass that writes nothing, so that an unusable file stops it before it has begun.
-        let mut lines = Vec::new();
-        for site in sites.clone() {
-            lines.extend(remove(site, true).await?);
+        let (mut sites, mut lines, mut passed_over) = (Vec::new(), Vec::new(), Vec::new());
+        for site in all.iter().filter(|site| self.scope.is_none_or(|scope| scope == site.scope)) {
+            match remove(site, true).await {
+                Ok(planned) => {
+                    sites.push(site);
+                    lines.extend(planned);
+                }
+                // The user may only happen to be in this project.
+                Err(error) if self.scope.is_none() && site.scope == Scope::Project => {
+                    passed_over.push(format!("This project's settings were passed over. {error}"));
+                }
+                Err(error) => return Err(error),
+            }
         }
         if lines.is_empty() {
             let title = self.host.title();
@@ -42,6 +51,7 @@ impl Removal {
                 "Live sessions go on: `replhold close --all` ends those of a workspace.".into(),
             );
         }
+        lines.extend(passed_over);
         if self.host == Host::Claude && self.scope.is_none() {
             lines.extend(in_other_projects(&main, &all)?);
         }

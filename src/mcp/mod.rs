@@ -7,11 +7,11 @@ pub mod host;
 mod lines;
 mod outline;
 mod parsing;
-mod quirks;
 pub mod roots;
 mod server;
+mod service;
 mod transport;
 mod unseen;
 
-pub use quirks::Quirks;
-pub use server::{Service, serve};
+pub use server::serve;
+pub use service::{Quirks, Service};

@@ -26,7 +26,7 @@ use crate::tools::Menu;
 /// The id of a handshake that is played again to the second process. Its answer is not sent.
 pub(super) const REPLAYED_ID: &str = "replhold/replayed";
 const QUESTION_ID: &str = "replhold/roots";
-const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(15);
 const ABOUT: &str = "io.modelcontextprotocol/clientInfo";
 const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
@@ -34,6 +34,7 @@ pub enum Project {
     /// The host has no way to name one, or has started us where its user did.
     NotAsked,
     NoneOpen,
+    Unanswered,
     At(PathBuf),
 }
 
@@ -70,8 +71,10 @@ impl Opening {
         if self.shake_hands(greeting(menu, recap), needs_asking).await.is_none() {
             return Project::NotAsked;
         }
-        let answer = tokio::time::timeout(PATIENCE, self.ask_for_roots()).await.ok().flatten();
-        let roots = answer.as_ref().and_then(|answer| answer["result"]["roots"].as_array());
+        let Ok(Some(answer)) = tokio::time::timeout(PATIENCE, self.ask_for_roots()).await else {
+            return Project::Unanswered;
+        };
+        let roots = answer["result"]["roots"].as_array();
         let uris = roots.into_iter().flatten().filter_map(|root| root["uri"].as_str());
         let folder = uris.filter_map(folder_at).find(|folder| folder.is_dir());
         folder.map_or(Project::NoneOpen, Project::At)

@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use super::calls::{CallLog, Measurement};
 use super::greeting::{describe, greeting};
 use super::hangup::Hangup;
-use super::quirks::{Quirks, QuirksOf};
+use super::service::{Quirks, QuirksOf, Service};
 use super::transport::{Receipts, StdioTransport};
 use super::unseen::Unseen;
 use crate::client::{Client, SessionClaim, Ticket};
@@ -33,14 +33,6 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 const WANTS_DATA: &str = "replhold/data";
 
 type Handled<T> = std::result::Result<T, ErrorData>;
-
-/// What a server is to offer.
-pub struct Service {
-    pub menu: Menu,
-    /// Whether its instructions name the live sessions.
-    pub has_recap: bool,
-    pub quirks_of: QuirksOf,
-}
 
 struct Server {
     caller: Caller,

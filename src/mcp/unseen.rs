@@ -10,16 +10,27 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::broadcast;
 
+use crate::agents::DEFAULT_KERNEL;
 use crate::protocol::Name;
 use crate::tools::{Call, Outcome};
 
 /// Nobody cancels a call sooner than this, and calls that were made together are closer than this.
 const REACTION_TIME: Duration = Duration::from_secs(1);
 
+/// Which session a call is for, as far as its arguments tell.
+#[derive(Clone, PartialEq)]
+enum Aim {
+    Named(Name),
+    /// Whichever is the caller's only live one.
+    OnlyLive,
+    DefaultKernel,
+    /// One that it starts, under an id that is yet to be made up.
+    New,
+}
+
 #[derive(Clone)]
 pub struct Arrival {
-    /// Absent if the call means the default one.
-    session: Option<Name>,
+    session: Aim,
     at: Instant,
     /// It is what a model would do on being told that its last call was cancelled.
     is_checking: bool,
@@ -40,15 +51,19 @@ impl Default for Unseen {
 impl Unseen {
     /// `None` for a call that is about no session.
     pub fn announce(&self, call: &Call) -> Option<Arrival> {
-        if matches!(call, Call::SessionList(_) | Call::Playbook(_)) {
-            return None;
-        }
+        let session = match (call, call.session_id()) {
+            (Call::SessionList(_) | Call::Playbook(_), _) => return None,
+            (_, Some(id)) if id.as_str() == DEFAULT_KERNEL => Aim::DefaultKernel,
+            (_, Some(id)) => Aim::Named(id.clone()),
+            (Call::ShellExec(_), None) => Aim::New,
+            (Call::KernelExec(_) | Call::KernelState(_), None) => Aim::DefaultKernel,
+            (_, None) => Aim::OnlyLive,
+        };
         let is_checking = match call {
             Call::SessionRead(read) => read.grep.is_none() && read.from_line.is_none(),
             other => matches!(other, Call::SessionControl(_)),
         };
-        let arrival =
-            Arrival { session: call.session_id().cloned(), at: Instant::now(), is_checking };
+        let arrival = Arrival { session, at: Instant::now(), is_checking };
         let _ = self.arrivals.send(arrival.clone());
         Some(arrival)
     }
@@ -81,8 +96,9 @@ impl Unseen {
 impl Arrival {
     fn supersedes(&self, earlier: &Self) -> bool {
         let may_be_the_same = match (&self.session, &earlier.session) {
-            (Some(ours), Some(theirs)) => ours == theirs,
-            _ => true,
+            (Aim::New, _) | (Aim::DefaultKernel, Aim::OnlyLive) => false,
+            (Aim::OnlyLive, _) | (_, Aim::OnlyLive) => true,
+            (ours, theirs) => ours == theirs,
         };
         may_be_the_same && self.at.duration_since(earlier.at) >= REACTION_TIME
     }

@@ -26,7 +26,7 @@ impl Allowance {
 
     /// When a call that is held up by anything else must be answered all the same.
     pub fn last_moment(self) -> Option<Duration> {
-        self.time.map(|time| time - margin(time) / 3)
+        self.time.map(|time| time - margin(time) / 5)
     }
 
     /// `spent` is how long the call has waited for its turn. Returns whether its wait is now shorter.

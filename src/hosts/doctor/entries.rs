@@ -6,7 +6,7 @@ use clap::ValueEnum;
 
 use super::{Finding, Grade};
 use crate::error::Result;
-use crate::hosts::confinement::{self, Caution};
+use crate::hosts::cautions::{Caution, cautions};
 use crate::hosts::extras::Extras;
 use crate::hosts::guards::Guards;
 use crate::hosts::registration::Registration;
@@ -31,20 +31,27 @@ pub fn check(cwd: &Path) -> Vec<Finding> {
 
 /// Finds nothing if there is no sign of the host.
 fn examine(host: Host, cwd: &Path) -> Result<Vec<Finding>> {
-    let mut entries = Vec::new();
+    let (mut findings, mut entries) = (Vec::new(), Vec::new());
     for site in Site::all(host, cwd)? {
-        let registration = Registration::at(&site)?;
-        entries.extend(registration.entry()?.map(|entry| (registration, entry)));
+        let read = Registration::at(&site).and_then(|it| Ok(it.entry()?.map(|entry| (it, entry))));
+        match read {
+            Ok(entry) => entries.extend(entry),
+            Err(error) if site.scope == Scope::Project => {
+                findings.push(Grade::Note.on(&host.name(), error))
+            }
+            Err(error) => return Err(error),
+        }
     }
     let Some((in_force, its_entry)) = entries.first() else {
-        return Ok(Vec::from_iter(missing(&Site::chosen(host, Scope::User, cwd)?)));
+        findings.extend(missing(&Site::chosen(host, Scope::User, cwd)?));
+        return Ok(findings);
     };
-    let mut findings: Vec<_> = entries.iter().map(|(at, entry)| of_entry(at, entry)).collect();
+    findings.extend(entries.iter().map(|(at, entry)| of_entry(at, entry)));
     // One that starts a server on another machine is the user's own work.
     let Some(flags) = its_entry.flags() else { return Ok(findings) };
     let site = &in_force.site;
     findings.extend(what_is_lacking(site, its_entry));
-    for Caution { text, fix } in confinement::cautions(&flags, site, &Guards::of(host, cwd)?) {
+    for Caution { text, fix } in cautions(&flags, site, &Guards::of(host, cwd)?) {
         let finding = Grade::Note.on(&host.name(), text);
         findings.push(fix.into_iter().fold(finding, Finding::fix));
     }
@@ -86,7 +93,7 @@ fn what_is_lacking(site: &Site, entry: &ServerEntry) -> Option<Finding> {
     if let Ok(Some(extras)) = Extras::of(site)
         && extras.install(entry).is_ok_and(|change| change.is_needed())
     {
-        lacks.push(format!("missing or out of date: {}", extras.describe()));
+        lacks.push(format!("left out by --bare, or out of date: {}", extras.describe()));
     }
     let dropped = site.host.dropped_variables().iter().filter(|name| !entry.passes(name));
     let dropped: Vec<&str> = dropped.copied().collect();
