@@ -9,7 +9,7 @@ use std::process::Command;
 
 use crate::error::{Doing, Result};
 use crate::store::settings::LIMITS_VARIABLE;
-use crate::store::{Home, Run, Workspace, files};
+use crate::store::{Home, Workspace, files};
 use crate::{refuse, sys};
 
 /// There is no process namespace, since it would end with the server and take the holders along.
@@ -18,8 +18,8 @@ const ISOLATION: &str = "--unshare-user --unshare-ipc --cap-drop ALL --ro-bind /
 /// They are replaced, not shared: the sockets in them (tmux, D-Bus, Docker) all lead outside.
 const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
 
-/// Tells a confined server the ids of the live sessions that it cannot reach, with commas between.
-pub const OUTSIDE_VARIABLE: &str = "REPLHOLD_OUTSIDE";
+/// Holds what a confined server adds to its instructions. It could not find that out inside.
+pub const BRIEFING_VARIABLE: &str = "REPLHOLD_BRIEFING";
 const UBUNTU_FIX: &str = "sudo apt install apparmor-profiles && sudo cp \
     /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo \
     apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict";
@@ -52,10 +52,27 @@ impl Sandbox {
         Workspace::at(Home::at(self.folder().join("state")), self.workspace.root.clone())
     }
 
-    /// The value of [`OUTSIDE_VARIABLE`].
-    pub fn ids_outside(&self) -> String {
-        let runs = self.workspace.live_runs().unwrap_or_default();
-        runs.iter().map(Run::id).collect::<Vec<_>>().join(",")
+    /// What a model is told that it is.
+    pub fn title(&self) -> &'static str {
+        if self.allows_network { "online sandbox" } else { "sandbox" }
+    }
+
+    /// Without this, a model takes a refused connection for a server that is down.
+    pub fn explanation(&self) -> String {
+        let network =
+            if self.allows_network { "" } else { ", have no network, not even localhost's" };
+        format!(
+            "This server is in replhold's {}, and reaches only the sessions in it. They write only in \
+             the workspace{network}, and have a /tmp of their own. Only the user can change that, \
+             with `replhold install`.",
+            self.title()
+        )
+    }
+
+    /// Whether it would leave all the user's files writable.
+    pub fn holds_home(&self) -> bool {
+        let home = sys::user::home().and_then(|home| home.canonicalize().ok());
+        home.is_some_and(|home| home.starts_with(&self.workspace.root))
     }
 
     /// This program, with these arguments, confined.
@@ -116,7 +133,6 @@ impl Sandbox {
         command
             .env("REPLHOLD_HOME", state)
             .env(LIMITS_VARIABLE, settings.limits_text())
-            .env(OUTSIDE_VARIABLE, self.ids_outside())
             .env("TMPDIR", "/tmp");
         command.arg("--chdir").arg(cwd).arg("--").arg(program).args(arguments);
         Ok(command)

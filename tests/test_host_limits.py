@@ -156,12 +156,21 @@ def test_such_an_editors_sandbox_leaves_the_home_folder_read_only(place):
     assert os.listdir(place.work) == ["here"]
 
 
-def test_with_no_folder_open_a_sandbox_is_refused_and_anything_else_uses_the_home_folder(place):
+def test_with_no_folder_open_the_workspace_is_the_home_folder(place):
     editor(place, []).start("pwd").expect(str(place.home))
+
+
+def test_a_sandbox_that_would_leave_the_home_folder_writable_is_refused(place):
     refused = serve(place, "Code", "--sandbox", cwd=place.home, roots=[], stderr=subprocess.PIPE)
     assert refused.process.wait(PATIENCE) == 1
     with refused.process.stderr as said:
-        assert b"no folder open" in said.read()
+        assert b"all your files writable" in said.read()
+    # Dotfiles in git make the home folder the root of every folder that is in no other repository.
+    for name in [".git", "notes"]:
+        (place.home / name).mkdir()
+    for folder in [place.home, place.home / "notes"]:
+        done = place.cli("serve", "--sandbox", cwd=folder, input="")
+        assert done.returncode == 1 and "all your files writable" in done.stderr
 
 
 @pytest.mark.parametrize("name, roots", [("unknown", None), (CLAUDE, ["file:///"])])

@@ -162,3 +162,17 @@ def test_a_gemini_that_runs_in_a_container_is_not_confined_twice(place):
     save(place.root / GEMINI, {"tools": {"sandbox": "docker"}})
     assert "installed inside it" in run(place, "install", "gemini")
     assert confinement(place, "gemini") == ""
+
+
+def test_replacing_an_entry_says_what_is_left_behind(place):
+    remote = {"command": "docker", "args": ["exec", "-i", "dev", "replhold", "serve"]}
+    save(place.home / ".cursor/mcp.json", {"mcpServers": {"replhold": remote}})
+    assert "through another program" in run(place, "install", "cursor")
+    assert "cannot reach sessions" in run(place, "install", "cursor", "--sandbox")
+    assert "cannot reach" not in run(place, "install", "cursor", "--", "--tools", "kernel")
+
+
+def test_with_hooks_turned_off_the_server_keeps_the_summary(place):
+    save(place.root / CLAUDE, {"disableAllHooks": True})
+    assert "Hooks are off" in run(place, "install", "claude")
+    assert user_entry(place, "claude")["args"] == ["serve"]

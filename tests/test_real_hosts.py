@@ -101,3 +101,14 @@ def test_a_hosts_refusal_is_passed_on(place):
     assert done.returncode == 1 and "`codex mcp add` failed" in done.stderr, done
     assert "approval_policy" in done.stderr
     assert real.settings.read_text() == broken
+
+
+@pytest.mark.parametrize("kind", HOSTS)
+def test_a_linked_settings_file_stays_a_link(place, kind):
+    real = kind(place)
+    dotfile = place.home / "dotfile"
+    dotfile.write_text(real.settings.read_text() if real.settings.exists() else "{}")
+    real.settings.unlink(missing_ok=True)
+    real.settings.symlink_to(dotfile)
+    real.install()
+    assert real.settings.is_symlink() and str(BINARY) in dotfile.read_text()

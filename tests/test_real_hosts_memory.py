@@ -9,7 +9,7 @@ from model_api import Call
 from real_hosts import HOSTS, Claude, Codex, Gemini
 
 RELEASED = PROJECT / "target/test-env/released/replhold"
-SESSION = "- ledger42 (sh): waits at"
+SESSION = "- ledger42 (sh"
 
 
 def silence():
@@ -131,3 +131,16 @@ def test_a_wait_longer_than_the_hosts_limit_comes_back_as_running(place, host, k
         assert "truncated" not in waited.text
 
     real.converse(script())
+
+
+def test_claude_code_is_told_of_sessions_when_a_projects_entry_overrides_the_users(place):
+    real = Claude(place)
+    real.trust_project()
+    real.install()
+    real.install("--scope", "project", "--sandbox")
+
+    def start():
+        yield Call("shell_exec", command="sh", session_id="ledger42")
+
+    real.converse(start())
+    assert "- ledger42 (sh, in the sandbox)" in first_request(real.converse(silence()))

@@ -23,7 +23,7 @@ def lines(place, *flags):
 
 
 def test_it_is_silent_and_writes_nothing_while_no_session_is_live(place, host):
-    assert summary(place) == summary(place, "--hook") == summary(place, "--sandbox") == ""
+    assert summary(place) == summary(place, "--hook") == ""
     assert not place.state.exists()
     host.start("echo done").expect(status="completed")
     assert summary(place, "--hook") == ""
@@ -45,7 +45,7 @@ def test_it_says_what_each_session_waits_for_and_puts_transactions_first(place, 
     assert next(iter(found)) == "python"
     assert found.pop("python").startswith("idle; transaction open, begun ")
     assert found == {
-        "db": 'waits at "sqlite>"',
+        "db": 'waits at "sqlite>"; does not show whether a transaction is open',
         "pdb": 'waits at "(Pdb)"; stopped at sums.py:2',
         "login": "waits for a password",
         "half": "waits for the rest of an incomplete input",
@@ -153,11 +153,15 @@ def test_a_new_server_has_it_in_its_instructions_and_never_in_a_reply(place, hos
     assert "earlier" not in place.serve("--no-summary").greeting["instructions"]
 
 
-def test_a_sandbox_tells_its_own_sessions_from_those_out_of_reach(place, host):
+def test_sessions_in_and_out_of_sandboxes_are_all_named_with_their_transactions(place, host):
     host.repl(session_id="free")
-    assert summary(place, "--sandbox").endswith("only the user can reach them: free\n")
-    place.serve("--sandbox").repl("sh", session_id="confined")
-    assert list(lines(place, "--sandbox")) == ["confined"]
-    assert list(lines(place)) == ["free"]
+    place.serve("--sandbox").cell(HELD_WRITE, session_id="held", python="/usr/bin/python3")
+    online = place.serve("--sandbox", "--allow-network")
+    online.repl("sh", session_id="online")
     told = place.serve("--sandbox").greeting["instructions"]
-    assert "- confined (sh)" in told and told.endswith("reach them: free")
+    for text in [summary(place), told, place.serve().greeting["instructions"]]:
+        assert "- held (kernel, in the sandbox): idle; transaction open" in text
+        assert "- online (sh, in the online sandbox)" in text and "- free (python3)" in text
+    assert "This server is in replhold's sandbox" in told and "no network" in told
+    assert "no network" not in online.greeting["instructions"]
+    online.send("env | grep -c BRIEFING", "online").expect("0")

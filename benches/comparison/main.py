@@ -30,6 +30,7 @@ MEASURES = {
     "flood": scale.flood,
     "memory": scale.memory,
     "sessions": scale.sessions,
+    "summary": scale.summary,
     "lookup": scale.lookup,
     "checkpoint": scale.checkpoint,
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -144,3 +145,33 @@ def checkpoint(quick: bool) -> Iterator[Row]:
         cell(code=f"bool((a == numpy.arange({size // 8})).all())").expect("idle", "True")
     yield Row(f"Checkpoint of a {name} array", ours, "`pickle` to a file", plain, 1.5)
     yield Row("Rise in peak memory during it", growth, "the array", size / 1e6, 0.25, "MB")
+
+
+def summary(quick: bool) -> Iterator[Row]:
+    """The hook, as a whole process, beside the command that a user of tmux would put there."""
+
+    def timed(place: Place, words: list[str], shows: str) -> float:
+        began = time.perf_counter()
+        printed = subprocess.check_output(words, cwd=place.work, env=place.env, text=True)
+        seconds = time.perf_counter() - began
+        require(shows in printed, printed)
+        return seconds
+
+    for count, flags in [(10, []), (10, ["--sandbox"]), (50 if quick else 500, [])]:
+        with Place() as place:
+            client = place.connect([os.environ["REPLHOLD"], "serve", *flags])
+            tmux = ["tmux", "-S", str(place.root / "tmux")]
+            for number in range(count):
+                client.call("shell_exec", command="cat").expect(WAITING)
+                timed(place, [*tmux, "new-session", "-d", "-s", f"s{number}", "cat"], "")
+            client.call("shell_exec", command="yes", session_id="busy", timeout_ms=0)
+            samplers = {
+                "ours": partial(
+                    timed, place, [os.environ["REPLHOLD"], "summary", "--hook"], "busy"
+                ),
+                "tmux": partial(timed, place, [*tmux, "list-sessions"], "s0"),
+            }
+            ours, theirs = medians(samplers, 3 if quick else 20)
+        measure = f"The hook, with {count} {'confined ' * len(flags)}sessions and a flood"
+        yield Row(measure, ours, "budget", 100, 1)
+        yield Row(measure, ours, "`tmux list-sessions`", theirs, None)

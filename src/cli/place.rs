@@ -28,17 +28,23 @@ pub struct Place {
 impl Place {
     /// With `--sandbox` this does not return: the whole command starts again inside.
     pub fn client(&self, kind: &str) -> Result<Client> {
-        let (workspace, cwd) = self.find()?;
-        if self.sandbox {
-            return self.enter(&Sandbox::new(&workspace, self.allow_network));
+        match self.sandbox()? {
+            Some(sandbox) => self.enter(&sandbox),
+            None => self.unconfined_client(kind),
         }
+    }
+
+    pub fn unconfined_client(&self, kind: &str) -> Result<Client> {
+        let (workspace, cwd) = self.find()?;
         Ok(Client::new(workspace, cwd, kind))
     }
 
     /// The sandbox that [`Self::client`] would enter.
     pub fn sandbox(&self) -> Result<Option<Sandbox>> {
-        let (workspace, _) = self.find()?;
-        Ok(self.sandbox.then(|| Sandbox::new(&workspace, self.allow_network)))
+        if !self.sandbox {
+            return Ok(None);
+        }
+        Ok(Some(Sandbox::new(&self.find()?.0, self.allow_network)))
     }
 
     /// The same as [`Self::client`], but also enters a sandbox unasked if the session `id` is to be found only there.
@@ -61,7 +67,7 @@ impl Place {
 
     /// No shell stands between a host's settings and us, and an editor with no folder open has
     /// nothing to put in place of its variable.
-    fn given(&self) -> Option<PathBuf> {
+    pub fn given(&self) -> Option<PathBuf> {
         let given = self.workspace.as_ref()?;
         if given == Path::new(hosts::PROJECT_VARIABLE) {
             return None;
@@ -87,6 +93,11 @@ impl Place {
     }
 
     fn enter(&self, sandbox: &Sandbox) -> Result<Client> {
+        Err(self.again_inside(sandbox)?.exec()).doing("start bubblewrap")
+    }
+
+    /// This whole command, in `sandbox`.
+    pub fn again_inside(&self, sandbox: &Sandbox) -> Result<Command> {
         let (workspace, cwd) = self.find()?;
         let mut arguments = Vec::new();
         let mut given = std::env::args_os().skip(1);
@@ -102,7 +113,7 @@ impl Place {
                 _ => arguments.push(argument),
             }
         }
-        Err(sandbox.command(&cwd, &arguments)?.exec()).doing("start bubblewrap")
+        sandbox.command(&cwd, &arguments)
     }
 }
 

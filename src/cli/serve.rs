@@ -1,13 +1,17 @@
 //! `replhold serve`.
 
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use super::place::Place;
-use crate::error::Result;
+use super::summary;
+use crate::client::Client;
+use crate::error::{Doing, Result};
 use crate::mcp::roots::{Opening, Project};
 use crate::mcp::{self, Quirks, Service};
+use crate::sandbox::{BRIEFING_VARIABLE, Sandbox};
 use crate::store::Home;
 use crate::tools::Menu;
 use crate::{hosts, refuse, sys};
@@ -44,9 +48,16 @@ impl Serve {
         if !self.here && self.tools != Menu::Library && self.place.is_in_no_project() {
             return self.run_in_the_hosts_project().await;
         }
-        let mut client = self.place.client("mcp")?;
+        let mut client = self.place.unconfined_client("mcp")?;
+        if let Some(sandbox) = self.place.sandbox()? {
+            return self.run_inside(&sandbox, &client).await;
+        }
+        let briefing = match client.environment.text(BRIEFING_VARIABLE) {
+            Some(from_outside) => from_outside.to_owned(),
+            None => self.recap(&client).await,
+        };
         let lifeline = self.ephemeral.then(|| client.make_ephemeral()).transpose()?;
-        let service = self.service(&client.cwd);
+        let service = self.service(&client.cwd, briefing);
         let served = mcp::serve(client, service).await;
         if let Some(lifeline) = lifeline {
             lifeline.remove();
@@ -55,7 +66,29 @@ impl Serve {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn service(&self, cwd: &Path) -> Service {
+    /// Returns only if it fails.
+    async fn run_inside(&self, sandbox: &Sandbox, outside: &Client) -> Result<ExitCode> {
+        if sandbox.holds_home() && self.place.given().is_none() {
+            refuse!(
+                "The workspace would be {}, so --sandbox would leave all your files writable. Start \
+                 the host in a project's folder, or open one in it. To allow this, give --workspace.",
+                outside.workspace.root.display()
+            );
+        }
+        let mut command = self.place.again_inside(sandbox)?;
+        let briefing = format!("{}\n\n{}", sandbox.explanation(), self.recap(outside).await);
+        Err(command.env(BRIEFING_VARIABLE, briefing.trim_end()).exec()).doing("start bubblewrap")
+    }
+
+    async fn recap(&self, client: &Client) -> String {
+        if self.no_summary || self.tools == Menu::Library {
+            return String::new();
+        }
+        let text = summary::text(client).await;
+        if text.is_empty() { text } else { format!("As of this server's start:\n{text}") }
+    }
+
+    fn service(&self, cwd: &Path, briefing: String) -> Service {
         let (cwd, time, bytes) = (cwd.to_owned(), self.host_timeout, self.host_max_bytes);
         let quirks_of = move |name: &str| -> Quirks {
             let mut quirks = hosts::quirks(name, &cwd);
@@ -63,7 +96,7 @@ impl Serve {
             quirks.allowance.bytes = bytes.map(|bytes| bytes as usize).or(quirks.allowance.bytes);
             quirks
         };
-        Service { menu: self.tools, has_recap: !self.no_summary, quirks_of: Box::new(quirks_of) }
+        Service { menu: self.tools, briefing, quirks_of: Box::new(quirks_of) }
     }
 
     async fn run_in_the_hosts_project(&self) -> Result<ExitCode> {
@@ -75,23 +108,12 @@ impl Serve {
 
         let mut server = tokio::process::Command::new(sys::detach::installed_executable());
         server.args(std::env::args_os().skip(1)).arg("--here");
-        let missing = match project {
-            Project::At(folder) => {
-                server.current_dir(folder);
-                None
+        match project {
+            Project::At(folder) => _ = server.current_dir(folder),
+            Project::Unanswered => {
+                eprintln!("replhold: The host did not say which folder is open.")
             }
-            Project::NotAsked => None,
-            Project::NoneOpen => Some("The host has no folder open"),
-            Project::Unanswered => Some("The host did not say which folder it has open"),
-        };
-        if let Some(missing) = missing {
-            if self.place.sandbox()?.is_some() {
-                refuse!(
-                    "{missing}, so --sandbox would leave your whole home folder writable. Open a \
-                     project's folder and restart this server, or give it --workspace."
-                );
-            }
-            eprintln!("replhold: {missing}, so sessions start in your home folder.");
+            Project::Unknown => {}
         }
         let status = opening.hand_over(server).await?;
         Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -67,7 +67,7 @@ impl Repairs {
 
     pub fn apply(&self, holder: &mut Command, workspace: &Workspace, environment: &Environment) {
         holder.envs(self.variables.iter().cloned()).env_remove(Run::VARIABLE);
-        holder.env_remove(sandbox::OUTSIDE_VARIABLE);
+        holder.env_remove(sandbox::BRIEFING_VARIABLE);
         if environment.get("REPLHOLD_HOME").is_some() {
             // It may have been relative to a folder that the holder does not run in.
             holder.env("REPLHOLD_HOME", &workspace.home.state);

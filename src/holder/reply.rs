@@ -15,12 +15,14 @@ pub fn summary(known: Summary, console: &mut Console, run: &Run) -> Summary {
         (report.transaction, report.transaction_since_ms) = (Some(state), Some(since_ms));
     }
     report.notes.extend(note.map(|note| Remark::new(note, run.id())));
+    let hides_transactions = report.transaction.is_none() && console.is_at_database_client();
     let tree = console.foreground().tree();
     tree.refresh();
     Summary {
         report,
         memory_bytes: tree.working().map(|process| process.resident_bytes).sum(),
         last_line: Reader::open(run.folder()).last_line(),
+        hides_transactions,
         ..known
     }
 }

@@ -42,6 +42,12 @@ pub fn cautions(flags: &Flags, site: &Site, guards: &Guards) -> Vec<Caution> {
             paths.join(", ")
         ));
     }
+    if let Some(path) = &guards.hooks_turned_off {
+        add(format!(
+            "Hooks are off ({}), so the model is not reminded of its sessions after a compaction.",
+            path.display()
+        ));
+    }
     for why in &guards.unreadable {
         add(format!("Whether {title} has a sandbox or shell rules is not known. {why}"));
     }

@@ -43,13 +43,6 @@ impl Flags {
         self.0.iter().skip_while(|word| *word != WORKSPACE).nth(1).map(String::as_str)
     }
 
-    /// Those that say which sessions the server sees, and that any other command takes too.
-    pub fn of_place(&self) -> Vec<&str> {
-        let mut words = self.workspace().map_or(Vec::new(), |folder| vec![WORKSPACE, folder]);
-        words.extend([SANDBOX, ALLOW_NETWORK].into_iter().filter(|flag| self.has(flag)));
-        words
-    }
-
     /// The host starts the server in another folder than ours.
     pub fn make_workspace_absolute(&mut self, host: Host) -> Result<()> {
         let Some(folder) = self.0.iter_mut().skip_while(|word| *word != WORKSPACE).nth(1) else {

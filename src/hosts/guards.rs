@@ -18,6 +18,8 @@ pub struct Guards {
     pub container: Option<PathBuf>,
     /// The files that forbid some commands or files, or have the host ask first.
     pub shell_rules: Vec<PathBuf>,
+    /// The file by which Claude Code runs no hook, ours included.
+    pub hooks_turned_off: Option<PathBuf>,
     /// Why some files, which may hold more, could not be read.
     pub unreadable: Vec<Error>,
 }
@@ -66,6 +68,7 @@ impl Guards {
             }
         }
         guards.sandbox = sandbox(host, &layers);
+        guards.hooks_turned_off = layers.turns_on(&["disableAllHooks"]);
         if host == Host::Gemini {
             guards.container = layers.turns_on(&["tools", "sandbox"]);
         }

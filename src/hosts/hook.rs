@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::entry::HOME_VARIABLE;
 use super::file::SettingsFile;
+use super::flags::WORKSPACE;
 use super::{Host, NAME, ServerEntry, programs};
 use crate::error::Result;
 use crate::refuse;
@@ -13,7 +14,7 @@ use crate::refuse;
 const KEYS: [&str; 2] = ["hooks", "SessionStart"];
 const ARGUMENTS: &str = " summary --hook";
 
-/// The items of the host's `SessionStart` list, for the sessions that `entry`'s server sees.
+/// The items of the host's `SessionStart` list, for the workspace of `entry`'s server.
 pub fn groups(host: Host, entry: &ServerEntry) -> Result<Vec<Value>> {
     let hooks = json!([{ "type": "command", "command": command(host, entry)? }]);
     let at = |occasions: &str| json!({ "matcher": occasions, "hooks": hooks });
@@ -35,8 +36,8 @@ fn command(host: Host, entry: &ServerEntry) -> Result<String> {
         line += &format!("env {HOME_VARIABLE}={} ", quoted(host, home)?);
     }
     line += &(quoted(host, &entry.command)? + ARGUMENTS);
-    for word in entry.flags().unwrap_or_default().of_place() {
-        line += &format!(" {}", quoted(host, word)?);
+    if let Some(folder) = entry.flags().unwrap_or_default().workspace() {
+        line += &format!(" {WORKSPACE} {}", quoted(host, folder)?);
     }
     Ok(line)
 }

@@ -7,7 +7,7 @@ use super::own_command::OwnCommand;
 use super::plan::{Installation, Plan};
 use super::registration::Registration;
 use super::site::{Scope, Site};
-use super::{DRY_RUN, Host};
+use super::{Confinement, DRY_RUN, Host, ServerEntry};
 use crate::error::Result;
 
 impl Installation {
@@ -74,18 +74,20 @@ impl Installation {
     }
 
     fn remarks(&self, plan: &Plan, cwd: &Path) -> Vec<String> {
-        let Plan { site, wanted, guards, .. } = plan;
+        let Plan { site, before, wanted, guards, .. } = plan;
         let mut remarks = wanted.remarks(site);
         remarks.extend(self.on_variables());
         let flags = wanted.flags().unwrap_or_default();
         remarks.extend(cautions(&flags, site, guards).into_iter().map(|caution| caution.text));
         remarks.extend(plan.sandbox_fault.as_ref().map(ToString::to_string));
+        if let Some(before) = before {
+            remarks.extend(on_replacing(before, wanted));
+        }
         if plan.follows_host {
             let install = site.command("install");
             remarks.push(format!(
-                "Sessions that were started unconfined are out of this server's reach.\n  For ssh or \
-                 a database server: {install} --sandbox --allow-network\n  For no confinement: \
-                 {install} --no-sandbox"
+                "  For ssh or a database server: {install} --sandbox --allow-network\n  For no \
+                 confinement: {install} --no-sandbox"
             ));
             if site.scope == Scope::Project {
                 remarks.push("Whoever shares this entry needs Linux and bubblewrap.".to_owned());
@@ -113,6 +115,20 @@ impl Installation {
     fn tense(&self, done: &'static str, planned: &'static str) -> &'static str {
         if self.is_dry_run { planned } else { done }
     }
+}
+
+fn on_replacing(before: &ServerEntry, wanted: &ServerEntry) -> Option<String> {
+    let sandbox = |entry: &ServerEntry| Confinement::in_words(&entry.args).filter(|it| it.is_on());
+    let remark = if before.flags().is_none() {
+        "The earlier entry started replhold through another program, which this one leaves out. If \
+         that kept sessions in a container or on another machine, put it back."
+    } else if sandbox(before) != sandbox(wanted) {
+        "Its confinement has changed, so it cannot reach sessions that are live now. They keep their \
+         transactions: `replhold ls` lists them, and `replhold close` ends them."
+    } else {
+        return None;
+    };
+    Some(remark.to_owned())
 }
 
 /// The entries that the host will use in `cwd`, in place of the one at `site`.

@@ -24,6 +24,8 @@ impl OwnCommand {
             // A project's file is the user's to lay out, and no running host writes to it.
             _ if scope == Scope::Project => false,
             Host::Claude | Host::Codex => true,
+            // It would put a file in place of the link.
+            Host::Gemini if registration.site.path.is_symlink() => false,
             // It writes every server back with its variables expanded, API keys included.
             Host::Gemini => {
                 !registration.servers().is_some_and(|all| host.expands(&all.to_string()))

@@ -60,7 +60,7 @@ impl Plan {
             (confinement, follows_host) = (None, false);
         }
 
-        let mut flags = flags(asked, &site, before.as_ref())?;
+        let mut flags = flags(asked, &site, before.as_ref(), &guards)?;
         if let Some(confinement) = confinement {
             confinement.put_in(&mut flags);
         }
@@ -117,7 +117,12 @@ fn refuse_unless_default(site: &Site, guards: &Guards, fault: &Error) -> Result<
     }
 }
 
-fn flags(asked: &Installation, site: &Site, before: Option<&ServerEntry>) -> Result<Flags> {
+fn flags(
+    asked: &Installation,
+    site: &Site,
+    before: Option<&ServerEntry>,
+    guards: &Guards,
+) -> Result<Flags> {
     let mut flags = Flags::new(&asked.flags);
     flags.make_workspace_absolute(site.host)?;
     if asked.flags.is_empty() {
@@ -126,7 +131,7 @@ fn flags(asked: &Installation, site: &Site, before: Option<&ServerEntry>) -> Res
     flags.add_default_workspace(site)?;
     if site.host == Host::Claude {
         // The plugin's hook says the same at the same moment.
-        if !asked.is_bare && site.scope != Scope::Local {
+        if !asked.is_bare && site.scope != Scope::Local && guards.hooks_turned_off.is_none() {
             flags.add(NO_SUMMARY);
         } else if asked.flags.is_empty() {
             flags.remove(NO_SUMMARY);

@@ -44,12 +44,11 @@ impl Site {
     pub fn chosen(host: Host, scope: Scope, cwd: &Path) -> Result<Self> {
         match Self::at(host, scope, project_root(cwd))? {
             Some(site) => Ok(site),
-            None => refuse!(
-                "{} has no {} scope here. Leave out --scope, or run this in a project's folder with \
-                 a scope that the host has.",
-                host.title(),
-                scope.name()
+            None if scope == Scope::Project && host.project_folder(cwd).is_some() => refuse!(
+                "Your home folder has no project scope: its settings are those of all projects. Run \
+                 this in a project's folder."
             ),
+            None => refuse!("{} has no {} scope. Leave out --scope.", host.title(), scope.name()),
         }
     }
 

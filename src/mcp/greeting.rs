@@ -11,11 +11,11 @@ use crate::tools::{Menu, OfferedTool, Reach};
 /// Claude Code shows its model only the name of a tool that lacks this.
 const ALWAYS_LOAD: &str = "anthropic/alwaysLoad";
 
-/// `recap` is what there is to say of live sessions. It goes last, since hosts cut long instructions.
-pub fn greeting(menu: Menu, recap: &str) -> ServerConfig {
+/// `briefing` may be empty. It goes last, since hosts cut long instructions.
+pub fn greeting(menu: Menu, briefing: &str) -> ServerConfig {
     let mut instructions = menu.instructions();
-    if !recap.is_empty() {
-        instructions += &format!("\n\nAs of this server's start:\n{recap}");
+    if !briefing.is_empty() {
+        instructions += &format!("\n\n{briefing}");
     }
     ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
         .with_server_info(Implementation::new("replhold", env!("CARGO_PKG_VERSION")))

@@ -31,9 +31,8 @@ const ABOUT: &str = "io.modelcontextprotocol/clientInfo";
 const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
 pub enum Project {
-    /// The host has no way to name one, or has started us where its user did.
-    NotAsked,
-    NoneOpen,
+    /// The host has none open, has no way to name one, or has started us where its user did.
+    Unknown,
     Unanswered,
     At(PathBuf),
 }
@@ -60,16 +59,16 @@ impl Opening {
         Self { input: BufReader::new(stdio_pipes().0), held: Vec::new(), line_start: 0 }
     }
 
-    /// `recap` must hold for any project, since the greeting comes before the answer.
+    /// `briefing` must hold for any project, since the greeting comes before the answer.
     /// `needs_asking` is given the name by which the host introduces itself.
     pub async fn ask_for_project(
         &mut self,
         menu: Menu,
-        recap: &str,
+        briefing: &str,
         needs_asking: fn(&str) -> bool,
     ) -> Project {
-        if self.shake_hands(greeting(menu, recap), needs_asking).await.is_none() {
-            return Project::NotAsked;
+        if self.shake_hands(greeting(menu, briefing), needs_asking).await.is_none() {
+            return Project::Unknown;
         }
         let Ok(Some(answer)) = tokio::time::timeout(PATIENCE, self.ask_for_roots()).await else {
             return Project::Unanswered;
@@ -77,7 +76,7 @@ impl Opening {
         let roots = answer["result"]["roots"].as_array();
         let uris = roots.into_iter().flatten().filter_map(|root| root["uri"].as_str());
         let folder = uris.filter_map(folder_at).find(|folder| folder.is_dir());
-        folder.map_or(Project::NoneOpen, Project::At)
+        folder.map_or(Project::Unknown, Project::At)
     }
 
     /// Does nothing, and returns `None`, unless the host says that it has roots.

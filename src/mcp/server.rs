@@ -37,7 +37,7 @@ type Handled<T> = std::result::Result<T, ErrorData>;
 struct Server {
     caller: Caller,
     menu: Menu,
-    recap: String,
+    briefing: String,
     quirks_of: QuirksOf,
     quirks: OnceLock<Quirks>,
     unseen: Unseen,
@@ -48,11 +48,10 @@ struct Server {
 }
 
 /// Serves until the host closes stdin.
-pub async fn serve(client: Client, Service { menu, has_recap, quirks_of }: Service) -> Result<()> {
+pub async fn serve(client: Client, Service { menu, briefing, quirks_of }: Service) -> Result<()> {
     let kind = if menu == Menu::Library { CallerKind::Library } else { CallerKind::Model };
-    let has_recap = has_recap && kind == CallerKind::Model;
     let server = Server {
-        recap: if has_recap { tools::recap(&client).await } else { String::new() },
+        briefing,
         quirks_of,
         quirks: OnceLock::new(),
         unseen: Unseen::default(),
@@ -74,7 +73,7 @@ pub async fn serve(client: Client, Service { menu, has_recap, quirks_of }: Servi
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        greeting(self.menu, &self.recap)
+        greeting(self.menu, &self.briefing)
     }
 
     async fn list_tools(

@@ -4,8 +4,8 @@ use crate::tools::{Allowance, Menu};
 
 pub struct Service {
     pub menu: Menu,
-    /// Whether its instructions name the live sessions.
-    pub has_recap: bool,
+    /// What its instructions say of its sandbox and of the live sessions.
+    pub briefing: String,
     pub quirks_of: QuirksOf,
 }
 

@@ -268,6 +268,8 @@ pub struct Summary {
     pub last_line: String,
     /// The report's `prompt` ends in text that was typed and not submitted.
     pub has_typed_text: bool,
+    /// It is a database client whose prompt says nothing of transactions.
+    pub hides_transactions: bool,
     /// The `FILE:LINE` at which a debugger is, however long it has been there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped_at: Option<String>,

@@ -40,7 +40,7 @@ pub use family::{close_all, close_id, session_tree};
 pub use offer::{OfferedTool, offer};
 pub use outcome::{Outcome, SessionState};
 pub use playbook::{PlaybookEditor, Stored, call as call_playbook};
-pub use recap::{recap, recap_of_outside};
+pub use recap::Recap;
 pub use rendering::refusal_as_json;
 pub use sessions::find;
 pub use terminal::listing::SessionRow;

@@ -442,6 +442,10 @@ impl Console {
         self.database.held()
     }
 
+    pub fn is_at_database_client(&self) -> bool {
+        self.client.is_some()
+    }
+
     /// Adds the transaction to a report on the output after `from`.
     pub fn describe_transaction(&self, report: &mut Report, from: Position) -> Option<Notice> {
         self.database.describe(report, from).or_else(|| self.client.as_ref()?.connection_note(from))
