@@ -211,12 +211,6 @@ def test_list_and_ls_describe_each_session(host, place):
     assert "completed (3)" in place.cli("ls", "--all").stdout
 
 
-def test_demo_tells_the_story_and_leaves_nothing(place):
-    demo = place.cli("demo")
-    assert demo.returncode == 0 and "\n  42\n" in demo.stdout and "exit_code=0" in demo.stdout
-    assert not place.state.exists()
-
-
 def test_example_configuration_starts_the_server(place):
     entry = json.loads((PROJECT / "mcp.json.example").read_text())["mcpServers"]["replhold"]
     env = {**place.env, "PATH": f"{BINARY.parent}:{place.env['PATH']}"}

@@ -14,7 +14,7 @@ use crate::refuse;
 
 pub struct McpClient {
     service: RunningService<RoleClient, ()>,
-    _server: Child,
+    server: Child,
 }
 
 pub struct ToolReply {
@@ -42,7 +42,17 @@ impl McpClient {
         let Some(pipes) = server.stdout.take().zip(server.stdin.take()) else {
             refuse!("The server has no pipes.");
         };
-        Ok(Self { service: ().serve(pipes).await.map_err(failed)?, _server: server })
+        Ok(Self { service: ().serve(pipes).await.map_err(failed)?, server })
+    }
+
+    pub fn pid(&self) -> u32 {
+        // It is unknown only once the server has been waited for, which takes `self`.
+        self.server.id().unwrap_or_default()
+    }
+
+    /// Ends the server with SIGKILL, as a host that crashes may, and waits until it has gone.
+    pub async fn kill(mut self) -> Result<()> {
+        self.server.kill().await.doing("kill the server")
     }
 
     pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<ToolReply> {
