@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use serde_json::{Map, Value};
 
-use super::calling::{CallOptions, text_or_stdin};
+use super::calling::CallOptions;
+use super::text::text_or_stdin;
 use crate::error::Result;
 use crate::refuse;
 use crate::tools::shorten;

@@ -1,6 +1,6 @@
 //! What the subcommands that call a tool share: their options, the call, and how it is printed.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -135,14 +135,4 @@ fn save(image: &Image) -> io::Result<PathBuf> {
     let mut file = tempfile::Builder::new().prefix("replhold-").suffix(suffix).tempfile()?;
     file.write_all(&STANDARD.decode(&image.data).map_err(io::Error::other)?)?;
     Ok(file.keep()?.1)
-}
-
-/// The text that was given, or else standard input. That keeps a password out of `ps`.
-pub fn text_or_stdin(text: Option<&str>) -> Result<String> {
-    if let Some(text) = text.filter(|text| *text != "-") {
-        return Ok(text.to_owned());
-    }
-    let mut text = String::new();
-    io::stdin().read_to_string(&mut text).doing("read standard input")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

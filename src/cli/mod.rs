@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod eval;
 mod install;
+mod keystrokes;
 mod logs;
 mod ls;
 mod place;
@@ -18,11 +19,12 @@ mod printing;
 mod save;
 mod serve;
 mod shorthands;
+mod text;
 mod uninstall;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Doing, Result};
 use crate::sys::detach::HOLDER_ARGUMENTS;
@@ -77,7 +79,7 @@ enum Command {
     Uninstall(uninstall::Uninstall),
     /// Say what works on this machine, and how to fix the rest
     Doctor(doctor::Doctor),
-    /// Drive a real server over MCP through a short Python session, and show the exchange
+    /// Show a breakpoint held across calls, a killed server survived, and an undo
     Demo,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -91,12 +93,26 @@ pub fn main() -> ExitCode {
     let outcome = if std::env::args_os().eq(HOLDER_ARGUMENTS) {
         crate::holder::run().map(|()| ExitCode::SUCCESS)
     } else {
-        run(Cli::parse().command)
+        run(parse())
     };
     outcome.unwrap_or_else(|error| {
         complain(&error);
         ExitCode::FAILURE
     })
+}
+
+/// Exits for `--help`, and for a command line that is wrong.
+fn parse() -> Command {
+    let mut program = Cli::command();
+    let matches = program.try_get_matches_from_mut(std::env::args_os());
+    let matches = matches.unwrap_or_else(|error| text::name_bad_argument(error).exit());
+    match Cli::from_arg_matches(&matches) {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            let subcommand = matches.subcommand_name().and_then(|it| program.find_subcommand(it));
+            error.format(&mut subcommand.unwrap_or(&program).clone()).exit()
+        }
+    }
 }
 
 fn run(command: Command) -> Result<ExitCode> {

@@ -1,14 +1,16 @@
 //! `replhold playbook`: the tool's actions, and those that only a person may take.
 
 use std::io::{IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use rustix::fs::FileType;
 use serde_json::{Value, json};
 
 use super::calling::into_object;
 use super::place::Place;
 use super::printing::{fit_for_stdout, say, visible};
+use super::text::{read_file, read_stdin};
 use crate::error::{Doing, Result};
 use crate::playbook::exchange::{self, Shared};
 use crate::playbook::{Edit, Entry, Kind, Playbook, Record};
@@ -48,13 +50,13 @@ enum DeskAction {
         name: String,
         #[arg(long)]
         kind: Option<Kind>,
-        /// The lesson or the Python source
+        /// The lesson or the Python source [default: standard input]
         #[arg(long, allow_hyphen_values = true, conflicts_with = "file")]
         text: Option<String>,
         /// Take the text from this file; - is the standard input
         #[arg(long)]
         file: Option<PathBuf>,
-        /// Python that this version and all later ones must pass
+        /// Python that this version and all later ones must pass; alone, it keeps an entry's text
         #[arg(long)]
         check: Option<String>,
         /// Store it only if this is still the latest version
@@ -117,7 +119,10 @@ impl Desk<'_> {
                 say(fit_for_stdout(text.strip_suffix('\n').unwrap_or(text).to_owned()));
             }
             DeskAction::Put { name, kind, text, file, check, version } => {
-                let text = file.as_deref().map(read_text).transpose()?.or(text);
+                let text = match file.as_deref().map(read_file).transpose()?.or(text) {
+                    Some(text) => Some(text),
+                    None => self.text_by_default(&name, check.is_some())?,
+                };
                 let put = json!({"action": "put", "name": name, "kind": kind, "text": text,
                     "check": check, "version": version});
                 self.tool(put).await?;
@@ -159,6 +164,28 @@ impl Desk<'_> {
 
     fn known(&self, name: &str) -> Result<Entry> {
         self.book.known(&Name::parse("The name", name)?)
+    }
+
+    /// The text for a `put` with neither `--text` nor `--file`. `None` keeps the entry's own.
+    fn text_by_default(&self, name: &str, has_check: bool) -> Result<Option<String>> {
+        let entry = self.book.entry(&Name::parse("The name", name)?)?;
+        if has_check && entry.present().is_some() {
+            // A script that only adds a check may have anything on its standard input.
+            if is_stdin_redirected() {
+                eprintln!(
+                    "replhold: {name} keeps its text. To read standard input, pass --file -."
+                );
+            }
+            return Ok(None);
+        }
+        let text = if std::io::stdin().is_terminal() { String::new() } else { read_stdin()? };
+        if text.trim().is_empty() {
+            refuse!(
+                "put needs the lesson or the Python source. Give it with --text, with --file, or \
+                 on standard input."
+            );
+        }
+        Ok(Some(text))
     }
 
     async fn tool(&self, mut arguments: Value) -> Result<()> {
@@ -268,12 +295,9 @@ impl Desk<'_> {
     }
 }
 
-fn read_text(path: &Path) -> Result<String> {
-    let text = if path == Path::new("-") {
-        std::io::read_to_string(std::io::stdin())
-    } else {
-        std::fs::read_to_string(path)
-    };
-    let text = text.doing(format_args!("read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+/// Whether standard input is a file or a pipe, as after `<` or `|`.
+fn is_stdin_redirected() -> bool {
+    rustix::fs::fstat(std::io::stdin()).is_ok_and(|stdin| {
+        matches!(FileType::from_raw_mode(stdin.st_mode), FileType::RegularFile | FileType::Fifo)
+    })
 }

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use serde_json::{Map, Value, json};
 
-use super::calling::{CallOptions, text_or_stdin};
+use super::calling::CallOptions;
+use super::keystrokes::Keystrokes;
+use super::text::text_or_stdin;
 use crate::error::Result;
 use crate::refuse;
 
@@ -86,15 +88,11 @@ impl Exec {
 #[derive(clap::Args)]
 pub struct Send {
     id: String,
-    /// A line or a block [default: standard input]
-    #[arg(allow_hyphen_values = true)]
-    input: Option<String>,
+    #[command(flatten)]
+    strokes: Keystrokes,
     /// Type exactly this, busy or not, with no Enter
     #[arg(long, conflicts_with = "Until")]
     raw: bool,
-    /// Then press these keys, such as enter or ctrl-c; implies --raw
-    #[arg(long, value_delimiter = ',', conflicts_with = "Until")]
-    keys: Vec<String>,
     #[command(flatten)]
     until: Until,
     #[command(flatten)]
@@ -103,14 +101,15 @@ pub struct Send {
 
 impl Send {
     pub async fn run(self) -> Result<ExitCode> {
-        let has_keys = !self.keys.is_empty();
+        let has_keys = !self.strokes.keys.is_empty();
         let tool = if self.raw || has_keys { "shell_send_raw" } else { "shell_send" };
         self.options.call(tool, Some(&self.id), || self.arguments()).await
     }
 
     fn arguments(&self) -> Result<Value> {
-        if self.keys.is_empty() {
-            let input = text_or_stdin(self.input.as_deref())?;
+        let Keystrokes { text, keys } = &self.strokes;
+        if keys.is_empty() {
+            let input = text_or_stdin(text.as_deref())?;
             let mut arguments = json!({ "session_id": self.id, "input": input });
             if !self.raw {
                 arguments["wait_for"] = json!(self.until.wait_for);
@@ -118,8 +117,8 @@ impl Send {
             }
             return Ok(arguments);
         }
-        let input = text_or_stdin(Some(self.input.as_deref().unwrap_or_default()))?;
-        Ok(json!({ "session_id": self.id, "input": input, "keys": self.keys }))
+        let input = text_or_stdin(Some(text.as_deref().unwrap_or_default()))?;
+        Ok(json!({ "session_id": self.id, "input": input, "keys": keys }))
     }
 }
 

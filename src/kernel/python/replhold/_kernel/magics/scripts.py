@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import runpy
 import shlex
@@ -52,7 +53,11 @@ def run(line: str, _body: str, scope: Scope) -> None:
 def _run_file(path: str, variables: dict[str, Any]) -> None:
     path = os.path.abspath(path if os.path.exists(path) or path.endswith(".py") else path + ".py")
     with open(path, "rb") as file:
-        code = compile(file.read(), path, "exec", dont_inherit=True)
+        source = file.read()
+    # Python would complain only of null bytes, and name no file.
+    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise SyntaxError(f"{path} is not UTF-8 but UTF-16. Save it as UTF-8.")
+    code = compile(source, path, "exec", dont_inherit=True)
     folder = os.path.dirname(path)
     variables["__file__"] = path
     sys.path.insert(0, folder)
