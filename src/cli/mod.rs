@@ -9,6 +9,7 @@ mod db;
 mod demo;
 mod doctor;
 mod eval;
+mod examples;
 mod install;
 mod keystrokes;
 mod logs;
@@ -103,7 +104,7 @@ pub fn main() -> ExitCode {
 
 /// Exits for `--help`, and for a command line that is wrong.
 fn parse() -> Command {
-    let mut program = Cli::command();
+    let mut program = examples::add_to(Cli::command());
     let matches = program.try_get_matches_from_mut(std::env::args_os());
     let matches = matches.unwrap_or_else(|error| text::name_bad_argument(error).exit());
     match Cli::from_arg_matches(&matches) {
