@@ -37,7 +37,7 @@ jobs:
         with:
           target: ${{ matrix.target }}
           manylinux: "2_28"
-          args: --profile dist --out wheels
+          args: --release --out wheels
       - name: Install the wheel and run the demo
         run: |
           python3 -m venv trial

@@ -15,6 +15,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ),
     ("serve", &["replhold serve", "replhold serve --workspace ~/analysis --tools kernel"]),
     ("ls", &["replhold ls", "replhold ls --all-workspaces --json"]),
+    ("summary", &["replhold summary"]),
     ("attach", &["replhold attach py", "replhold attach py --watch"]),
     (
         "exec",
@@ -120,6 +121,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "install",
         &[
             "replhold install claude",
+            "replhold install codex --scope project --dry-run",
             "# What follows -- is for `replhold serve`.",
             "replhold install claude-desktop -- --workspace ~/analysis",
         ],
