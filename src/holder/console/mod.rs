@@ -48,8 +48,10 @@ use typist::Typist;
 const READ_BYTES: usize = 16 << 10;
 /// Less than this is an echo or a prompt, not the start of a flood.
 const FEW_BYTES: usize = 32;
-/// Reads in one go, so that a flood leaves time for callers. More than a terminal can hold.
+/// Reads in one go, for all that has been written. More than a terminal can hold.
 const DRAIN_READS: usize = 8;
+/// Reads at a wake-up, so that a flood leaves time for callers.
+const WAKE_UP_READS: usize = 1;
 /// How long output may stay off the disk when no reply takes it there.
 const SAVE_DELAY: Duration = Duration::from_millis(200);
 /// A pager waits as soon as it has asked. After this long, its question was only output.
@@ -314,18 +316,18 @@ impl Console {
 
     /// Takes in the program's output. Finding that there is no more waits for a kernel thread.
     pub fn drain(&mut self) {
-        self.read_until(0);
+        self.read_until(0, DRAIN_READS);
     }
 
     /// Takes in the output that is there now, and leaves the rest to the next wake-up.
     pub fn read_available(&mut self) {
-        self.read_until(FEW_BYTES);
+        self.read_until(FEW_BYTES, WAKE_UP_READS);
     }
 
-    /// Reads until a read gives no more than `few` bytes.
-    fn read_until(&mut self, few: usize) {
+    /// Reads until a read gives no more than `few` bytes, or the buffer has been filled `reads` times.
+    fn read_until(&mut self, few: usize, reads: usize) {
         let mut buffer = std::mem::take(&mut self.buffer);
-        for _ in 0..DRAIN_READS {
+        for _ in 0..reads {
             let mut length = 0;
             let mut is_dry = false;
             while length < READ_BYTES && !is_dry {
