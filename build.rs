@@ -9,6 +9,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     embed("src/kernel/python", Some("py"), "package.rs")?;
     embed("src/kernel/javascript", Some("cjs"), "javascript.rs")?;
     embed("src/programs/profiles", Some("toml"), "profiles.rs")?;
+    embed("suite", None, "suite.rs")?;
     embed("src/programs/shims", None, "shims.rs")
 }
 

@@ -1,153 +1,208 @@
 //! `replhold eval`.
 
-use std::io::IsTerminal;
-use std::num::NonZeroU32;
+use std::fs::File;
+use std::io::Write;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::printing::say;
-use crate::error::Result;
-use crate::eval::report::{EvalReport, Mode, ReportRow};
-use crate::eval::trial::{Player, Rubric, Trial};
-use crate::eval::{GradedAgent, Processes, Time, Workflow};
+use serde_json::json;
+
+use super::printing::{complain, fit_for_stdout, say};
+use crate::error::{Doing, Result};
+use crate::eval::harness::{Ending, Evaluation, Results, sources};
+use crate::eval::report::Skipped;
+use crate::eval::{GradedAgent, KnownHost, Time, Workflow};
+use crate::refuse;
 
 /// A bad file or command line, as opposed to a workflow that ran and failed.
 const UNUSABLE: u8 = 2;
 
 #[derive(clap::Args)]
 pub struct Eval {
-    /// Workflows, in TOML
-    #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
+    /// Workflows in TOML, or folders of them
+    #[arg(value_name = "PATH", required_unless_present_any = ["suite", "more"])]
+    paths: Vec<PathBuf>,
+    /// Run the tasks that come with replhold
+    #[arg(long)]
+    suite: bool,
+    /// Run only the workflows whose names hold one of these texts
+    #[arg(long, value_name = "TEXT", value_delimiter = ',')]
+    only: Vec<String>,
+    /// List the workflows and the programs that they need, and run none
+    #[arg(long)]
+    list: bool,
+    /// Compare this host's model with replhold and without. It runs commands as you, unasked
+    #[arg(long, conflicts_with_all = ["agent", "baseline"])]
+    host: Option<KnownHost>,
     /// Give the task to this agent and grade it. `{prompt}` and `{mcp_config}` are filled in
     #[arg(long, value_name = "COMMAND")]
     agent: Option<String>,
-    /// Give the task to this agent without replhold, and grade it on the checks alone
+    /// Give the task to this agent without replhold, and grade its checks and answer alone
     #[arg(long, value_name = "COMMAND")]
     baseline: Option<String>,
     /// How often to run each
     #[arg(long, value_name = "N", default_value = "1")]
     runs: NonZeroU32,
+    /// How many to run at once
+    #[arg(long, short, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// The seed of the first run's values; each later run has the next [default: random]
+    #[arg(long, value_name = "N", conflicts_with = "resume")]
+    seed: Option<u32>,
     /// How long an agent may take, such as 90s [default: the workflow's agent_timeout]
     #[arg(long, value_name = "TIME")]
     timeout: Option<Time>,
+    /// Save each result here as it comes [default: for an agent, in the state folder]
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Go on with the results in this folder, running only what is missing or crashed
+    #[arg(long, value_name = "FOLDER", conflicts_with = "out")]
+    resume: Option<PathBuf>,
     /// Keep each run's folder, with its transcripts and logs
     #[arg(long)]
     keep: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-}
-
-struct Evaluation {
-    options: Eval,
-    agent: Option<GradedAgent>,
-    baseline: Option<GradedAgent>,
-    processes: Processes,
+    /// Also write the report to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// After `--`: more arguments for the host, such as `--model NAME`. Without --host, more paths
+    #[arg(last = true, value_name = "ARGUMENT")]
+    more: Vec<String>,
 }
 
 impl Eval {
     pub async fn run(self) -> Result<ExitCode> {
         Ok(self.evaluate().await.unwrap_or_else(|error| {
-            eprintln!("replhold: {error}");
+            complain(&error);
             UNUSABLE.into()
         }))
     }
 
     async fn evaluate(self) -> Result<ExitCode> {
-        let parse =
-            |flag, line: &Option<String>| line.as_ref().map(|line| GradedAgent::parse(flag, line));
-        let agent = parse("--agent", &self.agent).transpose()?;
-        let baseline = parse("--baseline", &self.baseline).transpose()?;
-        let load = |path: &PathBuf| {
-            let mut workflow = Workflow::load(path)?;
-            workflow.agent_timeout = self.timeout.map_or(workflow.agent_timeout, |time| time.0);
-            workflow.require(agent.is_some(), baseline.is_some()).map(|()| workflow)
+        let (agent, baseline) = self.agents()?;
+        let suite = self.suite.then(sources::Suite::new).transpose()?;
+        let Some(mut workflows) = self.load(suite.as_ref())? else { return Ok(UNUSABLE.into()) };
+        if self.list {
+            self.print_list(&workflows);
+            return Ok(ExitCode::SUCCESS);
+        }
+        for workflow in &workflows {
+            workflow.require(agent.is_some(), baseline.is_some())?;
+        }
+        let skipped = self.skip_unrunnable(&mut workflows)?;
+        let results = self.results(agent.is_some() || baseline.is_some())?;
+        // Now, and not after hours of runs.
+        let create =
+            |path: &PathBuf| File::create(path).doing(format_args!("write {}", path.display()));
+        let junit = self.junit.as_ref().map(create).transpose()?;
+        let seed = match self.seed.or(results.as_ref().and_then(Results::seed)) {
+            Some(seed) => seed,
+            None => getrandom::u32().doing("draw a seed")? % 1_000_000_000,
         };
-        let complain = |error: &_| eprintln!("replhold: {error}");
-        let workflows: Vec<_> =
-            self.files.iter().filter_map(|path| load(path).inspect_err(complain).ok()).collect();
-        if workflows.len() < self.files.len() {
-            return Ok(UNUSABLE.into());
+        if let Some(results) = results.as_ref().filter(|_| !self.json) {
+            eprintln!("Saving each result in {}", results.folder.display());
         }
 
-        let processes = Processes::take_charge()?;
-        let evaluation = Evaluation { options: self, agent, baseline, processes };
-        let (mut report, mut outcome) = (EvalReport::default(), Ok(()));
-        for workflow in &workflows {
-            if outcome.is_ok() {
-                outcome = evaluation.run(workflow, &mut report).await;
-            }
-        }
-        let signal = evaluation.processes.stopped_by();
-        report.interrupted = signal.is_some() || outcome.is_err();
-        // Runs that are done may have been costly, so an error does not lose them.
-        if outcome.is_ok() || !report.rows.is_empty() {
-            match evaluation.options.json {
+        let (runs, jobs, keep) = (self.runs.get(), self.jobs.get(), self.keep);
+        let evaluation = Evaluation { workflows, agent, baseline, runs, jobs, seed, keep, results };
+        let Ending { mut report, error, signal } = evaluation.run().await?;
+        report.skipped = skipped;
+        if error.is_none() || !report.rows.is_empty() {
+            match self.json {
                 true => say(format_args!("{:#}", report.json())),
-                false => say(&report),
+                false => say(fit_for_stdout(report.to_string())),
             }
         }
-        outcome.map(|()| signal.map_or(u8::from(!report.passed()), |signal| 128 + signal).into())
+        if let Some(mut file) = junit {
+            report.junit().and_then(|xml| file.write_all(&xml)).doing("write the JUnit file")?;
+        }
+        match error {
+            Some(error) => Err(error),
+            None => Ok(signal.map_or(u8::from(!report.passed()), |signal| 128 + signal).into()),
+        }
+    }
+
+    fn agents(&self) -> Result<(Option<GradedAgent>, Option<GradedAgent>)> {
+        if let Some(host) = self.host {
+            let agent = Some(GradedAgent::Host(host, self.more.clone()));
+            return Ok((agent.clone(), agent));
+        }
+        let parse = |flag, line: &Option<String>| {
+            line.as_ref().map(|line| GradedAgent::parse(flag, line)).transpose()
+        };
+        Ok((parse("--agent", &self.agent)?, parse("--baseline", &self.baseline)?))
+    }
+
+    /// `None` if some file is bad, once each such file has been named.
+    fn load(&self, suite: Option<&sources::Suite>) -> Result<Option<Vec<Workflow>>> {
+        let mut files = suite.map(sources::Suite::files).transpose()?.unwrap_or_default();
+        let more = self.more.iter().filter(|_| self.host.is_none()).map(PathBuf::from);
+        files.extend(self.paths.iter().cloned().chain(more).flat_map(|path| sources::at(&path)));
+        let count = files.len();
+        let parsed = files.into_iter().map(|file| file?.parse());
+        let mut workflows = Vec::from_iter(parsed.filter_map(|it| it.inspect_err(complain).ok()));
+        if workflows.len() < count {
+            return Ok(None);
+        }
+        if workflows.is_empty() {
+            refuse!("There is nothing to run. Name a workflow or a folder, or pass --suite.");
+        }
+        let holds = |workflow: &Workflow, text: &String| workflow.file.name.contains(text);
+        if let Some(text) = self.only.iter().find(|it| !workflows.iter().any(|one| holds(one, it)))
+        {
+            refuse!("No workflow has {text:?} in its name. --list without --only gives the names.");
+        }
+        workflows.retain(|one| self.only.is_empty() || self.only.iter().any(|it| holds(one, it)));
+        for workflow in &mut workflows {
+            workflow.agent_timeout = self.timeout.map_or(workflow.agent_timeout, |time| time.0);
+        }
+        Ok(Some(workflows))
+    }
+
+    /// Few machines have every program of the suite. The user's own workflows are meant to run.
+    fn skip_unrunnable(&self, workflows: &mut Vec<Workflow>) -> Result<Vec<Skipped>> {
+        let unrunnable = workflows.extract_if(.., |it| !it.missing_programs().is_empty());
+        let skip = |it: Workflow| Skipped { missing: missing(&it), workflow: it.file.name };
+        let skipped: Vec<Skipped> = unrunnable.map(skip).collect();
+        if let Some(Skipped { workflow, missing }) = skipped.first()
+            && (workflows.is_empty() || !self.paths.is_empty())
+        {
+            refuse!(
+                "{workflow} needs {}, which the PATH lacks. Install that first.",
+                missing.join(" and ")
+            );
+        }
+        Ok(skipped)
+    }
+
+    fn results(&self, has_agent: bool) -> Result<Option<Results>> {
+        match (&self.resume, &self.out) {
+            (Some(folder), _) => Results::resume(folder).map(Some),
+            (None, Some(folder)) => Results::begin(folder).map(Some),
+            (None, None) => has_agent.then(Results::in_usual_place).transpose(),
+        }
+    }
+
+    fn print_list(&self, workflows: &[Workflow]) {
+        let needs = |it: &Workflow| Vec::from_iter(it.needs.iter().map(|need| need.0.clone()));
+        if self.json {
+            let entry = |it: &Workflow| json!({ "name": it.file.name, "task": it.task, "needs": needs(it), "missing": missing(it) });
+            return say(format_args!("{:#}", json!(Vec::from_iter(workflows.iter().map(entry)))));
+        }
+        let width = workflows.iter().map(|it| it.file.name.chars().count()).max().unwrap_or(0);
+        for workflow in workflows {
+            let mut line = format!("{:width$}  {}", workflow.file.name, needs(workflow).join(" "));
+            if !workflow.missing_programs().is_empty() {
+                line += &format!("  (missing: {})", missing(workflow).join(", "));
+            }
+            say(line.trim_end());
+        }
     }
 }
 
-impl Evaluation {
-    async fn run(&self, workflow: &Workflow, report: &mut EvalReport) -> Result<()> {
-        let name = workflow.path.display().to_string();
-        let first_row = report.rows.len();
-        let mut record = |mode, trial| {
-            match report.rows[first_row..].iter_mut().find(|row| row.mode == mode) {
-                Some(row) => row.runs.push(trial),
-                None => {
-                    report.rows.push(ReportRow { workflow: name.clone(), mode, runs: vec![trial] })
-                }
-            };
-        };
-        let mut rubric = Rubric::default();
-        if self.agent.is_some() && !workflow.steps.is_empty() {
-            let Some(mut played) = self.trial(workflow, Player::Steps).await? else {
-                return Ok(());
-            };
-            if !played.passed {
-                played
-                    .notes
-                    .push("no agent was run, since the workflow's own steps fail".to_owned());
-                record(Mode::Steps, played);
-                return Ok(());
-            }
-            rubric = std::mem::take(&mut played.rubric);
-            if self.options.keep {
-                record(Mode::Steps, played);
-            }
-        }
-        let agent = self.agent.iter().map(|agent| (Mode::Agent, Player::Agent(agent, &rubric)));
-        let baseline = self.baseline.iter().map(|agent| (Mode::Baseline, Player::Baseline(agent)));
-        let mut players: Vec<_> = agent.chain(baseline).collect();
-        if players.is_empty() {
-            players.push((Mode::Steps, Player::Steps));
-        }
-        // In turn, so that a slow spell of the machine or the model falls on both alike.
-        for number in 1..=self.options.runs.get() {
-            for &(mode, player) in &players {
-                let Some(trial) = self.trial(workflow, player).await? else { return Ok(()) };
-                if std::io::stderr().is_terminal() {
-                    let verdict = if trial.passed { "passed" } else { "failed" };
-                    eprintln!("{name}, run {number}: {verdict} in {:.1} s", trial.seconds);
-                }
-                record(mode, trial);
-            }
-        }
-        Ok(())
-    }
-
-    /// `None` once the evaluation has been told to stop.
-    async fn trial(&self, workflow: &Workflow, player: Player<'_>) -> Result<Option<Trial>> {
-        let goes_on = || self.processes.stopped_by().is_none();
-        if !goes_on() {
-            return Ok(None);
-        }
-        let trial = Trial::run(workflow, player, &self.processes, self.options.keep).await?;
-        Ok(goes_on().then_some(trial))
-    }
+fn missing(workflow: &Workflow) -> Vec<String> {
+    workflow.missing_programs().iter().map(ToString::to_string).collect()
 }

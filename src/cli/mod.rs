@@ -29,6 +29,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Doing, Result};
+use crate::refuse;
 use crate::sys::detach::HOLDER_ARGUMENTS;
 use place::Place;
 use printing::{complain, say};
@@ -90,6 +91,9 @@ enum Command {
     /// Stand between a holder and a Jupyter kernel
     #[command(hide = true)]
     Bridge { order: String },
+    /// Run one trial for `eval`
+    #[command(hide = true)]
+    EvalWorker,
 }
 
 pub fn main() -> ExitCode {
@@ -120,6 +124,13 @@ fn parse() -> Command {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    if crate::eval::baseline::has_started_us() {
+        // A hook that fails would have the host tell its model of us.
+        if matches!(command, Command::Summary(_)) {
+            return Ok(ExitCode::SUCCESS);
+        }
+        refuse!("This is an evaluation's baseline, which has no replhold. Use your other tools.");
+    }
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start")?;
     let outcome = runtime.block_on(async {
@@ -151,6 +162,7 @@ fn run(command: Command) -> Result<ExitCode> {
                 Ok(ExitCode::SUCCESS)
             }
             Command::Bridge { order } => crate::bridge::run(&order).await,
+            Command::EvalWorker => crate::eval::harness::work().await,
             Command::Demo => demo::run().await,
         }
     });

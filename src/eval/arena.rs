@@ -1,8 +1,9 @@
 //! Where one trial happens: a fresh folder, a state folder of its own, and their environment.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,8 +11,9 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use super::processes::{Ended, Processes};
+use super::quote;
 use super::recording::Recording;
-use super::{Workflow, quote};
+use super::workflow::{Content, Source, Values, Workflow};
 use crate::client::Client;
 use crate::error::{Doing, Result};
 use crate::mcp::calls;
@@ -19,11 +21,16 @@ use crate::protocol::Exit;
 use crate::store::{Home, Workspace};
 use crate::tools;
 
+pub const ROOT_PREFIX: &str = "replhold-eval-";
 /// Names the fresh folder. It also marks a process as this trial's.
-const FOLDER_VARIABLE: &str = "REPLHOLD_EVAL_FOLDER";
+pub const FOLDER_VARIABLE: &str = "REPLHOLD_EVAL_FOLDER";
+const SOURCE_VARIABLE: &str = "REPLHOLD_EVAL_SOURCE";
+/// The caller's own, which would lead a trial to the caller's sessions or its last folder.
+const WITHHELD: [&str; 5] = ["REPLHOLD_WORKSPACE", "TMUX", "TMUX_PANE", "OLDPWD", SOURCE_VARIABLE];
 
 pub struct Arena<'a> {
-    pub workflow: &'a Workflow,
+    /// With the values that are known so far.
+    pub workflow: Workflow,
     pub processes: &'a Processes,
     /// Holds `work` and `home`, and what the trial's commands should not stumble on.
     pub root: PathBuf,
@@ -31,53 +38,98 @@ pub struct Arena<'a> {
     pub home: PathBuf,
     pub call_log: PathBuf,
     binary: PathBuf,
+    written: &'a Workflow,
+    values: Values,
+    /// What every process of the trial gets.
     variables: BTreeMap<String, String>,
+    /// What the scripts print. It may hold the answers, so these files have no name until the end.
+    script_logs: RefCell<BTreeMap<String, File>>,
 }
 
 impl<'a> Arena<'a> {
-    pub fn new(workflow: &'a Workflow, processes: &'a Processes) -> Result<Self> {
+    pub fn new(written: &'a Workflow, seed: u32, processes: &'a Processes) -> Result<Self> {
         let binary = std::env::current_exe().doing("find this program")?;
-        let file = std::path::absolute(&workflow.path).doing("find the workflow's folder")?;
         let create = || {
             let mut builder = tempfile::Builder::new();
-            builder.prefix("replhold-eval-").permissions(Permissions::from_mode(0o700));
+            builder.prefix(ROOT_PREFIX).permissions(Permissions::from_mode(0o700));
             let root = builder.tempdir()?.keep().canonicalize()?;
             fs::create_dir(root.join("work")).map(|()| root)
         };
         let root = create().doing("create a temporary folder")?;
         let (work, home, call_log) =
             (root.join("work"), root.join("home"), root.join("calls.jsonl"));
+        let values = Values::draw(&written.values, seed);
+        let workflow = written.with(&values);
+
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let mut variables = workflow.env.clone();
         variables.values_mut().for_each(|value| *value = value.replace("{folder}", &text(&work)));
-        let ours = [
-            ("REPLHOLD_HOME", &*home),
-            (calls::VARIABLE, &call_log),
-            (FOLDER_VARIABLE, &work),
-            ("REPLHOLD_EVAL_SOURCE", file.parent().unwrap_or(&file)),
-        ];
-        variables.extend(ours.map(|(name, path)| (name.to_owned(), text(path))));
-        Ok(Self { workflow, processes, root, work, home, call_log, binary, variables })
+        // An agent's tmux is then one of its own, which ends with the trial.
+        variables.entry("TMUX_TMPDIR".to_owned()).or_insert(text(&root));
+        let mut ours =
+            vec![("REPLHOLD_HOME", &home), (calls::VARIABLE, &call_log), (FOLDER_VARIABLE, &work)];
+        if workflow.shows_agent(SOURCE_VARIABLE) {
+            ours.push((SOURCE_VARIABLE, &workflow.file.folder));
+        }
+        variables.extend(ours.into_iter().map(|(name, path)| (name.to_owned(), text(path))));
+        let script_logs = RefCell::default();
+        Ok(Self {
+            workflow,
+            processes,
+            root,
+            work,
+            home,
+            call_log,
+            binary,
+            written,
+            values,
+            variables,
+            script_logs,
+        })
     }
 
-    /// Writes the workflow's files. One that begins with `#!` can be run.
-    pub fn furnish(&self) -> Result<()> {
+    /// Writes the files, runs the set-up and works out the values. Returns what went wrong.
+    pub async fn prepare(&mut self) -> std::result::Result<(), String> {
+        self.furnish().map_err(|error| error.to_string())?;
+        if let Some(setup) = &self.workflow.setup {
+            self.script(setup, "setup").await.map_err(|how| format!("setup {how}"))?;
+        }
+        for (name, source) in &self.written.values {
+            let Source::Script(script) = source else { continue };
+            let printed = self.script(script, &format!("value-{name}")).await;
+            let printed = printed.map_err(|how| format!("the script for {name} {how}"))?;
+            if printed.trim().is_empty() {
+                return Err(format!("the script for {name} printed nothing"));
+            }
+            self.values.0.insert(name.clone(), printed.trim().to_owned());
+        }
+        self.workflow = self.written.with(&self.values);
+        self.workflow.expectations().try_for_each(|expectation| expectation.check())
+    }
+
+    fn furnish(&self) -> Result<()> {
         for (name, content) in &self.workflow.files {
-            let path = self.work.join(name);
-            let mode = if content.starts_with("#!") { 0o755 } else { 0o644 };
+            let (bytes, is_executable) = match content {
+                Content::Text(text) => (text.as_bytes(), text.starts_with("#!")),
+                Content::Bytes { bytes, is_executable } => (&bytes[..], *is_executable),
+            };
+            let (path, mode) = (self.work.join(name), if is_executable { 0o755 } else { 0o644 });
             fs::create_dir_all(path.parent().unwrap_or(&self.work))
-                .and_then(|()| fs::write(&path, content))
+                .and_then(|()| fs::write(&path, bytes))
                 .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(mode)))
                 .doing(format_args!("write {name}"))?;
         }
         Ok(())
     }
 
+    /// With only what an agent may know.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
+        for name in WITHHELD {
+            command.env_remove(name);
+        }
         command.current_dir(&self.work).env("PWD", &self.work).envs(&self.variables);
-        // Inside a kernel, this would point `import replhold` at the caller's sessions.
-        command.env_remove("REPLHOLD_WORKSPACE").stdin(Stdio::null());
+        command.stdin(Stdio::null());
         command
     }
 
@@ -85,50 +137,43 @@ impl<'a> Arena<'a> {
         ["serve".to_owned(), "--workspace".to_owned(), self.work.to_string_lossy().into_owned()]
     }
 
+    /// For the workflow's own steps.
     pub fn server(&self) -> Command {
         let mut command = self.command(&self.binary);
         command.process_group(0).args(self.server_arguments());
+        command.env(SOURCE_VARIABLE, &self.workflow.file.folder);
         command
     }
 
-    /// The same server, for a host that may pass on none of its own environment.
+    /// For an agent, whose host may pass on none of its own environment.
     pub fn server_entry(&self) -> Value {
         let command = self.binary.to_string_lossy();
         json!({ "command": command, "args": self.server_arguments(), "env": self.variables })
     }
 
-    /// Runs a command to its end, and returns how it ended with all that it printed.
-    pub async fn run(
-        &self,
-        mut command: Command,
-        log_name: &str,
-        limit: std::time::Duration,
-    ) -> std::io::Result<(Ended, String)> {
-        // Not a pipe, which a server that it leaves running would keep open.
-        let path = self.root.join(log_name).with_extension("log");
-        let log = File::create(&path)?;
-        command.stdout(log.try_clone()?).stderr(log);
-        let ended = self.processes.run(&mut command, limit).await?;
-        Ok((ended, String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()))
-    }
-
-    /// Runs a set-up, check or tear-down. Returns its output, or else what went wrong.
+    /// Runs one of the workflow's scripts. Returns its output, or else what went wrong.
     pub async fn script(
         &self,
         script: &str,
         log_name: &str,
     ) -> std::result::Result<String, String> {
         let limit = self.workflow.command_timeout;
+        let unstarted = |error| format!("could not be started: {error}");
+        // Not a pipe, which a server that it leaves running would keep open.
+        let log = tempfile::tempfile().map_err(unstarted)?;
         let in_shell = |shell| {
             let mut command = self.command(shell);
-            command.args(["-e", "-c", script]);
-            self.run(command, log_name, limit)
+            command.env(SOURCE_VARIABLE, &self.workflow.file.folder).envs(&self.values.0);
+            command.args(["-e", "-c", script]).stdout(log.try_clone()?).stderr(log.try_clone()?);
+            self.processes.start(&mut command)
         };
-        let outcome = match in_shell("bash").await {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => in_shell("/bin/sh").await,
-            outcome => outcome,
+        let started = match in_shell("bash") {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => in_shell("/bin/sh"),
+            started => started,
         };
-        let (ended, output) = outcome.map_err(|error| format!("could not be started: {error}"))?;
+        let ended = self.processes.wait(started.map_err(unstarted)?, limit).await;
+        let output = contents(&log);
+        self.script_logs.borrow_mut().insert(log_name.to_owned(), log);
         let how = match ended {
             Ended::Itself(Exit::Code(0)) => return Ok(output),
             Ended::Itself(exit) => describe(&exit),
@@ -174,11 +219,22 @@ impl<'a> Arena<'a> {
         let survivors = self.processes.sweep(&mark).await.into_iter();
         let mut notes: Vec<_> =
             survivors.map(|pid| format!("pid {pid} could not be ended")).collect();
-        if !keep && let Err(error) = fs::remove_dir_all(&self.root) {
+        if keep {
+            for (name, log) in self.script_logs.borrow().iter() {
+                let _ = fs::write(self.root.join(name).with_extension("log"), contents(log));
+            }
+        } else if let Err(error) = fs::remove_dir_all(&self.root) {
             notes.push(format!("{} could not be deleted: {error}", self.root.display()));
         }
         notes
     }
+}
+
+/// Reads without moving the position, at which a server may still be writing.
+fn contents(log: &File) -> String {
+    let mut bytes = vec![0; log.metadata().map_or(0, |file| file.len() as usize)];
+    let _ = log.read_exact_at(&mut bytes, 0);
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 pub fn describe(exit: &Exit) -> String {

@@ -1,12 +1,12 @@
 //! What a trial cost, counted from the server's log and the sessions' records.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::recording::Recording;
 use crate::mcp::calls::LoggedCall;
 use crate::store::events::Logged;
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Figures {
     pub calls: u64,
     pub bytes_returned: u64,

@@ -1,28 +1,30 @@
 //! Evaluations: playing a workflow's steps, and grading an agent that was given its task.
 //!
-//! Each [`trial`] gets an `arena` of its own. To grade an agent the steps are played first, and
-//! what our records say of that play becomes the `rubric` that the agent's records are held to.
+//! ```text
+//! harness ─▶ worker ─▶ trial ─┬▶ play      the steps of a `workflow`, in an `arena` of its own
+//!    │                        ├▶ agent     or the agent under test
+//!    ▼                        └▶ grading   of each session's `recording`, and of the answer
+//! report
+//! ```
+//!
+//! To grade an agent the steps are played first, and what our records say of that play becomes the
+//! rubric that the agent's records are held to.
 
 mod agent;
 mod arena;
-mod dictation;
 mod figures;
-mod output;
+mod grading;
+pub mod harness;
 mod play;
 mod processes;
 mod recording;
 pub mod report;
-mod rubric;
 pub mod save;
-mod step;
-pub mod trial;
-mod values;
+mod trial;
 mod workflow;
 
-pub use agent::GradedAgent;
-pub use processes::Processes;
-pub use values::Time;
-pub use workflow::Workflow;
+pub use agent::{GradedAgent, KnownHost, baseline};
+pub use workflow::{Time, Workflow};
 
 /// The last few lines of some output, set off for a failure's message.
 fn quote(output: &str) -> String {

@@ -6,13 +6,14 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::arena::Arena;
-use super::step::Step;
+use super::workflow::{Expectation, Likeness, Step};
 use super::{brief, quote};
 use crate::error::Result;
 use crate::mcp::host::{McpClient, ToolReply};
 use crate::protocol::{Name, compile_pattern};
 use crate::store::transcript::Reader;
 use crate::store::{Home, Run, Workspace};
+use crate::sys::process::{self, Pid, Signal};
 use crate::{limits, refuse};
 
 const STEP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -38,10 +39,14 @@ struct Seen {
 
 /// Stops at the first step that fails, since the rest would type into an unknown state.
 pub async fn play(arena: &Arena<'_>) -> Result<Vec<Option<Mark>>> {
-    let host = McpClient::connect(arena.server().into()).await?;
+    let mut host = McpClient::connect(arena.server().into()).await?;
     let workspace = Workspace::at(Home::at(arena.home.clone()), arena.work.clone());
     let (mut session, mut marks) = (None, Vec::new());
     for (index, step) in arena.workflow.steps.iter().enumerate() {
+        if step.kills_host {
+            process::signal(host.pid() as Pid, Signal::KILL);
+            host = McpClient::connect(arena.server().into()).await?;
+        }
         let mut seen = match play_step(&host, step, session.as_deref()).await {
             Ok(seen) => seen,
             Err(why) => refuse!("step {} (line {}), {}: {why}", index + 1, step.line, step.label),
@@ -69,10 +74,9 @@ async fn play_step(host: &McpClient, step: &Step, session: Option<&str>) -> Resu
     // Output may still come from a program that is meant to run on, or was only guessed to wait.
     let mut awaited = None;
     while let Some(fault) = seen.fault(step) {
-        let missing = seen.missing(step).map(|text| regex::escape(text));
         let is_guess = seen.field("sure") == "false";
         let runs_on = step.expects_to_run_on() && seen.field("status") == "running";
-        let pattern = match missing {
+        let pattern = match seen.unmet(step).and_then(|(unmet, _)| pattern_for(unmet)) {
             Some(pattern) if is_guess || runs_on => Some(pattern),
             None if is_guess && step.names_ending() => Some(NOTHING.to_owned()),
             _ => None,
@@ -88,6 +92,16 @@ async fn play_step(host: &McpClient, step: &Step, session: Option<&str>) -> Resu
         awaited = pattern;
     }
     Ok(seen)
+}
+
+/// What to wait for, if more output could meet the expectation.
+fn pattern_for(expectation: &Expectation) -> Option<String> {
+    match expectation {
+        Expectation::Contains(text) | Expectation::Equals(text) => Some(regex::escape(text.trim())),
+        Expectation::Matches(pattern) => Some(pattern.clone()),
+        Expectation::Number(..) => Some(r"[0-9].*$".to_owned()),
+        Expectation::Lacks(_) => None,
+    }
 }
 
 fn add_defaults(arguments: &mut Map<String, Value>, timeout: Duration) {
@@ -142,8 +156,10 @@ impl Seen {
         }
     }
 
-    fn missing<'a>(&self, step: &'a Step) -> Option<&'a String> {
-        step.expect.iter().find(|text| !self.output.contains(*text))
+    /// The first expectation that the output does not meet, and how.
+    fn unmet<'a>(&self, step: &'a Step) -> Option<(&'a Expectation, String)> {
+        let fault = |it: &'a Expectation| Some((it, it.fault(&self.output, Likeness::Literal)?));
+        step.expectations.iter().find_map(fault)
     }
 
     fn fault(&self, step: &Step) -> Option<String> {
@@ -161,13 +177,10 @@ impl Seen {
         if let Some(surprise) = self.surprise(step) {
             return Some(surprise);
         }
-        if let Some(text) = self.missing(step) {
-            let in_prompt = self.field("prompt").contains(text);
-            let hint = if in_prompt { "; it is in the prompt, so write prompt = …" } else { "" };
-            return Some(format!("the output lacks {}{hint}", brief(text)));
-        }
-        let rejected = step.reject.iter().find(|text| self.output.contains(*text))?;
-        Some(format!("the output has {}", brief(rejected)))
+        let (unmet, how) = self.unmet(step)?;
+        let in_prompt = !unmet.places(self.field("prompt"), Likeness::Literal).is_empty();
+        let hint = if in_prompt { "; it is in the prompt, so write prompt = …" } else { "" };
+        Some(format!("the output {how}{hint}"))
     }
 
     /// What fails a step unless the step says that it is meant.

@@ -1,28 +1,29 @@
 //! The processes of a trial: waiting for one, noticing Ctrl-C, and ending whatever is left.
 
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::error::{Doing, Result};
 use crate::protocol::Exit;
-use crate::sys::process::{self, Newcomers, Pid, Process, Tree};
+use crate::sys::process::{self, Newcomers, Pid, Tree};
 use crate::sys::signals::{Caught, Signal};
 use crate::sys::termination::Termination;
 
 const POLL: Duration = Duration::from_millis(2);
+pub const STOP_SIGNALS: [Signal; 3] = [Signal::INT, Signal::TERM, Signal::HUP];
 
-/// Trials run one at a time, so every new descendant of this process belongs to the current one.
+/// Each trial has a worker process to itself, so every descendant of this process is the trial's.
 pub struct Processes {
-    /// The signal that has come and has not been acted on.
-    pending: Caught,
-    /// The signal that is ending the evaluation, or 0.
-    stopping: AtomicUsize,
-    /// What runs now is a tear-down, which the first signal lets finish.
-    patient: AtomicBool,
-    /// Children of the shell that `exec`ed us, such as a `tee`. They are not ours to end.
-    inherited: Vec<Process>,
+    caught: Caught,
+    /// The signals that have come.
+    signals: RefCell<Vec<u8>>,
+    /// How many of them do not cut a wait short.
+    tolerated: Cell<usize>,
+    /// The children that are waited for, each with its exit once it has been collected.
+    children: RefCell<HashMap<Pid, Option<Exit>>>,
 }
 
 pub enum Ended {
@@ -31,68 +32,70 @@ pub enum Ended {
     Interrupted,
 }
 
-fn descendants() -> Tree {
-    // No process is in a session of that number, so only parentage counts.
-    let mut tree = Tree::new(Pid::MAX, Newcomers::from_now());
-    tree.rescan();
-    tree
-}
-
 impl Processes {
     pub fn take_charge() -> Result<Self> {
         // A daemon that a set-up starts then stays our descendant, whatever else it sheds.
         let _ = process::adopt_orphans();
-        let pending =
-            Caught::among(&[Signal::INT, Signal::TERM, Signal::HUP]).doing("handle signals")?;
-        let inherited = descendants().members().cloned().collect();
         Ok(Self {
-            pending,
-            stopping: AtomicUsize::new(0),
-            patient: AtomicBool::new(false),
-            inherited,
+            caught: Caught::among(&STOP_SIGNALS).doing("handle signals")?,
+            signals: RefCell::default(),
+            tolerated: Cell::new(0),
+            children: RefCell::default(),
         })
     }
 
-    /// The signal that asked the evaluation to stop, if one has.
+    /// The signal that asked the trial to stop, if one has.
     pub fn stopped_by(&self) -> Option<u8> {
-        let signal = self.stopping.load(Ordering::Relaxed).max(self.pending.peek());
-        (signal > 0).then_some(signal as u8)
+        self.count_signals();
+        self.signals.borrow().first().copied()
     }
 
-    /// Whether a signal has come that cuts the present wait short.
-    fn take_signal(&self) -> bool {
-        let signal = self.pending.take();
-        let is_first = self.stopping.fetch_max(signal, Ordering::Relaxed) == 0;
-        signal > 0 && !(is_first && self.patient.load(Ordering::Relaxed))
+    fn count_signals(&self) -> usize {
+        let mut signals = self.signals.borrow_mut();
+        signals.extend(Some(self.caught.take() as u8).filter(|&signal| signal > 0));
+        signals.len()
     }
 
-    /// Does `work` so that it takes a second signal to stop it.
-    pub async fn patiently<T>(&self, work: impl Future<Output = T>) -> T {
-        self.patient.store(true, Ordering::Relaxed);
-        let outcome = work.await;
-        self.patient.store(false, Ordering::Relaxed);
-        outcome
+    fn is_cut_short(&self) -> bool {
+        self.count_signals() > self.tolerated.get()
     }
 
-    /// Returns once a signal comes. Meanwhile it collects orphans, which would look alive.
+    /// From now on, for a tear-down, the first signal is let pass and it takes another to stop.
+    pub fn be_patient(&self) {
+        self.tolerated.set(self.count_signals().max(1));
+    }
+
+    /// Also collects orphans, which would look alive.
+    fn collect(&self) {
+        while let Some((pid, exit)) = process::reap() {
+            self.children.borrow_mut().entry(pid).and_modify(|known| *known = Some(exit));
+        }
+    }
+
+    /// Returns once a signal comes.
     pub async fn interruption(&self) {
-        while !self.take_signal() {
-            while process::reap().is_some() {}
+        while !self.is_cut_short() {
+            self.collect();
             tokio::time::sleep(POLL * 10).await;
         }
     }
 
-    /// Runs a command in a process group of its own, which is ended if the wait is cut short.
-    pub async fn run(&self, command: &mut Command, limit: Duration) -> std::io::Result<Ended> {
-        let began = Instant::now();
+    /// Starts a command in a process group of its own.
+    pub fn start(&self, command: &mut Command) -> std::io::Result<Pid> {
         let pid = command.process_group(0).spawn()?.id() as Pid;
+        self.children.borrow_mut().insert(pid, None);
+        Ok(pid)
+    }
+
+    /// If the wait is cut short, the process's group is ended.
+    pub async fn wait(&self, pid: Pid, limit: Duration) -> Ended {
+        let began = Instant::now();
         let cut_short = loop {
-            while let Some((ended, exit)) = process::reap() {
-                if ended == pid {
-                    return Ok(Ended::Itself(exit));
-                }
+            self.collect();
+            if let Some(exit) = self.children.borrow().get(&pid).cloned().flatten() {
+                return Ended::Itself(exit);
             }
-            if self.take_signal() {
+            if self.is_cut_short() {
                 break Ended::Interrupted;
             }
             if began.elapsed() >= limit {
@@ -101,7 +104,7 @@ impl Processes {
             tokio::time::sleep((began.elapsed() / 50).clamp(POLL, POLL * 10)).await;
         };
         Termination::complete(|| process::in_group(pid)).await;
-        Ok(cut_short)
+        cut_short
     }
 
     /// Ends our descendants, and the processes that carry `mark` in their environment: holders,
@@ -111,16 +114,14 @@ impl Processes {
     }
 
     fn left(&self, mark: &str) -> Vec<Pid> {
-        let tree = descendants();
-        let is_inherited = |process: &Process| {
-            self.inherited.iter().any(|it| it.pid == process.pid && it.started == process.started)
-        };
-        let ours = tree.members().filter(|member| !tree.lineage(member).any(is_inherited));
-        let mut left: Vec<Pid> = ours.map(|member| member.pid).collect();
+        // No process is in a session of that number, so only parentage counts.
+        let mut descendants = Tree::new(Pid::MAX, Newcomers::from_now());
+        descendants.rescan();
+        let mut left: Vec<Pid> = descendants.members().map(|member| member.pid).collect();
         left.extend(process::carrying_variable(mark));
         left.sort_unstable();
         left.dedup();
-        while process::reap().is_some() {}
+        self.collect();
         left
     }
 }

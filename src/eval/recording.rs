@@ -3,8 +3,8 @@
 use crate::client::Client;
 use crate::error::Result;
 use crate::kernel::history::{self, Cell};
-use crate::programs::{passwords, program_name};
-use crate::protocol::Status;
+use crate::programs::{Programs, passwords, program_name};
+use crate::protocol::{Runtime, Status};
 use crate::store::events::{self, LogEntry, Logged};
 use crate::store::markup::Show;
 use crate::store::transcript::Reader;
@@ -12,6 +12,7 @@ use crate::store::{Ending, Meta, Run};
 
 /// Of one exchange's output, the two ends are kept beyond this.
 const OUTPUT_CHARS: usize = 16 << 20;
+const PROMPT_LINE_CHARS: usize = 400;
 
 pub struct Recording {
     pub run: Run,
@@ -35,6 +36,18 @@ pub struct Exchange {
     pub output: String,
     /// The process that the output is put down to. `None` if no process ever waited for input.
     pub speaker: Option<Speaker>,
+    /// The program within that process, such as pdb, at whose prompt the input was typed.
+    pub guest_before: Option<String>,
+    /// The same for the prompt at which the exchange ended.
+    pub guest_after: Option<String>,
+    /// The line of the transcript that has that prompt.
+    prompt_line: Option<u64>,
+}
+
+impl Exchange {
+    pub fn is_with(&self, guest: &str) -> bool {
+        [&self.guest_before, &self.guest_after].iter().any(|it| it.as_deref() == Some(guest))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -57,6 +70,7 @@ impl Recording {
         let mut recording = Self { run, meta, exchanges, cells, ending, is_live, is_partial };
         recording.read_events();
         recording.read_output();
+        recording.name_guests();
         recording.name_speakers();
         Ok(recording)
     }
@@ -72,6 +86,7 @@ impl Recording {
                         let program = program_name(entry.program.as_deref().unwrap_or_default());
                         exchange.speaker = Some(Speaker { pid, program });
                     }
+                    exchange.prompt_line = (*status == Status::AwaitingInput).then_some(lines.last);
                     // What stands before a prompt on its line was printed before the next input.
                     next_line = lines.last + u64::from(*status == Status::AwaitingInput);
                 }
@@ -84,6 +99,9 @@ impl Recording {
                     first_line: next_line,
                     output: String::new(),
                     speaker: None,
+                    guest_before: None,
+                    guest_after: None,
+                    prompt_line: None,
                 }),
             }
         }
@@ -101,11 +119,43 @@ impl Recording {
         }
     }
 
+    /// A debugger such as pdb has no process of its own, so only its prompt shows that it ran.
+    fn name_guests(&mut self) {
+        let (programs, transcript) = (Programs::built_in(), Reader::open(self.run.folder()));
+        let kernel = self.kernel_program();
+        let guest_at = |line: u64, host: &str| {
+            let span = (transcript.seek(line), transcript.seek(line + 1));
+            let text = transcript.excerpt(span, Show::Everything, 0, PROMPT_LINE_CHARS).head;
+            // The next input follows the prompt on its line, whose last space may be gone.
+            let text = text.trim_end().to_owned() + " ";
+            let mut beginnings = text.match_indices(' ').map(|(at, _)| &text[..=at]);
+            let profile = beginnings.find_map(|it| programs.prompting(host, it))?;
+            profile.runs_in.iter().any(|it| it == host).then(|| profile.names[0].clone())
+        };
+        let mut guest = None;
+        for exchange in &mut self.exchanges {
+            exchange.guest_before = guest.clone();
+            let host = kernel.or(exchange.speaker.as_ref().map(|it| it.program.as_str()));
+            match exchange.prompt_line.zip(host) {
+                Some((line, host)) => guest = guest_at(line, host),
+                // Otherwise the program runs on, under whatever was there.
+                None if exchange.replies.iter().any(|it| it.0 == Status::Idle) => guest = None,
+                None => {}
+            }
+            exchange.guest_after = guest.clone();
+        }
+    }
+
+    fn kernel_program(&self) -> Option<&'static str> {
+        let runtime = &self.meta.kernel.as_ref()?.runtime;
+        Some(if matches!(runtime, Runtime::Node { .. }) { "node" } else { "python" })
+    }
+
     /// Output is put down to the process that took the input, unless a new process was waiting
     /// afterwards: then it is that one's start-up.
     fn name_speakers(&mut self) {
-        if self.meta.kernel.is_some() {
-            let kernel = Speaker { pid: self.meta.pid, program: "python".to_owned() };
+        if let Some(program) = self.kernel_program() {
+            let kernel = Speaker { pid: self.meta.pid, program: program.to_owned() };
             return self.exchanges.iter_mut().for_each(|it| it.speaker = Some(kernel.clone()));
         }
         let first = self.exchanges.iter().find_map(|exchange| exchange.speaker.clone());
@@ -138,11 +188,23 @@ impl Recording {
         speakers
     }
 
+    /// All that its terminal showed, or the two ends of that.
+    pub fn transcript(&self, max_chars: usize) -> String {
+        let transcript = Reader::open(self.run.folder());
+        let span = (transcript.seek(1), transcript.end());
+        transcript.excerpt(span, Show::Everything, 0, max_chars).abridged()
+    }
+
     /// What was typed for an exchange, with the pieces before it that printed nothing.
     pub fn typed_for(&self, index: usize) -> String {
         let is_silent = |exchange: &&Exchange| exchange.output.trim().is_empty();
         let silent = self.exchanges[..index].iter().rev().take_while(is_silent).count();
-        let typed = |exchange: &Exchange| match &exchange.act.event {
+        (index - silent..=index).map(|index| self.typed_in(index)).collect()
+    }
+
+    /// What was typed for that exchange alone.
+    pub fn typed_in(&self, index: usize) -> String {
+        match &self.exchanges[index].act.event {
             Logged::Start => format!("{}\n", self.meta.command),
             Logged::Input { raw, text, keys } => {
                 let end = if *raw && keys.is_empty() { "" } else { "\n" };
@@ -153,7 +215,6 @@ impl Recording {
                 format!("{}\n", cell.map_or("", |cell| &cell.code))
             }
             _ => "\n".to_owned(),
-        };
-        self.exchanges[index - silent..=index].iter().map(typed).collect()
+        }
     }
 }

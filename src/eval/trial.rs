@@ -1,160 +1,251 @@
 //! One run of a workflow: set-up, the steps or an agent, the checks, tear-down.
 
+use std::fmt::Write;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::arena::{self, Arena};
+use super::agent::{Attempt, GradedAgent, Mishap, Usage};
+use super::arena::Arena;
 use super::figures::Figures;
-use super::processes::Ended;
-pub use super::rubric::Rubric;
-use super::{GradedAgent, Processes, Workflow, brief, play, quote};
-use crate::error::{Doing, Result};
+use super::grading::{self, Rubric};
+use super::processes::Processes;
+use super::recording::Recording;
+use super::workflow::{Likeness, Workflow};
+use super::{brief, play, quote};
+use crate::error::Result;
 use crate::mcp::calls;
-use crate::protocol::Exit;
+
+/// Of each session's transcript, the two ends are kept beyond this.
+const TRANSCRIPT_CHARS: usize = 50_000;
 
 /// Who does the work.
-#[derive(Clone, Copy)]
-pub enum Player<'a> {
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Player {
     Steps,
-    Agent(&'a GradedAgent, &'a Rubric),
-    Baseline(&'a GradedAgent),
+    Agent(GradedAgent, Rubric),
+    Baseline(GradedAgent, Rubric),
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Passed,
+    /// A step, a check or the answer is wrong.
+    Wrong,
+    /// The checks and the answer are right, but the sessions are not as the workflow asks.
+    WrongWay,
+    Crashed,
+    TimedOut,
+    /// The workflow's own set-up or tear-down failed, which says nothing of the agent.
+    #[default]
+    Error,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Trial {
     pub passed: bool,
+    pub verdict: Verdict,
+    /// By the checks and the answer alone, as a baseline is graded. Absent if there are neither.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub right_outcome: Option<bool>,
+    pub seed: u32,
     /// Of the steps or the agent alone.
     pub seconds: f64,
     /// Absent for a baseline, and where the set-up failed.
     #[serde(flatten)]
     pub figures: Option<Figures>,
+    #[serde(flatten)]
+    pub usage: Usage,
     pub failures: Vec<String>,
     pub notes: Vec<String>,
+    /// The agent's last message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    /// What the agent printed, and what each session showed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub transcript: String,
     /// Where its files are, if they were kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<PathBuf>,
-    /// What playing the steps has taught.
-    #[serde(skip)]
-    pub rubric: Rubric,
 }
 
 impl Trial {
-    /// An error means that it could not be run at all. Either way, nothing is left running.
+    /// With what playing the steps has taught. An error means that it could not be run at all.
+    /// Either way, nothing is left running.
     pub async fn run(
         workflow: &Workflow,
-        player: Player<'_>,
-        processes: &Processes,
+        player: Player,
+        seed: u32,
         keep: bool,
-    ) -> Result<Self> {
-        let arena = Arena::new(workflow, processes)?;
-        let mut trial = Self { folder: keep.then(|| arena.root.clone()), ..Self::default() };
-        let outcome = trial.attempt(&arena, player).await;
+        processes: &Processes,
+    ) -> Result<(Self, Rubric)> {
+        let mut arena = Arena::new(workflow, seed, processes)?;
+        let mut trial = Self { seed, folder: keep.then(|| arena.root.clone()), ..Self::default() };
+        let outcome = match (arena.prepare().await, player) {
+            (Err(how), _) => {
+                trial.failures.push(how);
+                Ok(Rubric::default())
+            }
+            (Ok(()), Player::Steps) => Ok(trial.play(&arena).await),
+            (Ok(()), Player::Agent(agent, rubric)) => {
+                trial.delegate(&arena, &agent, rubric, true).await
+            }
+            (Ok(()), Player::Baseline(agent, rubric)) => {
+                trial.delegate(&arena, &agent, rubric, false).await
+            }
+        };
         arena.close_sessions().await;
+        processes.be_patient();
         if let Some(teardown) = &workflow.teardown
-            && let Err(how) = processes.patiently(arena.script(teardown, "teardown")).await
+            && let Err(how) = arena.script(teardown, "teardown").await
         {
+            if trial.failures.is_empty() {
+                trial.verdict = Verdict::Error;
+            }
             trial.failures.push(format!("teardown {how}"));
         }
         trial.notes.extend(arena.clear(keep).await);
-        trial.passed = trial.failures.is_empty();
-        outcome.map(|()| trial)
+        trial.passed = trial.verdict == Verdict::Passed;
+        outcome.map(|rubric| (trial, rubric))
     }
 
-    async fn attempt(&mut self, arena: &Arena<'_>, player: Player<'_>) -> Result<()> {
-        arena.furnish()?;
-        if let Some(setup) = &arena.workflow.setup
-            && let Err(how) = arena.script(setup, "setup").await
-        {
-            self.failures.push(format!("setup {how}"));
-            return Ok(());
-        }
-        let began = Instant::now();
-        let (mut marks, mut words) = (Vec::new(), String::new());
-        match player {
-            Player::Steps => tokio::select! {
-                played = play::play(arena) => match played {
-                    Ok(played) => marks = played,
-                    Err(error) => self.failures.push(error.to_string()),
-                },
-                () = arena.processes.interruption() => {}
+    async fn play(&mut self, arena: &Arena<'_>) -> Rubric {
+        let (began, mut marks) = (Instant::now(), Vec::new());
+        tokio::select! {
+            played = play::play(arena) => match played {
+                Ok(played) => marks = played,
+                Err(error) => self.failures.push(error.to_string()),
             },
-            Player::Agent(agent, _) => words = self.delegate(arena, agent, true).await?,
-            Player::Baseline(agent) => words = self.delegate(arena, agent, false).await?,
+            () = arena.processes.interruption() => {}
         }
-        self.seconds = Duration::from_millis(began.elapsed().as_millis() as u64).as_secs_f64();
-
-        let recordings = arena.recordings().await;
-        let figures = Figures::count(calls::read(&arena.call_log), &recordings);
-        match player {
-            Player::Steps => {
-                self.figures = Some(figures);
-                self.rubric = Rubric::learn(&arena.workflow.steps, &marks, &recordings);
-                if !self.failures.is_empty() {
-                    return Ok(());
-                }
-            }
-            Player::Agent(_, rubric) => {
-                self.figures = Some(figures);
-                self.failures.extend(rubric.grade(&recordings));
-                self.notes.extend(rubric.notes.iter().cloned());
-                let open = recordings.iter().filter(|recording| recording.is_live);
-                self.notes
-                    .extend(open.map(|it| format!("it left session \"{}\" open", it.meta.id)));
-            }
-            Player::Baseline(_) if !recordings.is_empty() => {
-                self.notes.push("the baseline used replhold, so it is no baseline".to_owned());
-            }
-            Player::Baseline(_) => {}
+        let sessions = self.take_records(arena, began).await;
+        let mut rubric = Rubric::learn(&arena.workflow, &marks, &sessions);
+        if self.failures.is_empty() {
+            self.failures.extend(grading::unused_programs(&arena.workflow, &sessions));
+            self.failures.extend(check(arena, &mut rubric, true).await);
         }
-        self.check(arena).await;
-        if !self.failures.is_empty() && !words.trim().is_empty() {
-            self.notes.push(format!("the agent's last words:{}", quote(&words)));
+        let secrets = arena.workflow.steps.iter().filter(|step| step.is_secret);
+        for secret in secrets.filter_map(|step| step.argument("input")).filter(|it| !it.is_empty())
+        {
+            self.transcript = self.transcript.replace(secret, "***");
         }
-        Ok(())
+        self.verdict = if self.failures.is_empty() { Verdict::Passed } else { Verdict::Wrong };
+        rubric
     }
 
-    /// Runs the agent, and returns what it printed.
     async fn delegate(
         &mut self,
         arena: &Arena<'_>,
         agent: &GradedAgent,
+        mut rubric: Rubric,
         with_us: bool,
-    ) -> Result<String> {
+    ) -> Result<Rubric> {
+        let workflow = &arena.workflow;
         if with_us && std::io::stderr().is_terminal() {
             let (home, work) = (arena.home.display(), arena.work.display());
             eprintln!("Its sessions: REPLHOLD_HOME={home} replhold ls --workspace {work}");
         }
-        let limit = arena.workflow.agent_timeout;
-        let running = arena.run(agent.command(arena, with_us)?, "agent", limit);
-        let (ended, words) = running.await.doing(format_args!("start {}", brief(&agent.line)))?;
-        match ended {
-            Ended::Itself(Exit::Code(0)) | Ended::Interrupted => {}
-            // Its exit code is only its word too.
-            Ended::Itself(exit) => self.notes.push(format!("the agent {}", arena::describe(&exit))),
-            Ended::TimedOut => self.failures.push(format!(
-                "the agent was stopped after {} (agent_timeout, or --timeout)",
-                humantime::format_duration(limit)
-            )),
+        let began = Instant::now();
+        let Attempt { message, story, last_words, usage, mishap, notes } =
+            agent.attempt(arena, with_us).await?;
+        (self.transcript, self.usage, self.notes) = (story, usage, notes);
+        let sessions = self.take_records(arena, began).await;
+
+        if with_us {
+            self.failures = grading::grade_sessions(workflow, &rubric, &sessions);
+            self.notes.extend(rubric.notes.iter().cloned());
+            let open = sessions.iter().filter(|session| session.is_live);
+            self.notes.extend(open.map(|it| format!("it left session \"{}\" open", it.meta.id)));
+        } else {
+            self.figures = None;
         }
-        Ok(words)
+        let mut faults = check(arena, &mut rubric, false).await;
+        faults.extend(grading::answer::faults(&workflow.answer, &message));
+        self.right_outcome = workflow.has_outcome().then_some(faults.is_empty());
+        self.failures.extend(faults);
+        self.answer = Some(message.trim().to_owned());
+        self.judge(workflow, mishap);
+        if !self.failures.is_empty() && !last_words.trim().is_empty() {
+            self.notes.push(format!("the agent's last words:{}", quote(last_words.trim())));
+        }
+        Ok(rubric)
     }
 
-    /// Sessions are still open here, so a check sees just what another program would.
-    async fn check(&mut self, arena: &Arena<'_>) {
-        for (check, number) in arena.workflow.checks.iter().zip(1..) {
-            if arena.processes.stopped_by().is_some() {
-                return;
+    fn judge(&mut self, workflow: &Workflow, mishap: Option<Mishap>) {
+        let (verdict, cause) = match mishap {
+            // Its exit code is only its word too.
+            Some(Mishap::Crashed(how)) if self.failures.is_empty() => {
+                self.notes.push(format!("the agent {how}"));
+                (Verdict::Passed, None)
             }
-            let outcome = arena.script(&check.run, &format!("check-{number}")).await;
-            let fault = outcome.map_or_else(Some, |output| {
-                let missing = check.expect.iter().find(|text| !output.contains(*text))?;
-                Some(format!("did not print {}{}", brief(missing), quote(&output)))
-            });
-            let place = format!("check {number} (line {}), {}", check.line, brief(&check.run));
-            self.failures.extend(fault.map(|how| format!("{place}: it {how}")));
+            Some(Mishap::Crashed(how)) => (Verdict::Crashed, Some(format!("the agent {how}"))),
+            Some(Mishap::TimedOut) => {
+                let limit = humantime::format_duration(workflow.agent_timeout);
+                let cause =
+                    format!("the agent was stopped after {limit} (agent_timeout, or --timeout)");
+                (Verdict::TimedOut, Some(cause))
+            }
+            Some(Mishap::StoppedShort) => {
+                (Verdict::Wrong, Some("the agent ended before its first task was done".to_owned()))
+            }
+            None if self.failures.is_empty() => (Verdict::Passed, None),
+            None if self.right_outcome == Some(true) => (Verdict::WrongWay, None),
+            None => (Verdict::Wrong, None),
+        };
+        self.verdict = verdict;
+        self.right_outcome = self
+            .right_outcome
+            .map(|it| it && matches!(verdict, Verdict::Passed | Verdict::WrongWay));
+        self.failures.splice(..0, cause);
+    }
+
+    async fn take_records(&mut self, arena: &Arena<'_>, began: Instant) -> Vec<Recording> {
+        self.seconds = Duration::from_millis(began.elapsed().as_millis() as u64).as_secs_f64();
+        let sessions = arena.recordings().await;
+        self.figures = Some(Figures::count(calls::read(&arena.call_log), &sessions));
+        for session in &sessions {
+            let (meta, shown) = (&session.meta, session.transcript(TRANSCRIPT_CHARS));
+            let _ = writeln!(
+                self.transcript,
+                "[session {}] {}\n{}",
+                meta.id,
+                meta.command,
+                shown.trim_end()
+            );
+        }
+        sessions
+    }
+}
+
+/// Sessions are still open here, so a check sees just what another program would.
+async fn check(arena: &Arena<'_>, rubric: &mut Rubric, is_play: bool) -> Vec<String> {
+    let mut faults = Vec::new();
+    for (check, number) in arena.workflow.checks.iter().zip(1..) {
+        if arena.processes.stopped_by().is_some() {
+            break;
+        }
+        let place = format!("check {number} (line {}), {}", check.line, brief(&check.run));
+        let output = match arena.script(&check.run, &format!("check-{number}")).await {
+            Ok(output) => output,
+            Err(how) => {
+                faults.push(format!("{place}: it {how}"));
+                continue;
+            }
+        };
+        let fault = check.expectations.iter().find_map(|expected| {
+            expected.fault(&output, Likeness::Loose).or_else(|| match is_play {
+                true => None,
+                false => rubric.check_fault(expected, &output),
+            })
+        });
+        faults.extend(fault.map(|how| format!("{place}: its output {how}{}", quote(&output))));
+        if is_play {
+            check.expectations.iter().for_each(|it| rubric.learn_from_check(it, &output));
         }
     }
+    faults
 }

@@ -86,7 +86,7 @@ impl Host {
     }
 
     /// The file that lists the MCP servers of all the user's projects.
-    pub(super) fn user_servers_path(self) -> Result<PathBuf> {
+    pub fn user_servers_path(self) -> Result<PathBuf> {
         Ok(match self {
             Self::Claude => named("CLAUDE_CONFIG_DIR").unwrap_or(home()?).join(".claude.json"),
             _ => self.user_folder()?.join(self.servers_file_name()),

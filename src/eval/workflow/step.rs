@@ -6,12 +6,16 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::brief;
-use super::values::{Texts, Time};
+use super::cause;
+use super::expectation::{self, Expectation, Numeral};
+use super::scalars::{Texts, Time};
+use super::values::{self, Values};
+use crate::eval::brief;
 use crate::protocol::{Name, Status, compile_pattern};
 use crate::terminal::keys;
 use crate::tools::{Catalog, Menu};
 
+#[derive(Clone)]
 pub struct Step {
     pub line: usize,
     /// Says which step this is, without giving away input that came from the environment.
@@ -19,15 +23,34 @@ pub struct Step {
     pub tool: &'static str,
     pub arguments: Map<String, Value>,
     pub timeout: Option<Duration>,
-    pub expect: Vec<String>,
-    pub reject: Vec<String>,
+    pub expectations: Vec<Expectation>,
     /// Header fields. An empty value stands for the field being absent.
     pub fields: BTreeMap<&'static str, String>,
-    /// Whether an agent must get its expected output too.
-    pub graded: bool,
+    /// Whether an agent must get its expected output too, if the step says.
+    pub graded: Option<bool>,
+    /// Its input came from the environment.
+    pub is_secret: bool,
+    /// The server is killed first.
+    pub kills_host: bool,
 }
 
 impl Step {
+    pub(super) fn fill(&mut self, values: &Values) {
+        for text in self.fields.values_mut().chain([&mut self.label]) {
+            *text = values.fill(text);
+        }
+        for expectation in &mut self.expectations {
+            *expectation = expectation.with(values);
+        }
+        for (name, argument) in &mut self.arguments {
+            match (name.as_str(), argument) {
+                ("input", _) if self.is_secret => {}
+                ("wait_for" | "grep", Value::String(text)) => *text = values.fill_pattern(text),
+                (_, argument) => fill_texts(argument, values),
+            }
+        }
+    }
+
     pub fn argument(&self, name: &str) -> Option<&str> {
         self.arguments.get(name)?.as_str()
     }
@@ -45,6 +68,15 @@ impl Step {
     }
 }
 
+fn fill_texts(argument: &mut Value, values: &Values) {
+    match argument {
+        Value::String(text) => *text = values.fill(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_texts(item, values)),
+        Value::Object(items) => items.values_mut().for_each(|item| fill_texts(item, values)),
+        _ => {}
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Written {
@@ -59,6 +91,7 @@ pub struct Written {
     read: bool,
     wait_for: Option<String>,
     tool: Option<String>,
+    kill_host: bool,
 
     session: Option<Name>,
     arguments: Map<String, Value>,
@@ -67,6 +100,10 @@ pub struct Written {
 
     expect: Texts,
     reject: Texts,
+    matches: Texts,
+    equals: Option<String>,
+    number: Option<Numeral>,
+    tolerance: Option<Numeral>,
     status: Option<Status>,
     prompt: Option<String>,
     prompt_type: Option<String>,
@@ -101,16 +138,19 @@ impl Written {
             arguments.insert("session_id".to_owned(), session.as_str().into());
         }
         check_arguments(tool, &arguments)?;
+        let Self { expect, reject, matches, equals, number, tolerance, .. } = self;
+        let keys = expectation::Written { expect, reject, matches, equals, number, tolerance };
         let step = Step {
             line,
             label,
             tool,
             arguments,
             timeout: self.timeout.map(|time| time.0),
-            expect: self.expect.0,
-            reject: self.reject.0,
+            expectations: keys.into_expectations()?,
             fields,
-            graded: self.graded.unwrap_or(true),
+            graded: self.graded,
+            is_secret: shown.is_some(),
+            kills_host: self.kill_host,
         };
         if earlier.is_empty() && !step.can_start_session() {
             return Err(format!("{key} needs a session, so begin with an exec or a cell"));
@@ -144,6 +184,9 @@ impl Written {
         if self.read && self.wait_for.is_none() {
             actions.push(("read", "session_read", None));
         }
+        if self.kill_host {
+            actions.push(("kill_host", "session_list", None));
+        }
         if let Some(name) = &self.tool {
             let names = Catalog::of(Menu::All).names();
             let known = names.iter().find(|known| *known == name);
@@ -151,13 +194,14 @@ impl Written {
             actions.push((tool, tool, None));
         }
         if let Some(pattern) = &self.wait_for {
-            compile_pattern("wait_for", pattern).map_err(cause)?;
+            let pattern = Values::stand_ins(values::names_in(pattern)).fill(pattern);
+            compile_pattern("wait_for", &pattern).map_err(cause)?;
         }
         one_of("control", &self.control, &["interrupt", "pause", "resume", "resize", "close"])?;
         match &actions[..] {
             [only] => Ok(only.clone()),
             [] => Err("a step needs one of exec, send, send_env, raw, raw_env, keys, cell, \
-                       control, read, wait_for or tool"
+                       control, read, wait_for, tool or kill_host"
                 .to_owned()),
             [(first, ..), (second, ..), ..] => {
                 Err(format!("{first} and {second} each need a [[step]] of their own"))
@@ -200,8 +244,4 @@ fn check_arguments(tool: &str, arguments: &Map<String, Value>) -> Result<(), Str
         Some(given) => Err(format!("{tool} has no argument {given:?}; it takes {names:?}")),
         None => Ok(()),
     }
-}
-
-fn cause(error: crate::error::Error) -> String {
-    error.to_string().trim_end_matches('.').to_owned()
 }
