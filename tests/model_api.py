@@ -204,7 +204,7 @@ class ScriptedModel:
             return self.dialect.say(words, turn)
 
     def _search(self, request, offered):
-        """Claude Code only names some of a server's tools, until the model asks for their schemas."""
+        """Claude Code only names some of a server's tools, until the model asks for them."""
         named = set(re.findall(rf"mcp__{self.server}__\w+", json.dumps(request)))
         named -= {tool.name for tool in offered}
         for tool in offered:

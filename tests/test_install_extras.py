@@ -1,4 +1,4 @@
-"""What `install` adds besides a user's entry: a plugin, skills, hooks, variables and other scopes."""
+"""What `install` adds besides an entry: a plugin, skills, hooks, variables and other scopes."""
 
 import json
 import subprocess

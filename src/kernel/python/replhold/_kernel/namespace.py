@@ -78,7 +78,7 @@ def variables() -> dict[str, Any]:
 
 
 def newest_names() -> list[str]:
-    """Those of a few variables, the newest first, at a cost that does not grow with their number."""
+    """Those of a few variables, newest first, at a cost that does not grow with their number."""
     # Copied first, since a cell's thread may be adding more.
     newest = list(islice(reversed(values), 4 * _NAMES_TOLD))
     notable = (name for name in newest if _is_notable(name, values.get(name)))
