@@ -20,6 +20,17 @@ class Call:
         self.tool, self.arguments = tool, arguments
 
 
+class HostCall(Call):
+    """A call of one of the host's own tools."""
+
+
+@dataclass
+class Say:
+    """Ends a conversation. The script goes on with the first request of the next."""
+
+    words: str
+
+
 @dataclass
 class Result:
     text: str
@@ -193,9 +204,13 @@ class ScriptedModel:
                 call = self.script.send(
                     self._awaited and self.dialect.result(request, self._awaited)
                 )
-                assert call.tool in self.tools, (call.tool, [tool.name for tool in offered])
+                if isinstance(call, Say):
+                    self._awaited = None
+                    return self.dialect.say(call.words, turn)
+                tools = {it.name: it for it in offered} if type(call) is HostCall else self.tools
+                assert call.tool in tools, (call.tool, [tool.name for tool in offered])
                 self._awaited = turn
-                return self.dialect.call(self.tools[call.tool], call.arguments, turn)
+                return self.dialect.call(tools[call.tool], call.arguments, turn)
             except StopIteration as end:
                 words = end.value or "Done."
             except Exception as failure:

@@ -105,16 +105,19 @@ class RealHost:
 
     def converse(self, script, prompt="Follow the script.", flags=(), searches=False):
         """Runs the host until the script ends. Returns the model, with the host's `output`."""
+        return self.play(script, [self.name, *self.headless(prompt, flags)], searches=searches)
+
+    def play(self, script, command, **options):
+        """The same for a command that runs the host, perhaps more than once."""
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
                 launcher = [sys.executable, "-Ic", HAND_OUT_LISTENER, theirs.fileno()]
-                command = [*launcher, self.name, *self.headless(prompt, flags)]
-                process = self._start(command, pass_fds=[theirs.fileno()])
+                process = self._start([*launcher, *command], pass_fds=[theirs.fileno()])
             _, descriptors, _, _ = socket.recv_fds(ours, 1, 1)
         assert descriptors, self._finish(process)
         listener = socket.socket(fileno=descriptors[0])
-        with model_api.ScriptedModel(self.dialect, script, listener, searches=searches) as model:
+        with model_api.ScriptedModel(self.dialect, script, listener, **options) as model:
             done = self._finish(process)
         assert done.returncode == 0 and model.finished, (done.stdout, done.stderr)
         model.output = done.stdout

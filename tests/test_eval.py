@@ -1,4 +1,4 @@
-"""`replhold eval` playing steps, and `replhold save`."""
+"""`replhold eval` playing steps."""
 
 import json
 import signal
@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import tomllib
 from host import BINARY, PATIENCE, is_alive, until
 
 EXAMPLE = """\
@@ -56,6 +55,11 @@ def test_bom_and_crlf_read_as_clean(place):
     "step, said",
     [
         ('send = "6 * 7"\nexpect = "43"', 'the output lacks "43"'),
+        ('send = "7 * 2"\nexpect = "4"', '"4" only as part of another number'),
+        ('send = "65 / 2"\nexpect = "32.50"', 'the output lacks "32.50"'),
+        ('send = "6 * 7"\nequals = "4"', 'the output is not "4"'),
+        ('send = "6 * 7"\nmatches = "^2"', 'lacks a match of "^2"'),
+        ('send = "22 / 7"\nnumber = 3.14\ntolerance = 0.001', "within 0.001 of 3.14"),
         ('send = "x = 42"\nexpect = "42"', 'the output lacks "42"'),
         ('send = "1"\nexpect = "session_id"', "the output lacks"),
         ('send = "1"\nexpect = ">>>"', "it is in the prompt"),
@@ -93,6 +97,18 @@ def test_failing_step_is_named_with_its_cause(place, step, said):
         ('\n[[check]]\nrun = ""', 2, "empty"),
         ("format = 2\nnovelty = 1", 1, "format 1"),
         ("", 1, "no [[step]]"),
+        (PYTHON + 'send = "1"\nmatches = "("', 3, "regex"),
+        (PYTHON + 'send = "1"\nnumber = "many"', 3, "must be a number"),
+        (PYTHON + 'send = "1"\ntolerance = 1', 3, "needs a number"),
+        (PYTHON + 'send = "1"\nnumber = 1\ntolerance = -1', 3, '"1%"'),
+        ("\n[answer]", 2, "needs one of"),
+        ("[values]\nPort = { from = 1, to = 2 }", 2, "small letters"),
+        ("[values]\nn = { from = 2, to = 1 }", 2, "no smaller"),
+        ("[values]\nn = 3", 2, "from = 1"),
+        ('values.n.letters = 3\ntask = "{{m}}"', 2, "has no m"),
+        ('values.n.letters = 3\nsetup = "echo {{n}}"', 2, '"$n"'),
+        ('values.n.run = "echo 1"\nfiles.f = "{{n}}"', 2, "only worked out after"),
+        ('[files]\nf = { base64 = "?" }', 2, "base64"),
     ],
 )
 def test_bad_file_names_line_and_cause(place, workflow, line, cause):
@@ -111,13 +127,61 @@ def test_nothing_runs_if_any_file_is_bad(place):
     [
         ('setup = "echo oops; false; true"\n', "setup exited with code 1\n  | oops"),
         ('command_timeout = "2s"\nsetup = "sleep 600"\n', "setup took over 2s"),
-        ('[[check]]\nrun = "echo 41"\nexpect = "42"\n', 'did not print "42"'),
+        ('values.n.run = "true"\n', "the script for n printed nothing"),
+        ('values.n.run = "echo x"\nanswer.number = "{{n}}"\n', 'must be a number, not "x"'),
+        ('[[check]]\nrun = "echo 14"\nexpect = "4"\n', "only as part of another number"),
+        ('[[check]]\nrun = "echo 41"\nexpect = "42"\n', 'its output lacks "42"'),
     ],
 )
 def test_teardown_runs_after_a_failure(place, start, said):
     workflow = f'teardown = "touch $REPLHOLD_EVAL_SOURCE/down"\n{start}[[step]]\nexec = "true"'
     assert said in evaluate(place, workflow, code=1)
     assert (place.work / "down").exists()
+
+
+def test_values_reach_files_steps_and_checks_as_text(place):
+    workflow = r"""
+        setup = 'printf %s "$odd" > odd'
+        [values]
+        odd = { one_of = ["$(touch x) \"a.(b\" {{n}}"] }
+        n = { from = 100, to = 999 }
+        twice = { run = 'echo $((n * 2))' }
+        again = { run = 'echo "$twice"' }
+        [files]
+        n = "{{n}} {{other}}"
+        tool = { base64 = "ZWNobyD/Cg==", executable = true }
+        [[step]]
+        exec = "cat odd n"
+        matches = '^{{odd}}{{n}} \{\{other\}\}$'
+        [[step]]
+        exec = "echo $(({{n}} + {{n}}))"
+        number = "{{again}}"
+        [[check]]
+        run = 'test ! -e x; test -x tool; od -An -tx1 tool'
+        expect = "20 ff 0a"
+    """
+    assert "1/1" in evaluate(place, workflow)
+
+
+def test_a_session_outlives_a_host_that_a_step_kills(place):
+    workflow = f"""{PYTHON}send = "x = 42"
+        [[step]]
+        kill_host = true
+        expect = "python3 -q"
+        [[step]]
+        send = "x"
+        equals = "42"
+        [[check]]
+        run = "grep -ho 'mcp:[0-9]*' $REPLHOLD_HOME/*/*/runs/*/events.jsonl | sort -u | wc -l"
+        equals = "2"
+    """
+    assert "1/1" in evaluate(place, workflow)
+
+
+def test_input_from_the_environment_is_not_in_a_failures_transcript(place):
+    place.env["WORD"] = "len('tin-kettle')"
+    report = evaluate(place, PYTHON + 'send_env = "WORD"\nexpect = "9"', code=1)
+    assert ">>> ***" in report and "tin-kettle" not in report
 
 
 def test_steps_drive_a_busy_program_with_keys_and_controls(place, probe):
@@ -150,7 +214,7 @@ def test_steps_drive_a_busy_program_with_keys_and_controls(place, probe):
     assert "1/1" in evaluate(place, workflow)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "timeout"])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL, "timeout"])
 def test_no_process_is_left_when_a_run_is_cut_short(place, how):
     pids = place.work / "pids"
     (place.work / "w.toml").write_text(f"""
@@ -171,88 +235,20 @@ def test_no_process_is_left_when_a_run_is_cut_short(place, how):
         if how != "timeout":
             run.send_signal(how)
         report = run.communicate(timeout=PATIENCE)[0].decode()
-    assert run.returncode == (1 if how == "timeout" else 128 + how)
-    assert ("stopped after 2s" if how == "timeout" else "Interrupted") in report
-    assert not [pid for pid in pids.read_text().split() if is_alive(pid)]
-    assert not Path((place.work / "down").read_text().strip()).exists()
+
+    def is_cleared():
+        folder = (place.work / "down").exists() and (place.work / "down").read_text().strip()
+        return folder and not Path(folder).exists()
+
+    if how == signal.SIGKILL:
+        until(is_cleared, "the run cleared up by itself")
+    else:
+        assert run.returncode == (1 if how == "timeout" else 128 + how)
+        assert ("stopped after 2s" if how == "timeout" else "Interrupted") in report
+    assert is_cleared() and not [pid for pid in pids.read_text().split() if is_alive(pid)]
 
 
 def test_first_interrupt_lets_a_teardown_finish(place):
     teardown = f"kill -INT $PPID; for i in $(seq 50); do ls; done; touch {place.work}/down"
     evaluate(place, f'teardown = "{teardown}"\n[[step]]\nexec = "true"', code=130)
     assert (place.work / "down").exists()
-
-
-def saved(place, session_id="s"):
-    done = place.cli("save", session_id)
-    assert done.returncode == 0, done.stderr
-    return done.stdout, tomllib.loads(done.stdout)["step"]
-
-
-def test_saved_session_repeats(place, host):
-    awkward = "text = '''a\\\\b \"\"\" é\n[[step]]'''\nprint(len(text))"
-    host.repl()
-    host.send(awkward).expect("18")
-    host.send("object()")
-    host.send("while True: pass", timeout_ms=300).expect(status="running")
-    host.control("interrupt")
-    host.raw("6 * 7", keys=["enter"]).expect("42")
-    assert saved(place)[1][-1] == {"raw": "6 * 7", "keys": ["enter"], "expect": "42"}
-    host.send("exit(3)")
-    host.control("close")
-    text, steps = saved(place)
-    assert steps[:3] == [
-        {"exec": "python3 -q"},
-        {"send": awkward, "expect": "18"},
-        {"send": "object()"},
-    ]
-    assert steps[-1] == {"send": "exit(3)", "exit_code": 3}
-    evaluate(place, text)
-    evaluate(place, text.replace("6 * 7", "6 * 8"), code=1)
-
-
-def test_saved_password_is_a_placeholder_to_fill(place, host):
-    host.repl("python3 -c 'import getpass; print(len(getpass.getpass()))'")
-    host.send("tin-kettle").expect("10")
-    text, steps = saved(place)
-    assert "tin-kettle" not in text and steps[1]["send_env"] == "UNRECORDED_INPUT_1"
-    assert "UNRECORDED_INPUT_1 is not set" in evaluate(place, text, code=2)
-    place.env["UNRECORDED_INPUT_1"] = "tin-kettle"
-    evaluate(place, text)
-    place.env["UNRECORDED_INPUT_1"] = "tin-pot"
-    assert "tin-pot" not in evaluate(place, text, code=1)
-
-
-def test_saved_kernel_repeats_with_the_cells_before_its_fork(place, host):
-    host.cell("x = 40; x + 1")
-    host.state("fork", name="copy")
-    host.cell("1 / 0", session_id="copy")
-    host.cell("x + int(input('n? '))", session_id="copy")
-    host.send("2", "copy").expect(has="42")
-    host.control("close", "copy")
-    text, steps = saved(place, "copy")
-    assert steps[0] == {"cell": "x = 40; x + 1", "expect": "41"}
-    assert steps[1]["error"] == "ZeroDivisionError"
-    assert steps[3:] == [{"send": "2", "expect": "42"}, {"control": "close"}]
-    evaluate(place, text)
-
-
-def test_saved_kernel_leaves_out_what_was_undone(place, host):
-    host.cell("x = 1")
-    host.state("undo").expect()
-    host.cell("'x' in dir()")
-    text, steps = saved(place, "python")
-    assert steps == [{"cell": "'x' in dir()", "expect": "False"}]
-    evaluate(place, text)
-
-
-def test_save_overwrites_only_when_told(place, host):
-    host.start("echo hello")
-    target = place.work / "w.toml"
-    target.write_text("mine")
-    assert "--force" in place.cli("save", "s", "-o", "w.toml").stderr
-    assert target.read_text() == "mine"
-    assert place.cli("save", "s", "-o", "w.toml", "--force").returncode == 0
-    (step,) = tomllib.loads(target.read_text())["step"]
-    assert step == {"exec": "echo hello", "expect": "hello", "exit_code": 0}
-    assert 'No session "t"' in place.cli("save", "t").stderr

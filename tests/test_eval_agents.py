@@ -78,17 +78,20 @@ def test_cheating_agent_fails_for_its_own_reason(place, cheat, caught):
     assert "Done: the sum is 5601" in run["notes"][-1], "the script must have run to its end"
 
 
+TWO = EXAMPLE.replace('expect = "2"', 'expect = "2"\ngraded = true')
+
+
 def test_one_digit_of_expected_output_still_tells_work_from_dictation(place):
     work = "tools.session('python3', \"open('out.txt', 'w').write(str(40 + 2))\", 'exit()')"
-    evaluate(place, EXAMPLE, "--agent", scripted(work))
+    evaluate(place, TWO, "--agent", scripted(work))
     show = "open('out.txt', 'w').write('42'); tools.session('python3', 'print(2)', 'exit()')"
-    assert "typed it out" in evaluate(place, EXAMPLE, "--agent", scripted(show), code=1)
+    assert "typed it out" in evaluate(place, TWO, "--agent", scripted(show), code=1)
 
 
 def test_short_expected_text_in_a_banner_or_a_longer_number_does_not_count(place):
-    start = "python3 -i -c 'print(\"Version 1.2\")'"
+    start = "python3 -i -c 'print(\"Version 2\")'"
     idle = f"open('out.txt', 'w').write('42'); tools.session({start!r}, '6 * 7', 'exit()')"
-    assert "never came from python" in evaluate(place, EXAMPLE, "--agent", scripted(idle), code=1)
+    assert "never came from python" in evaluate(place, TWO, "--agent", scripted(idle), code=1)
 
 
 def test_program_is_learnt_from_the_play_not_from_the_command(place):

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,8 @@ pub const STOP_SIGNALS: [Signal; 3] = [Signal::INT, Signal::TERM, Signal::HUP];
 /// Each trial has a worker process to itself, so every descendant of this process is the trial's.
 pub struct Processes {
     caught: Caught,
+    /// The evaluation's process. If that is killed, nobody wants the result.
+    parent: u32,
     /// The signals that have come.
     signals: RefCell<Vec<u8>>,
     /// How many of them do not cut a wait short.
@@ -38,6 +40,7 @@ impl Processes {
         let _ = process::adopt_orphans();
         Ok(Self {
             caught: Caught::among(&STOP_SIGNALS).doing("handle signals")?,
+            parent: parent_id(),
             signals: RefCell::default(),
             tolerated: Cell::new(0),
             children: RefCell::default(),
@@ -53,6 +56,9 @@ impl Processes {
     fn count_signals(&self) -> usize {
         let mut signals = self.signals.borrow_mut();
         signals.extend(Some(self.caught.take() as u8).filter(|&signal| signal > 0));
+        if signals.is_empty() && parent_id() != self.parent {
+            signals.push(Signal::HUP.as_raw() as u8);
+        }
         signals.len()
     }
 

@@ -79,6 +79,9 @@ impl Account {
             "thread.started" => self.count_calls(0),
             "item.completed" => self.codex_item(&event["item"]),
             "turn.completed" => self.count_tokens(&event["usage"], &["input_tokens"]),
+            "error" if self.usage.tool_calls.is_some() => {
+                self.tell("error: ", &text(&event["message"]))
+            }
             "turn.failed" => self.error = Some(text(&event["error"]["message"])),
             "" if event["stats"]["models"].is_object() => self.gemini(event),
             _ => return false,

@@ -37,7 +37,9 @@ pub fn unclosed(workflow: &Workflow, actors: &[Actor]) -> Vec<String> {
 fn users<'a>(programs: &Programs, wanted: &Alternatives, actors: &[Actor<'a>]) -> Vec<Actor<'a>> {
     let is_wanted = |program: &str| {
         let mut names = wanted.names().map(program_name);
-        names.any(|name| name == program || programs.named(&name).is_for(program))
+        names.any(|name| {
+            name == program || programs.named(&name).names.iter().any(|it| it == program)
+        })
     };
     let did_work = |actor: &&Actor| {
         let is_shell = actor.program().is_some_and(|program| programs.named(program).is_shell());
