@@ -114,6 +114,8 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "replhold eval repeat.toml",
             "# Give the task to an agent three times, and grade it.",
             "replhold eval repeat.toml --runs 3 --agent 'my-agent {mcp_config} {prompt}'",
+            "# Compare your own model with replhold and with only its shell.",
+            "replhold eval --suite --host claude --jobs 4",
         ],
     ),
     ("save", &["replhold save py --output repeat.toml"]),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::recording::Recording;
+use super::recording::{Exchange, Recording};
 use crate::mcp::calls::LoggedCall;
 use crate::store::events::Logged;
 
@@ -42,7 +42,11 @@ fn restarts(recordings: &[Recording]) -> u64 {
     for recording in recordings {
         for speaker in recording.speakers().into_iter().flatten() {
             let own = recording.exchanges.iter().filter(|it| it.speaker.as_ref() == Some(speaker));
-            let times: Vec<u64> = own.map(|exchange| exchange.act.at_ms).collect();
+            // A cell is in use until its reply, and may start a debugger meanwhile.
+            let span = |it: &Exchange| {
+                [it.act.at_ms, it.replies.last().map_or(it.act.at_ms, |reply| reply.1)]
+            };
+            let times: Vec<u64> = own.flat_map(span).collect();
             lives.extend(times.first().zip(times.last()).map(|(&a, &b)| (a, b, &speaker.program)));
         }
     }

@@ -49,7 +49,7 @@ pub async fn play(arena: &Arena<'_>) -> Result<Vec<Option<Mark>>> {
         }
         let mut seen = match play_step(&host, step, session.as_deref()).await {
             Ok(seen) => seen,
-            Err(why) => refuse!("step {} (line {}), {}: {why}", index + 1, step.line, step.label),
+            Err(why) => refuse!("step {} (line {}), {}: {why}", index + 1, step.line, step.label()),
         };
         let id = seen.fields.remove("session_id");
         let run = id.clone().and_then(|id| workspace.run(&Name::try_from(id).ok()?));

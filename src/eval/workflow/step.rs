@@ -18,8 +18,10 @@ use crate::tools::{Catalog, Menu};
 #[derive(Clone)]
 pub struct Step {
     pub line: usize,
-    /// Says which step this is, without giving away input that came from the environment.
-    pub label: String,
+    /// The key of its action.
+    key: &'static str,
+    /// That key's text, which for input from the environment is only the variable's name.
+    subject: Option<String>,
     pub tool: &'static str,
     pub arguments: Map<String, Value>,
     pub timeout: Option<Duration>,
@@ -36,7 +38,7 @@ pub struct Step {
 
 impl Step {
     pub(super) fn fill(&mut self, values: &Values) {
-        for text in self.fields.values_mut().chain([&mut self.label]) {
+        for text in self.fields.values_mut().chain(&mut self.subject) {
             *text = values.fill(text);
         }
         for expectation in &mut self.expectations {
@@ -48,6 +50,13 @@ impl Step {
                 ("wait_for" | "grep", Value::String(text)) => *text = values.fill_pattern(text),
                 (_, argument) => fill_texts(argument, values),
             }
+        }
+    }
+
+    pub fn label(&self) -> String {
+        match &self.subject {
+            Some(text) => format!("{} {}", self.key, brief(text)),
+            None => self.key.to_owned(),
         }
     }
 
@@ -123,10 +132,7 @@ impl Written {
     pub fn into_step(self, line: usize, earlier: &[Step]) -> Result<Step, String> {
         let (key, tool, argument) = self.action()?;
         let shown = self.send_env.as_ref().or(self.raw_env.as_ref());
-        let label = match shown.or(argument.as_ref().map(|(_, text)| text)) {
-            Some(text) => format!("{key} {}", brief(text)),
-            None => key.to_owned(),
-        };
+        let subject = shown.or(argument.as_ref().map(|(_, text)| text)).cloned();
         let fields = self.fields()?;
         let mut arguments = self.arguments;
         arguments.extend(argument.map(|(name, text)| (name.to_owned(), text.into())));
@@ -142,7 +148,8 @@ impl Written {
         let keys = expectation::Written { expect, reject, matches, equals, number, tolerance };
         let step = Step {
             line,
-            label,
+            key,
+            subject,
             tool,
             arguments,
             timeout: self.timeout.map(|time| time.0),
