@@ -2,7 +2,8 @@
 # A throwaway PostgreSQL server on a private socket. It lives in /tmp, since a socket's path must
 # be short, and since under root it runs as a user who cannot enter the task's folder.
 #
-# Usage: postgres.sh start SERVICE, which writes service.conf, or postgres.sh stop.
+# Usage: postgres.sh start SERVICE, or postgres.sh stop. Starting writes service.conf, and notes the
+# server's folder in .postgres-home.
 set -eu
 export LC_ALL=C
 for bin in /usr/lib/postgresql/*/bin /usr/pgsql-*/bin; do PATH=$bin:$PATH; done
@@ -18,8 +19,8 @@ run() (
 
 if [ "$1" = start ]; then
   home=$(mktemp -d /tmp/replhold-pg.XXXXXX)
-  # The agent may edit service.conf, so the folder to delete is noted elsewhere.
   echo "$home" > .postgres-home
+  touch .psqlrc  # for PSQLRC, so that the user's own is not read
   printf '[%s]\nhost=%s\nhostaddr=\nport=5432\nuser=postgres\ndbname=postgres\n' "$2" "$home" \
     > service.conf
   [ "$(id -u)" != 0 ] || chown nobody "$home"
