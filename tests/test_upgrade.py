@@ -160,7 +160,8 @@ def test_transcripts_and_event_logs_of_the_released_build(place, old, host):
     assert ">>> 6 * 7\n42\n" in output(place.cli("logs", "closed"))
     saved = output(place.cli("save", "closed"))
     assert tomllib.loads(saved)["step"][1] == {"send": "6 * 7", "expect": "42"}
-    assert saved == released_cli(place, "save", "closed")
+    # Only the comments differ: the released build's tell the reader to add the files.
+    assert tomllib.loads(saved) == tomllib.loads(released_cli(place, "save", "closed"))
 
 
 def test_workflows_saved_by_the_released_build(place, old):

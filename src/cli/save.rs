@@ -21,6 +21,9 @@ pub struct Save {
     /// Overwrite the file if it exists
     #[arg(long, requires = "output")]
     force: bool,
+    /// Replay it until it passes twice, and drop the expectations that fail. This runs its commands
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     place: Place,
 }
@@ -31,12 +34,13 @@ impl Save {
         let Some(run) = client.workspace.run(&Name::parse("The id", &self.id)?) else {
             refuse!("No session \"{}\". `replhold ls` lists this workspace's.", self.id);
         };
-        let workflow = save::as_workflow(&client, run).await?;
+        // Before a replay, which may be slow.
+        if let Some(path) = self.output.as_ref().filter(|path| path.exists() && !self.force) {
+            refuse!("{} exists. Choose another name, or pass --force.", path.display());
+        }
+        let workflow = save::as_workflow(&client, run, self.verify).await?;
         match self.output {
             None => say(workflow.trim_end()),
-            Some(path) if path.exists() && !self.force => {
-                refuse!("{} exists. Choose another name, or pass --force.", path.display())
-            }
             Some(path) => std::path::absolute(&path)
                 .and_then(|path| files::write_atomically(&path, workflow.as_bytes()))
                 .doing(format_args!("write {}", path.display()))?,

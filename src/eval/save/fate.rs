@@ -1,0 +1,133 @@
+//! What became of a file while the session ran, as far as its times and the session's text tell.
+//!
+//! The times alone do not, since an agent also writes files between its calls.
+
+use super::mentions::Access;
+
+/// A file's times come from a clock that lags by up to a tick.
+const TICK_MS: u64 = 20;
+
+/// The milliseconds within which a step did its work.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Span {
+    pub begin: u64,
+    pub end: u64,
+    /// Its caller was waiting throughout, and so wrote no file itself.
+    pub is_exact: bool,
+}
+
+impl Span {
+    pub fn instant(at_ms: u64) -> Self {
+        Self { begin: at_ms, end: at_ms, is_exact: false }
+    }
+
+    fn surely_holds(self, at_ms: u64) -> bool {
+        self.is_exact && self.begin < at_ms && at_ms + TICK_MS < self.end
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Fate {
+    #[default]
+    Untouched,
+    /// The replay makes it again.
+    Created,
+    /// No step can count on its content.
+    Changed,
+    /// Somebody edited this code, and only the steps that ended later saw it as it is.
+    Edited { at_ms: u64 },
+}
+
+#[derive(Clone, Copy)]
+pub struct Evidence {
+    /// Some file systems do not say.
+    pub born: Option<u64>,
+    pub modified: u64,
+    /// Of the step that first named it.
+    pub first_span: Span,
+    pub first_access: Access,
+    /// Some step's text writes to it.
+    pub is_written: bool,
+    /// It is a database, and the first thing done to it was to create a table.
+    pub is_begun_empty: bool,
+    pub is_code: bool,
+}
+
+impl Evidence {
+    pub fn fate(self, spans: &[Span]) -> Fate {
+        let Self { born, modified, first_span, first_access, .. } = self;
+        let is_by_session = |at_ms| spans.iter().any(|span| span.surely_holds(at_ms));
+        let is_recent = modified + TICK_MS >= first_span.begin;
+        let is_made = match first_access {
+            Access::Overwrite => is_recent,
+            // `sed -i` and editors put a new file in the old one's place.
+            _ if self.is_written && !self.is_begun_empty => false,
+            _ => born.is_some_and(|born| {
+                is_by_session(born) || self.is_begun_empty && born > first_span.begin
+            }),
+        };
+        if is_made {
+            Fate::Created
+        } else if self.is_written && is_recent || is_by_session(modified) {
+            Fate::Changed
+        } else if modified <= first_span.end {
+            Fate::Untouched
+        } else if self.is_code {
+            Fate::Edited { at_ms: modified }
+        } else {
+            Fate::Changed
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    /// A command, and then two inputs of which only the ends are known.
+    const SPANS: [Span; 3] = [
+        Span { begin: 1000, end: 2000, is_exact: true },
+        Span { begin: 2000, end: 3000, is_exact: false },
+        Span { begin: 3000, end: 4000, is_exact: false },
+    ];
+
+    fn file(born: u64, modified: u64, first_step: usize) -> Evidence {
+        Evidence {
+            born: Some(born),
+            modified,
+            first_span: SPANS[first_step],
+            first_access: Access::Read,
+            is_written: false,
+            is_begun_empty: false,
+            is_code: false,
+        }
+    }
+
+    fn written(first_access: Access, file: Evidence) -> Evidence {
+        Evidence { first_access, is_written: true, ..file }
+    }
+
+    fn database(file: Evidence) -> Evidence {
+        Evidence { is_begun_empty: true, is_written: true, ..file }
+    }
+
+    #[rstest]
+    #[case::old(file(1, 1, 0), Fate::Untouched)]
+    #[case::made_just_before(file(999, 999, 0), Fate::Untouched)]
+    #[case::made_between_inputs(file(2500, 2500, 1), Fate::Untouched)]
+    #[case::made_by_the_command(file(1500, 1500, 1), Fate::Created)]
+    #[case::overwritten(written(Access::Overwrite, file(1, 1995, 1)), Fate::Created)]
+    #[case::not_overwritten_after_all(written(Access::Overwrite, file(1, 1, 1)), Fate::Untouched)]
+    #[case::appended_to(written(Access::Update, file(1, 2500, 1)), Fate::Changed)]
+    #[case::replaced(written(Access::Update, file(1500, 1500, 0)), Fate::Changed)]
+    #[case::new_database(database(file(2500, 2500, 0)), Fate::Created)]
+    #[case::new_table(database(file(1, 2500, 0)), Fate::Changed)]
+    #[case::changed_afterwards(file(1, 5000, 0), Fate::Changed)]
+    #[case::no_birth_time(Evidence { born: None, ..file(0, 1500, 0) }, Fate::Changed)]
+    #[case::edited(Evidence { is_code: true, ..file(1, 3500, 1) }, Fate::Edited { at_ms: 3500 })]
+    fn the_fate_of_a_file(#[case] evidence: Evidence, #[case] expected: Fate) {
+        assert_eq!(evidence.fate(&SPANS), expected);
+    }
+}

@@ -1,0 +1,310 @@
+//! The words in a command, some code or some output that may name a file.
+//!
+//! Most of them name none. A file too many costs little, and one too few fails the replay.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::regex;
+
+const LONGEST_NAME: usize = 300;
+/// How far from a name the words are looked for that say what is done to it.
+const CONTEXT_BYTES: usize = 120;
+const MODULE_ENDINGS: [&str; 8] = ["py", "js", "mjs", "cjs", "ts", "json", "rb", "lua"];
+
+/// What programs read without being told to.
+const IMPLIED: [(&str, &str); 8] = [
+    (r"\bmake\b", "Makefile makefile GNUmakefile *.c *.h"),
+    (
+        r"\b(pytest|unittest)\b",
+        "test_*.py *_test.py tests test conftest.py pytest.ini pyproject.toml setup.cfg tox.ini",
+    ),
+    (
+        r#"\b(node|npm|npx|yarn|pnpm)(\s|$)|\b(require|import)\(|\bfrom ['"]"#,
+        "package.json tsconfig.json node_modules",
+    ),
+    (r"\bcargo [a-z]", "Cargo.toml Cargo.lock build.rs src tests"),
+    (r"\bgo (run|test|build)", "go.mod go.sum *.go"),
+    (r"\b(uv|poetry) run", "pyproject.toml uv.lock poetry.lock"),
+    (r"\bgit [a-z]", ".git"),
+    (r"dotenv", ".env"),
+];
+
+static IMPLYING: LazyLock<Vec<Regex>> = LazyLock::new(|| IMPLIED.map(|it| regex(it.0)).into());
+static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\w+|(?:[\w./*?+-]|\\ )+"));
+static QUOTED: LazyLock<[Regex; 3]> =
+    LazyLock::new(|| [r"'([^'\n]*)'", r#""([^"\n]*)""#, r"`([^`\n]*)`"].map(regex));
+static INTERPOLATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\$?\{[^}]*\}|\$\w+|%\d*[sd]"));
+static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"\bfrom +([\w.]+) +import +\(?([\w, ]*)|(?:\bimport| -m(?: +pdb +-m)?) +([\w., ]+)")
+});
+static LOADS_MODULE: LazyLock<Regex> = LazyLock::new(|| regex(r"require|import|\bfrom *$"));
+static MOVES: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(cd|pushd|chdir|setwd)[ (]+$"));
+static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*(?:const |let )?(\w+) *=[^=]"));
+static COMPILES: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(gcc|cc|clang|g\+\+) "));
+
+// In these, `@` stands where the name was.
+static OVERWRITES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?x)
+        @\ *,\ *(mode\ *=\ *)?['"][wx][bt+]*['"] | @\)?\.(write_text|write_bytes|mkdir|touch)\(
+        | (\.to_\w+|\bsave(fig|txt|z)?|writeFile(Sync)?|\bmakedirs|\bmkdir(Sync)?)\(\ *@
+        | (\ -o|--output|\btee|\.output|\.once)[\ =]+@
+        | \b(touch|mkdir)\ [^;&|]*@ | \b(cp|mv)\ (-\S+\ +)*[^-\s]\S*\ +@"#,
+    )
+});
+static REDIRECTS: LazyLock<Regex> = LazyLock::new(|| regex(r"(^|[^>=-])> *@"));
+static UPDATES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?x)
+        @\ *,\ *(mode\ *=\ *)?['"](a[bt+]*|r[bt]?\+b?)['"] | appendFile(Sync)?\(\ *@ | >>\ *@
+        | \b(tee\ -a|(sed|perl)\ (-\w+\ )*-\w*i\S*|vim?|nano)\ .*@"#,
+    )
+});
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mention {
+    /// A path or a glob.
+    pub name: String,
+    pub of_folder: FolderUse,
+    pub access: Access,
+}
+
+/// What is meant if the name turns out to be a folder's.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum FolderUse {
+    /// A variable may share its name.
+    Nothing,
+    /// Later names may be relative to it.
+    Place,
+    Contents,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Update,
+    Overwrite,
+}
+
+/// In the order of the text, so that a file's first use can be told.
+pub fn in_code(text: &str, is_shell: bool) -> Vec<Mention> {
+    let mut found = Vec::new();
+    let variables = written_variables(text, is_shell);
+    for line in text.lines().filter(|line| !is_comment(line)) {
+        let is_shell = is_shell || line.trim_start().starts_with(['!', '%']);
+        let assigned = ASSIGNED.captures(line).and_then(|it| variables.get(&it[1]).copied());
+        let mut add = |name: String, of_folder, place: std::ops::Range<usize>| {
+            let (before, after) = context(line, place);
+            let of_folder = if MOVES.is_match(before) { FolderUse::Place } else { of_folder };
+            let access = access(before, after, is_shell).or(assigned).unwrap_or(Access::Read);
+            found.push(Mention { name, of_folder, access });
+        };
+        let mut quotations = Vec::new();
+        for quoted in QUOTED.iter().flat_map(|quotes| quotes.captures_iter(line)) {
+            let place = quoted.get_match().range();
+            let name = INTERPOLATION.replace_all(&quoted[1], "*");
+            if !is_plausible(&name) {
+                continue;
+            }
+            if LOADS_MODULE.is_match(context(line, place.clone()).0) {
+                for ending in MODULE_ENDINGS {
+                    add(format!("{name}.{ending}"), FolderUse::Nothing, place.clone());
+                }
+            }
+            add(name.trim_start_matches("*/").to_owned(), FolderUse::Contents, place.clone());
+            quotations.push(place);
+        }
+        for word in WORD.find_iter(line) {
+            let name = word.as_str().trim_end_matches('.').replace("\\ ", " ");
+            let name = if word.as_str() == ".." { "..".to_owned() } else { name };
+            let is_quoted = quotations.contains(&(word.start().saturating_sub(1)..word.end() + 1));
+            if is_plausible(&name) && !name.starts_with('$') && !is_quoted {
+                let is_path = is_shell || name.contains('/');
+                let of_folder = if is_path { FolderUse::Contents } else { FolderUse::Nothing };
+                add(name, of_folder, word.range());
+            }
+        }
+        found.extend(modules(line));
+        found.extend(implied(line));
+    }
+    if ["rglob", "find "].iter().any(|word| text.contains(word)) {
+        for mention in found.iter_mut().filter(|it| it.name.starts_with("*.")) {
+            mention.name.insert_str(0, "**/");
+        }
+    }
+    found
+}
+
+/// A listing or a traceback needs the names in it to exist, but says nothing of a folder's contents.
+pub fn in_output(text: &str) -> Vec<Mention> {
+    let quoted = QUOTED.iter().flat_map(|quotes| quotes.captures_iter(text));
+    let quoted = quoted.map(|found| found.extract::<1>().1[0]);
+    let words = WORD.find_iter(text).map(|word| word.as_str().trim_end_matches(['.', '*']));
+    let names = quoted.chain(words).filter(|name| is_plausible(name) && !is_glob(name));
+    names.map(|name| read(name, FolderUse::Place)).collect()
+}
+
+/// The sources and libraries that a compiled program names.
+pub fn in_binary(bytes: &[u8]) -> Vec<Mention> {
+    static SOURCE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+        let source = r"(?-u)([\w./+ -]{1,300}\.(?:c|cc|cpp|cxx|h|hpp|rs|go|zig|so))\x00";
+        regex::bytes::Regex::new(source).expect("a test has compiled it")
+    });
+    let names = SOURCE.captures_iter(bytes);
+    names.map(|found| read(&String::from_utf8_lossy(&found[1]), FolderUse::Nothing)).collect()
+}
+
+pub fn is_glob(name: &str) -> bool {
+    name.contains(['*', '?'])
+}
+
+pub fn is_comment(line: &str) -> bool {
+    ["# ", "// ", "-- "].iter().any(|sign| line.trim_start().starts_with(sign))
+}
+
+fn read(name: &str, of_folder: FolderUse) -> Mention {
+    Mention { name: name.to_owned(), of_folder, access: Access::Read }
+}
+
+/// The star in `6 * 7`, `char*` and `select *` is no glob.
+fn is_plausible(name: &str) -> bool {
+    let is_pattern = name.contains(['.', '/']) && name.contains(char::is_alphabetic);
+    (1..=LONGEST_NAME).contains(&name.len()) && (!is_glob(name) || is_pattern)
+}
+
+fn context(line: &str, place: std::ops::Range<usize>) -> (&str, &str) {
+    let start = line.floor_char_boundary(place.start.saturating_sub(CONTEXT_BYTES));
+    let end = line.floor_char_boundary(place.end + CONTEXT_BYTES);
+    (&line[start..place.start], &line[place.end..end])
+}
+
+fn access(before: &str, after: &str, is_shell: bool) -> Option<Access> {
+    let before = before.strip_suffix("(f").map_or(before.to_owned(), |call| format!("{call}("));
+    let text = format!("{}@{}", before.replace('@', " "), after.replace('@', " "));
+    if UPDATES.is_match(&text) {
+        Some(Access::Update)
+    } else if OVERWRITES.is_match(&text) || is_shell && REDIRECTS.is_match(&text) {
+        Some(Access::Overwrite)
+    } else {
+        None
+    }
+}
+
+/// The variables that stand for a file which is written, as in `open(OUT, "w")`. One that is put
+/// to another use first may stand for a file that is read.
+fn written_variables(text: &str, is_shell: bool) -> HashMap<&str, Access> {
+    let assigned = text.lines().filter_map(|line| ASSIGNED.captures(line));
+    let mut uses: HashMap<&str, Vec<Option<Access>>> =
+        assigned.map(|found| (found.extract::<1>().1[0], Vec::new())).collect();
+    static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r#""?\$\{?(\w+)\}?"?|(\w+)"#));
+    for line in text.lines() {
+        for found in NAME.captures_iter(line) {
+            if let Some(uses) = uses.get_mut(found.extract::<1>().1[0]) {
+                let (before, after) = context(line, found.get_match().range());
+                uses.push(access(before, after, is_shell));
+            }
+        }
+    }
+    let overall = |(name, uses): (_, Vec<Option<Access>>)| match uses.get(1) {
+        Some(Some(first)) => Some((name, *first)),
+        _ => uses.iter().any(Option::is_some).then_some((name, Access::Update)),
+    };
+    uses.into_iter().filter_map(overall).collect()
+}
+
+fn modules(line: &str) -> Vec<Mention> {
+    let mut found = Vec::new();
+    for import in IMPORT.captures_iter(line) {
+        let package = import.get(1).map_or("", |it| it.as_str());
+        let dotted = package.trim_start_matches('.');
+        let above = "../".repeat((package.len() - dotted.len()).saturating_sub(1));
+        let listed = import.get(2).or(import.get(3)).map_or("", |it| it.as_str());
+        let listed = listed.split(',').filter_map(|item| item.split_whitespace().next());
+        for module in listed.chain([""]).map(|name| format!("{dotted}.{name}")) {
+            let mut path = above.clone();
+            for part in module.split('.').filter(|part| !part.is_empty()) {
+                path += part;
+                found.push(read(&format!("{path}.py"), FolderUse::Nothing));
+                found.push(read(&format!("{path}/__init__.py"), FolderUse::Nothing));
+                found.push(read(&path, FolderUse::Contents));
+                path.push('/');
+            }
+        }
+    }
+    found
+}
+
+fn implied(line: &str) -> Vec<Mention> {
+    let lists = IMPLYING.iter().zip(IMPLIED).filter(|(program, _)| program.is_match(line));
+    let names = lists.flat_map(|(_, (_, names))| names.split(' '));
+    let mut found: Vec<_> = names.map(|name| read(name, FolderUse::Contents)).collect();
+    if COMPILES.is_match(line) && !line.contains(" -o") {
+        found.push(Mention { access: Access::Overwrite, ..read("a.out", FolderUse::Nothing) });
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Access::{Overwrite, Read, Update};
+    use super::FolderUse::{Contents, Nothing, Place};
+    use super::*;
+
+    fn first(text: &str, name: &str) -> Option<Mention> {
+        let is_shell = text.starts_with("$ ");
+        in_code(text.trim_start_matches("$ "), is_shell).into_iter().find(|it| it.name == name)
+    }
+
+    #[rstest]
+    #[case("$ python3 job.py", "job.py", Some(Contents))]
+    #[case(r"$ cat my\ notes.txt", "my notes.txt", Some(Contents))]
+    #[case("$ run --config=a.ini", "a.ini", Some(Contents))]
+    #[case("$ cd data && ls", "data", Some(Place))]
+    #[case("$ make test", "Makefile", Some(Contents))]
+    #[case("$ python3 -m shop.cli", "shop/cli.py", Some(Nothing))]
+    #[case("$ find . -name '*.csv'", "**/*.csv", Some(Contents))]
+    #[case("open('é x.csv')", "é x.csv", Some(Contents))]
+    #[case("open(f'day{n}.csv')", "day*.csv", Some(Contents))]
+    #[case("os.listdir('data')", "data", Some(Contents))]
+    #[case("data = 1", "data", Some(Nothing))]
+    #[case("break main.c:12", "main.c", Some(Nothing))]
+    #[case("import os, helper as h", "helper.py", Some(Nothing))]
+    #[case("from shop import prices", "shop/prices.py", Some(Nothing))]
+    #[case("from .. import prices", "../prices.py", Some(Nothing))]
+    #[case("require('./lib')", "./lib.js", Some(Nothing))]
+    #[case("select * from t", "*", None)]
+    #[case("# see notes.txt", "notes.txt", None)]
+    fn names_are_found(#[case] text: &str, #[case] name: &str, #[case] used: Option<FolderUse>) {
+        assert_eq!(first(text, name).map(|it| it.of_folder), used);
+    }
+
+    #[rstest]
+    #[case("open('x.txt')", Read)]
+    #[case("open('x.txt', 'w')", Overwrite)]
+    #[case("open('x.txt', mode='a')", Update)]
+    #[case("open('y', 'w').write(open('x.txt').read())", Read)]
+    #[case("frame.to_csv('x.txt')", Overwrite)]
+    #[case("OUT = 'x.txt'\nopen(OUT, 'w')", Overwrite)]
+    #[case("OUT = 'x.txt'\nopen(OUT).read()\nopen(OUT, 'w')", Update)]
+    #[case("size > x.txt", Read)]
+    #[case("$ sort y > x.txt", Overwrite)]
+    #[case("$ sort x.txt > y", Read)]
+    #[case("$ echo >> x.txt", Update)]
+    #[case("$ sed -i s/a/b/ x.txt", Update)]
+    #[case("$ cp -p x.txt y", Read)]
+    #[case("$ cp y x.txt", Overwrite)]
+    fn what_is_done_to_a_file(#[case] text: &str, #[case] expected: Access) {
+        assert_eq!(first(text, "x.txt").map(|it| it.access), Some(expected));
+    }
+
+    #[test]
+    fn a_binary_names_its_sources() {
+        let found = in_binary(b"\x7fELF\0\xffsrc/main.c\0main\0a.csv\0");
+        assert_eq!(found, [read("src/main.c", Nothing)]);
+    }
+}
