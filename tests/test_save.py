@@ -166,7 +166,7 @@ def test_bytes_survive_exactly(place, host):
     files = {
         "windows.csv": "\ufeffa,b\r\n1,2\r\n",
         "latin.txt": b"caf\xe9\n",
-        "template.txt": "{{name}} \'\'\' \"\"\" \\\n",
+        "template.txt": "{{name}} ''' \"\"\" \\\n",
         "-odd 'name'.txt": "\0",
         "bare": "echo ran\n",
     }
@@ -241,6 +241,26 @@ def test_a_kernel_that_wrote_to_a_database_passes(place, host):
     host.cell("shop.execute('select sum(total) from orders').fetchone()").expect("(42,)")
     host.cell("6 * 7")
     assert expected(replayed(place, "python")) == [None, None, None, "42"]
+
+
+def test_a_table_on_a_server_is_not_as_the_session_found_it(place, database_servers):
+    place.env.update(PGHOST=database_servers.arguments("postgres")[1], PGUSER="postgres")
+    subprocess.run(["createdb", "saved"], env=place.env, check=True)
+    host = place.serve()
+    host.repl("psql saved")
+    host.send("create table notes (n int);")
+    host.send("insert into notes values (1);")
+    host.send("select count(*) from notes;")
+    host.send("select extract(microseconds from now());")
+    host.send("select 6 * 7;")
+    assert expected(replayed(place)) == [None, None, None, None, None, "42"]
+
+
+def test_a_log_that_a_library_wrote_is_not_counted_on(place, host):
+    host.repl()
+    host.send("import logging; logging.basicConfig(filename='x.log'); logging.error('e')")
+    host.send("len(open('x.log').read())")
+    replayed(place)
 
 
 def test_a_script_counts_from_when_it_was_last_edited(place, host):

@@ -22,6 +22,7 @@ static FLEETING: LazyLock<Regex> = LazyLock::new(|| {
         | \d:\d\d | \d{4}-\d\d- | \b1[6-9]\d{8}(\d{3})?\b | \d\ ?(ms|µs|us|ns|s|sec|secs|seconds)\b
         | /\S+/ | /tmp\b | ^[-dl][-rwxst]{9}                                     # Paths and listings
         | \{['"][^:{}]*,[^:{}]*(\}|$)                                            # A set of strings
+        | ^\[\d+\][+-]?\ +(done|running|terminated|exit) | is\ up\ to\ date       # Jobs and make
         | \{\{                                                                   # Read as a value"#,
     )
 });

@@ -6,6 +6,8 @@ use super::mentions::Access;
 
 /// A file's times come from a clock that lags by up to a tick.
 const TICK_MS: u64 = 20;
+/// An agent seldom gets from writing a file to the end of its next call in less.
+const TURN_MS: u64 = 250;
 
 /// The milliseconds within which a step did its work.
 #[derive(Debug, Clone, Copy, Default)]
@@ -66,9 +68,14 @@ impl Evidence {
                 is_by_session(born) || self.is_begun_empty && born > first_span.begin
             }),
         };
+        let may_be_output = first_access == Access::Unknown
+            && !self.is_code
+            && !first_span.is_exact
+            && modified + TICK_MS > first_span.begin.max(first_span.end.saturating_sub(TURN_MS))
+            && modified > spans[0].begin;
         if is_made {
             Fate::Created
-        } else if self.is_written && is_recent || is_by_session(modified) {
+        } else if self.is_written && is_recent || is_by_session(modified) || may_be_output {
             Fate::Changed
         } else if modified <= first_span.end {
             Fate::Untouched
@@ -117,6 +124,7 @@ mod tests {
     #[case::old(file(1, 1, 0), Fate::Untouched)]
     #[case::made_just_before(file(999, 999, 0), Fate::Untouched)]
     #[case::made_between_inputs(file(2500, 2500, 1), Fate::Untouched)]
+    #[case::perhaps_a_log(Evidence { first_access: Access::Unknown, ..file(2990, 2990, 1) }, Fate::Changed)]
     #[case::made_by_the_command(file(1500, 1500, 1), Fate::Created)]
     #[case::overwritten(written(Access::Overwrite, file(1, 1995, 1)), Fate::Created)]
     #[case::not_overwritten_after_all(written(Access::Overwrite, file(1, 1, 1)), Fate::Untouched)]

@@ -263,7 +263,7 @@ impl InputSearch<'_> {
                 leads_to: None,
             }
         });
-        input.is_written |= access != Access::Read;
+        input.is_written |= access.writes();
         let is_read = kind == InputKind::File || of_folder == FolderUse::Contents;
         (is_read && kind != InputKind::Environment).then_some(path)
     }

@@ -55,12 +55,21 @@ static OVERWRITES: LazyLock<Regex> = LazyLock::new(|| {
         | \b(touch|mkdir)\ [^;&|]*@ | \b(cp|mv)\ (-\S+\ +)*[^-\s]\S*\ +@"#,
     )
 });
-static REDIRECTS: LazyLock<Regex> = LazyLock::new(|| regex(r"(^|[^>=-])> *@"));
+/// A redirection, or a target in a makefile.
+static SHELL_OVERWRITES: LazyLock<Regex> = LazyLock::new(|| regex(r"(^|[^>=-])> *@|^@ *:"));
 static UPDATES: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x)
         @\ *,\ *(mode\ *=\ *)?['"](a[bt+]*|r[bt]?\+b?)['"] | appendFile(Sync)?\(\ *@ | >>\ *@
         | \b(tee\ -a|(sed|perl)\ (-\w+\ )*-\w*i\S*|vim?|nano)\ .*@"#,
+    )
+});
+
+static READS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?x)
+        \b(open|(read|load|require)\w*)\(\ *@ | @\)?\.read | <\ *@
+        | \b(cat|head|tail|wc|grep|sort|awk|diff|import|read)\ [^;&|]*@"#,
     )
 });
 
@@ -84,9 +93,17 @@ pub enum FolderUse {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Access {
+    /// The text does not say.
+    Unknown,
     Read,
     Update,
     Overwrite,
+}
+
+impl Access {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Update | Self::Overwrite)
+    }
 }
 
 /// In the order of the text, so that a file's first use can be told.
@@ -99,7 +116,10 @@ pub fn in_code(text: &str, is_shell: bool) -> Vec<Mention> {
         let mut add = |name: String, of_folder, place: std::ops::Range<usize>| {
             let (before, after) = context(line, place);
             let of_folder = if MOVES.is_match(before) { FolderUse::Place } else { of_folder };
-            let access = access(before, after, is_shell).or(assigned).unwrap_or(Access::Read);
+            let access = match access(before, after, is_shell) {
+                Access::Unknown => assigned.unwrap_or(Access::Unknown),
+                plain => plain,
+            };
             found.push(Mention { name, of_folder, access });
         };
         let mut quotations = Vec::new();
@@ -181,15 +201,17 @@ fn context(line: &str, place: std::ops::Range<usize>) -> (&str, &str) {
     (&line[start..place.start], &line[place.end..end])
 }
 
-fn access(before: &str, after: &str, is_shell: bool) -> Option<Access> {
+fn access(before: &str, after: &str, is_shell: bool) -> Access {
     let before = before.strip_suffix("(f").map_or(before.to_owned(), |call| format!("{call}("));
     let text = format!("{}@{}", before.replace('@', " "), after.replace('@', " "));
     if UPDATES.is_match(&text) {
-        Some(Access::Update)
-    } else if OVERWRITES.is_match(&text) || is_shell && REDIRECTS.is_match(&text) {
-        Some(Access::Overwrite)
+        Access::Update
+    } else if OVERWRITES.is_match(&text) || is_shell && SHELL_OVERWRITES.is_match(&text) {
+        Access::Overwrite
+    } else if READS.is_match(&text) {
+        Access::Read
     } else {
-        None
+        Access::Unknown
     }
 }
 
@@ -197,7 +219,7 @@ fn access(before: &str, after: &str, is_shell: bool) -> Option<Access> {
 /// to another use first may stand for a file that is read.
 fn written_variables(text: &str, is_shell: bool) -> HashMap<&str, Access> {
     let assigned = text.lines().filter_map(|line| ASSIGNED.captures(line));
-    let mut uses: HashMap<&str, Vec<Option<Access>>> =
+    let mut uses: HashMap<&str, Vec<Access>> =
         assigned.map(|found| (found.extract::<1>().1[0], Vec::new())).collect();
     static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r#""?\$\{?(\w+)\}?"?|(\w+)"#));
     for line in text.lines() {
@@ -208,9 +230,9 @@ fn written_variables(text: &str, is_shell: bool) -> HashMap<&str, Access> {
             }
         }
     }
-    let overall = |(name, uses): (_, Vec<Option<Access>>)| match uses.get(1) {
-        Some(Some(first)) => Some((name, *first)),
-        _ => uses.iter().any(Option::is_some).then_some((name, Access::Update)),
+    let overall = |(name, uses): (_, Vec<Access>)| match uses.get(1) {
+        Some(first) if first.writes() => Some((name, *first)),
+        _ => uses.iter().any(|it| it.writes()).then_some((name, Access::Update)),
     };
     uses.into_iter().filter_map(overall).collect()
 }
@@ -251,7 +273,7 @@ fn implied(line: &str) -> Vec<Mention> {
 mod tests {
     use rstest::rstest;
 
-    use super::Access::{Overwrite, Read, Update};
+    use super::Access::{Overwrite, Read, Unknown, Update};
     use super::FolderUse::{Contents, Nothing, Place};
     use super::*;
 
@@ -291,12 +313,13 @@ mod tests {
     #[case("frame.to_csv('x.txt')", Overwrite)]
     #[case("OUT = 'x.txt'\nopen(OUT, 'w')", Overwrite)]
     #[case("OUT = 'x.txt'\nopen(OUT).read()\nopen(OUT, 'w')", Update)]
-    #[case("size > x.txt", Read)]
+    #[case("size > x.txt", Unknown)]
     #[case("$ sort y > x.txt", Overwrite)]
     #[case("$ sort x.txt > y", Read)]
     #[case("$ echo >> x.txt", Update)]
     #[case("$ sed -i s/a/b/ x.txt", Update)]
-    #[case("$ cp -p x.txt y", Read)]
+    #[case("$ cp -p x.txt y", Unknown)]
+    #[case("$ x.txt: y.txt", Overwrite)]
     #[case("$ cp y x.txt", Overwrite)]
     fn what_is_done_to_a_file(#[case] text: &str, #[case] expected: Access) {
         assert_eq!(first(text, "x.txt").map(|it| it.access), Some(expected));

@@ -21,6 +21,8 @@ static IMPORT: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*\)|[\w., ]+)"));
 /// A program that has run its script by the time that it takes input.
 static THEN_REPL: LazyLock<Regex> = LazyLock::new(|| regex(r"python[\d.]* (-\w+ )*-\w*i\w* "));
+static USES_SERVER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\b(psql|mysql|mariadb|psycopg2?|asyncpg|pymysql|postgres(ql)?)\b"));
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| regex(r"[\w.-]+"));
 
 /// The later ones are the graver.
@@ -114,7 +116,9 @@ fn continues(before: &SavedStep, typed: &str, step: &SavedStep) -> bool {
 
 /// The tables on a server that the session wrote to, which a replay will find written.
 fn lasting_tables(steps: &[SavedStep]) -> impl Iterator<Item = &str> {
-    let on_server = steps.iter().filter(|step| SERVER_CLIENTS.contains(&step.program.as_str()));
+    let on_server = steps.iter().skip_while(|step| {
+        !SERVER_CLIENTS.contains(&step.program.as_str()) && !USES_SERVER.is_match(&step.text)
+    });
     let writes = on_server.flat_map(|step| SQL_WRITE.captures_iter(&step.text));
     let (temporary, lasting): (Vec<_>, Vec<_>) = writes
         .map(|found| found.extract::<1>())
