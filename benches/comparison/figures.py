@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import math
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from statistics import median
@@ -45,6 +46,16 @@ def rounded(value: float) -> str:
 
 def p99(samples: list[float]) -> float:
     return sorted(samples)[math.ceil(0.99 * len(samples)) - 1]
+
+
+def paced(sampler: Sampler, pause_seconds: float) -> Sampler:
+    """After a pause every process is asleep and the caches are cold, as for a model's call."""
+
+    def after_a_pause() -> float:
+        time.sleep(pause_seconds)
+        return sampler()
+
+    return after_a_pause
 
 
 def interleave(

@@ -15,7 +15,7 @@ from harness import processes
 from harness.client import Client, require
 from harness.place import Place
 
-from .figures import Row, Sampler, medians
+from .figures import Row, Sampler, medians, paced
 from .peers import folder
 
 KERNEL_PYTHON = str(folder("ipykernel") / "bin/python")
@@ -71,14 +71,6 @@ def cell(client: Client, code: str, expected: str | None, **more: str) -> float:
     return reply.expect("idle", expected).seconds
 
 
-def paced(sampler: Sampler) -> Sampler:
-    def after_a_pause() -> float:
-        time.sleep(PAUSE_SECONDS)
-        return sampler()
-
-    return after_a_pause
-
-
 def kernel(quick: bool) -> Iterator[Row]:
     with Place() as place, ipykernel() as peer:
         client, numbers = place.serve(), itertools.count()
@@ -111,8 +103,8 @@ def undo(quick: bool) -> Iterator[Row]:
             peer.cell(FILL.format(size=size), "")
             yield _snapshot_memory(place, client, name)
             samplers = {
-                "ours": paced(partial(cell, client, "1+1", "2")),
-                "theirs": paced(partial(peer.cell, "1+1", "2")),
+                "ours": paced(partial(cell, client, "1+1", "2"), PAUSE_SECONDS),
+                "theirs": paced(partial(peer.cell, "1+1", "2"), PAUSE_SECONDS),
             }
             ours, theirs = medians(samplers, 1 if quick else 21)
             yield Row(f"A cell at a model's pace, {name} kernel", ours, "ipykernel", theirs, 0.2)
@@ -121,7 +113,7 @@ def undo(quick: bool) -> Iterator[Row]:
 
 def _snapshot_memory(place: Place, client: Client, name: str) -> Row:
     for _ in range(5):
-        paced(partial(cell, client, WORK, None))()
+        paced(partial(cell, client, WORK, None), PAUSE_SECONDS)()
     kernel = place.pid("python")
     command = processes.read(kernel, "cmdline")
 
@@ -138,7 +130,7 @@ def _snapshot_memory(place: Place, client: Client, name: str) -> Row:
 
 def _undo_times(client: Client, peer: Ipykernel, name: str, rounds: int) -> Iterator[Row]:
     def undone(mistake: str, check: str) -> float:
-        paced(partial(cell, client, mistake, None))()
+        paced(partial(cell, client, mistake, None), PAUSE_SECONDS)()
         seconds = client.call("kernel_state", action="undo", timeout_ms=100_000).seconds
         cell(client, check, "True")
         return seconds

@@ -6,7 +6,7 @@ import random
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from statistics import median
 
@@ -14,12 +14,13 @@ from harness.client import WAITING, require
 from harness.place import Place
 from harness.processes import running
 
-from .figures import Row, Sampler, interleave, medians, p99
+from .figures import Row, Sampler, interleave, medians, p99, paced
 from .floor import BarePty
 from .peer_servers import PEERS, DesktopCommander, PositMcpRepl, PtyMcp
 from .server import PROMPT, PYTHON, Replhold, ReplholdWithoutProbe, Server
 
 TWO = re.compile(r"(?m)(^|>>> )2\r?$")
+PAUSE_MS = 50
 
 
 def adder(server: Server) -> Sampler:
@@ -35,13 +36,29 @@ def adder(server: Server) -> Sampler:
     return sample
 
 
-def round_trips(kinds: Sequence[type[Server]], quick: bool) -> dict[str, list[float]]:
+@contextmanager
+def adders(kinds: Sequence[type[Server]]) -> Iterator[dict[str, Sampler]]:
+    """One for each server, and one for the bare PTY."""
     with ExitStack() as stack:
         samplers = {kind.name: adder(kind(stack.enter_context(Place()))) for kind in kinds}
         floor = BarePty(stack.enter_context(Place()), PYTHON)
         stack.callback(floor.close)
         floor.until_prompt()
-        return interleave({**samplers, "bare PTY": floor.round_trip}, 3 if quick else 25, 200)
+        yield {**samplers, "bare PTY": floor.round_trip}
+
+
+def round_trips(kinds: Sequence[type[Server]], quick: bool) -> dict[str, list[float]]:
+    with adders(kinds) as samplers:
+        return interleave(samplers, 3 if quick else 25, 200)
+
+
+def paced_round_trip(quick: bool) -> Iterator[Row]:
+    with adders([Replhold, PtyMcp]) as samplers:
+        slowed = {name: paced(sampler, PAUSE_MS / 1000) for name, sampler in samplers.items()}
+        ours, theirs, floor = medians(slowed, 2 if quick else 25, 10)
+    measure = f"`1+1` with {PAUSE_MS} ms between calls, median"
+    yield Row(measure, ours, PtyMcp.name, theirs, 1)
+    yield Row(measure, ours, "bare PTY", floor, None)
 
 
 def near_pty_mcp(measure: str, samples: dict[str, list[float]]) -> Iterator[Row]:
@@ -64,6 +81,7 @@ def round_trip(quick: bool) -> Iterator[Row]:
         typical[DesktopCommander.name],
         0.2,
     )
+    yield from paced_round_trip(quick)
 
 
 def crowd(quick: bool) -> Iterator[Row]:

@@ -9,12 +9,13 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from random import Random
+from statistics import median
 
 from harness import processes
 from harness.client import WAITING, Client, require
 from harness.place import Place
 
-from .figures import Row, medians
+from .figures import Row, interleave, medians
 from .floor import BarePty
 from .kernels import KERNEL_PYTHON
 from .latency import adder
@@ -52,8 +53,11 @@ def flood(quick: bool) -> Iterator[Row]:
             require(total == size, f"the bare PTY gave {total} bytes of {size}")
             return seconds
 
-        ours, floor = medians({"ours": stored, "floor": drained}, 2 if quick else 11)
-    yield Row(f"{lines:,} lines, rendered and stored", ours, "bare PTY", floor, 1.3)
+        ours, floor = interleave({"ours": stored, "floor": drained}, 2 if quick else 11).values()
+    measure = f"{lines:,} lines, rendered and stored"
+    yield Row(f"{measure}, median", median(ours), "bare PTY", median(floor), 1.3)
+    our_worst, its_floor = max(zip(ours, floor), key=lambda run: run[0] / run[1])
+    yield Row(f"{measure}, worst run", our_worst, "bare PTY", its_floor, 1.3)
 
 
 def memory(quick: bool) -> Iterator[Row]:
