@@ -11,6 +11,7 @@ mod echo;
 mod filter;
 mod highlights;
 mod paint;
+mod plain_lines;
 mod prompt_rows;
 mod recorder;
 mod rows;
@@ -419,7 +420,7 @@ fn apply(piece: Piece, parser: &mut Processor<NeverHoldBack>, tap: &mut Tap) {
     match piece {
         Piece::Text(text) => {
             tap.allowance = text.len() + *crate::limits::COLUMNS.end() as usize;
-            parser.advance(tap, text.as_bytes());
+            plain_lines::advance(text, parser, tap);
             tap.allowance = usize::MAX;
         }
         Piece::StrayBytes => tap.note_stray_bytes(),

@@ -69,7 +69,9 @@ impl<'a> Rows<'a> {
                 column = if is_blank { stop } else { column };
             } else if !cell.flags.intersects(SPACERS) {
                 text.push(cell.c);
-                text.extend(cell.zerowidth().into_iter().flatten());
+                if let Some(marks) = cell.zerowidth() {
+                    text.extend(marks);
+                }
             }
         }
     }

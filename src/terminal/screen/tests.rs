@@ -54,6 +54,36 @@ fn output() -> impl Strategy<Value = Vec<u8>> {
     proptest::collection::vec(piece, 0..60).prop_map(|pieces| pieces.concat())
 }
 
+/// Runs of plain lines, between things that change how a line is drawn or leave a sequence open.
+fn floods() -> impl Strategy<Value = Vec<u8>> {
+    let line = prop_oneof![
+        30 => "[a-z ]{0,45}\r\n",
+        10 => "[0-9]{0,3}\r\n",
+        1 => "[a-z\r]{0,9}\n",
+    ];
+    let setting = proptest::sample::select(vec![
+        "",
+        "\x1b[",
+        "\x1b[?",
+        "\x1b(",
+        "\x1b(0",
+        "\x1b)0\x0e",
+        "\x1b[?7l",
+        "\x1b[4h",
+        "\x1b[3b",
+        "\x1b[44m",
+        "\x1b[r",
+        "\x1b[5H",
+        "\x1bM",
+        "\x1bc",
+    ]);
+    // Stray bytes end line drawing for the whole of the read that they come in.
+    let before = output().prop_map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let flood = (before, setting, proptest::collection::vec(line, 0..30))
+        .prop_map(|(before, setting, lines)| before + setting + &lines.concat());
+    proptest::collection::vec(flood, 1..4).prop_map(|floods| floods.concat().into_bytes())
+}
+
 /// The markup, the answers to queries and the last picture.
 fn render<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> (String, Vec<u8>, String) {
     let mut screen = Screen::new(Size { columns: 20, rows: 5 }, "");
@@ -61,6 +91,22 @@ fn render<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> (String, Vec<u8>, Strin
     let picture = screen.picture();
     screen.finish();
     (screen.take_markup(), screen.take_answers(), picture)
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn lines_that_pass_the_emulator_leave_what_drawn_ones_do(bytes in floods()) {
+        let outcome = |size| {
+            let mut screen = Screen::new(Size { columns: 20, rows: 5 }, "");
+            bytes.chunks(size).for_each(|piece| drop(screen.feed(piece)));
+            let seen = (screen.paint(), screen.cursor(), screen.counts(), screen.below_cursor());
+            screen.finish();
+            (seen, screen.take_markup())
+        };
+        prop_assert_eq!(outcome(1), outcome(usize::MAX));
+    }
 }
 
 proptest! {
