@@ -7,7 +7,7 @@ import functools
 import os
 import re
 
-from . import hooks
+from . import hooks, shelter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def install() -> None:
 
     # Tells the prompt hooks that this is not a program's own, so they may go round it.
     remembering._replhold_wraps = ask  # type: ignore[attr-defined]
-    builtins.input = remembering
+    shelter.replace_builtin("input", remembering)
 
 
 def adopt(manifest: dict[str, Any]) -> None:

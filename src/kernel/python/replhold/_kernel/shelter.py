@@ -27,6 +27,13 @@ _standard_names: set[str] = set()
 _hidden_standard_modules: dict[str, ModuleType] = {}
 
 
+def replace_builtin(name: str, value: object) -> None:
+    """For the kernel's own versions, which would otherwise be set aside after every cell."""
+    global _original_values
+    _live[name] = _original[name] = value
+    _original_values = tuple(_original.values())
+
+
 def use_original_builtins() -> None:
     """Sets aside the builtins that cells rebound. It can rely on none itself."""
     try:
