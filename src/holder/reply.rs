@@ -21,7 +21,7 @@ pub fn summary(known: Summary, console: &mut Console, run: &Run) -> Summary {
     Summary {
         report,
         memory_bytes: tree.working().map(|process| process.resident_bytes).sum(),
-        last_line: Reader::open(run.folder()).last_line(),
+        last_line: console.last_line(),
         hides_transactions,
         ..known
     }

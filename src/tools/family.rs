@@ -1,7 +1,7 @@
 //! What sub-agents add to the core tools: whose a new kernel is, who is listed under whom, and what
 //! ends with a session.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::kernel::Owners;
@@ -82,12 +82,16 @@ pub async fn close_all(client: &Client) -> Vec<Result<Answer>> {
 pub async fn session_tree(client: &Client, roster: &Roster, all: bool) -> Result<Vec<SessionRow>> {
     let mut rows = listing::rows(client, all).await?;
     name_parents(roster, &mut rows);
-    let mut tree = Vec::new();
-    while !rows.is_empty() {
-        let is_root =
-            |row: &SessionRow| row.parent.is_none() || !rows.iter().any(|it| is_child(row, it));
-        let root = rows.remove(rows.iter().position(is_root).unwrap_or(0));
-        grow(&mut tree, root, &mut rows);
+    let mut tree = Vec::with_capacity(rows.len());
+    let ids: BTreeSet<String> = rows.iter().map(|row| row.id.clone()).collect();
+    let has_parent = |row: &mut SessionRow| row.parent.as_ref().is_some_and(|id| ids.contains(id));
+    let mut rest: Vec<SessionRow> = rows.extract_if(.., has_parent).collect();
+    for root in rows {
+        grow(&mut tree, root, &mut rest);
+    }
+    // Ids are used again, so parents can form a circle.
+    while !rest.is_empty() {
+        grow(&mut tree, rest.remove(0), &mut rest);
     }
     Ok(tree)
 }

@@ -396,6 +396,11 @@ impl Console {
         self.save_due = None;
     }
 
+    /// The last line of output that is not blank, on the screen or before it.
+    pub fn last_line(&self) -> String {
+        self.transcript.last_line(&self.screen().unsettled_markup())
+    }
+
     /// The program has ended, and any transaction with it.
     pub fn finish(&mut self) {
         self.drain();

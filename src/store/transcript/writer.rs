@@ -55,6 +55,14 @@ impl Writer {
         Reader::new(self.folder.as_path().into(), self.segments.as_slice().into(), recent, self.end)
     }
 
+    /// The last line of output that is not blank, if `unsettled` were to come next.
+    pub fn last_line(&self, unsettled: &str) -> String {
+        let recent = (self.recent_start, [&self.recent, unsettled.as_bytes()].concat().into());
+        let end = self.end.after(unsettled.as_bytes());
+        Reader::new(self.folder.as_path().into(), self.segments.as_slice().into(), recent, end)
+            .last_line()
+    }
+
     pub fn append(&mut self, markup: &str) {
         if self.recent.len() >= BATCH_BYTES {
             self.flush();
