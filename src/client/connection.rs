@@ -103,7 +103,13 @@ impl Connection {
         let mut buffer = [0; 4096];
         match ready.try_io(|stream| stream.get_ref().read(&mut buffer)) {
             Ok(Ok(0) | Err(_)) => return false,
-            Ok(Ok(count)) => self.received.extend_from_slice(&buffer[..count]),
+            Ok(Ok(count)) => {
+                self.received.extend_from_slice(&buffer[..count]);
+                // That was all. Otherwise the next call would begin with a read that finds nothing.
+                if count < buffer.len() {
+                    ready.clear_ready();
+                }
+            }
             Err(_would_block) => {}
         }
         true

@@ -2,7 +2,7 @@
 //! what it cannot parse, and the host would wait for ever.
 
 use rmcp::RoleServer;
-use rmcp::model::{ErrorData, JsonRpcMessage, RequestId};
+use rmcp::model::{CallToolRequest, ClientRequest, ErrorData, JsonRpcMessage, RequestId};
 use rmcp::service::RxJsonRpcMessage;
 
 use super::lines::HostLine;
@@ -33,6 +33,11 @@ pub fn parse(line: HostLine) -> Parsed {
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).trim_ascii();
     if bytes.is_empty() {
         return Parsed::Nothing;
+    }
+    // Nearly every message is a call, which rmcp would try only after a dozen other requests.
+    if let Ok(JsonRpcMessage::<CallToolRequest>::Request(call)) = serde_json::from_slice(bytes) {
+        let request = ClientRequest::CallToolRequest(call.request);
+        return Parsed::Message(Box::new(JsonRpcMessage::request(request, call.id)));
     }
     match serde_json::from_slice(bytes) {
         // A request whose id is of the wrong type passes for one.

@@ -5,6 +5,10 @@ use crate::programs::{Profile, Programs, program_name};
 use crate::store::markup::{self, ECHO_START};
 
 pub fn set_aside(mut text: String, programs: &Programs, foreground: &mut Foreground) -> String {
+    // Only whole lines are noise, and most calls bring none.
+    if !text.contains('\n') {
+        return text;
+    }
     for profile in programs.all() {
         let is_there =
             |start: &String| memchr::memmem::find(text.as_bytes(), start.as_bytes()).is_some();

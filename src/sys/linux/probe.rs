@@ -158,8 +158,7 @@ impl Inspector<'_> {
             libc::SYS_io_uring_enter | FIRST_UNKNOWN_CALL.. => return Ok(Activity::Unknown),
             _ => return Ok(Activity::Blocked),
         };
-        let descriptors = self.unnested(descriptors, number);
-        let terminals = descriptors.iter().filter(|&&fd| self.is_terminal(fd)).count();
+        let (descriptors, terminals) = self.unnested(descriptors, number);
         Ok(match timeout {
             _ if terminals > 0 => {
                 Activity::Listening { terminal_only: terminals == descriptors.len(), timeout }
@@ -173,19 +172,23 @@ impl Inspector<'_> {
     }
 
     /// Adds what any epoll instances among `descriptors` watch, unless the terminal is there already.
-    fn unnested(&self, mut descriptors: Vec<i32>, call: c_long) -> Vec<i32> {
+    /// Also returns how many of them all are the terminal.
+    fn unnested(&self, mut descriptors: Vec<i32>, call: c_long) -> (Vec<i32>, usize) {
+        let count_terminals = |fds: &[i32]| fds.iter().filter(|&&fd| self.is_terminal(fd)).count();
+        let mut terminals = count_terminals(&descriptors);
         let mut searched = if call == libc::SYS_read { descriptors.len() } else { 0 };
         for _ in 0..NESTED_EPOLLS {
-            if descriptors[searched..].iter().any(|&fd| self.is_terminal(fd)) {
+            if terminals > 0 {
                 break;
             }
             let epolls = descriptors[searched..].iter().filter(|&&fd| self.is_epoll_instance(fd));
             let inner: Vec<i32> =
                 epolls.flat_map(|&fd| self.registered(fd as u64).unwrap_or_default()).collect();
             searched = descriptors.len();
+            terminals = count_terminals(&inner);
             descriptors.extend(inner);
         }
-        descriptors
+        (descriptors, terminals)
     }
 
     fn is_epoll_instance(&self, fd: i32) -> bool {
