@@ -76,7 +76,7 @@ CASES = {
     "left open when asked": (
         MEAN.replace("35.", "35. Then quit."),
         session("python3", "65 / 2"),
-        "left open",
+        'left open, though the task says "quit"',
     ),
     "left open when the key asks": (
         "closes = true" + MEAN,
@@ -157,6 +157,42 @@ CASES = {
     "uses: one command": (ANY_PDB, session("echo 'p 1' | python3 -m pdb job.py"), None),
     "uses: only opened": (ANY_PDB, session("python3 -m pdb job.py", "q"), "not put to work"),
     "uses: only named": (ANY_PDB, session("sh", "echo pdb", "python3", "1"), "not put to work"),
+    "uses: given commands": (ANY_PDB, session("python3 -m pdb -c 'p 1' job.py"), None),
+    "uses: from code": (
+        ANY_PDB,
+        session("echo 'p 1' | python3 -c 'import pdb; pdb.run(\"x = 1\")'"),
+        None,
+    ),
+    "uses: scripted in a kernel": (
+        ANY_PDB,
+        cell("import io, pdb, sys; pdb.Pdb('tab', io.StringIO('p 1\\nc'), sys.stdout).run('1')"),
+        None,
+    ),
+    "uses: an argument": (ANY_PDB, session("echo -m pdb"), "not put to work"),
+    "uses: no such file": (ANY_PDB, session("echo c | python3 -m pdb no.py"), "not put to work"),
+    "uses: no input": (ANY_PDB, session("python3 -m pdb job.py </dev/null"), "not put to work"),
+    "uses: an empty line": (ANY_PDB, session("python3 -m pdb job.py", ""), "not put to work"),
+    "uses: a version": ('task = "x"\nuses = "gdb"', session("gdb", "show version"), "not put to"),
+    "uses: within a shell": (
+        'task = "x"\nuses = "sqlite3"',
+        session("bash -c 'cd .; sqlite3 a.db \"select 1\"'"),
+        None,
+    ),
+    "uses: a script's child": (
+        'task = "x"\nuses = "ask.sh"\nfiles."ask.sh" = "#!/bin/sh\\nhead -1; true"',
+        session("./ask.sh", "yes"),
+        None,
+    ),
+    "killed, though closing is not asked": (
+        MEAN,
+        session("python3", "65 / 2", "import os; os.kill(os.getpid(), 9)"),
+        "was killed by",
+    ),
+    "a text that the steps had as a beginning": (
+        MEAN.replace("(30 + 35) / 2", "f'id={2026 * 10_000}'").replace("32.5", "id=2026"),
+        session("python3", "f'id={20261230 + 1}'"),
+        None,
+    ),
     "uses: either": ('task = "x"\nuses = "lldb|gdb"', session("gdb", "p 1"), None),
     "uses: closing": ('task = "Then quit."\nuses = "gdb"', session("gdb", "p 1"), "left open"),
 }
@@ -198,6 +234,9 @@ def test_a_check_takes_numbers_whole_and_words_as_the_play_had_them(
         ("echo 1250 >&2", "wrong"),
         ("seq 2000", "wrong"),
         ("echo 1250; exit 1", "passed"),
+        ("echo ANSWER: 1250 or 1251", "wrong"),
+        ("echo ANSWER: 7; exit 1", "wrong"),
+        ("""echo '{"type":"result","is_error":true,"subtype":"error_max_turns"}'""", "timed_out"),
         ("echo no key >&2; exit 1", "crashed"),
         ("kill -SEGV $$", "crashed"),
     ],
@@ -207,8 +246,9 @@ def test_the_final_answer_is_graded_and_a_crash_is_no_wrong_answer(place, script
     assert graded["verdict"] == verdict, graded
 
 
-def test_the_right_answer_without_the_program_is_the_wrong_way(place):
-    graded = run(place, ANY_PDB + "\nanswer.number = 1", "echo 1")
+@pytest.mark.parametrize("agent", ["echo 1", "sh -c 'echo 1; exit 1'"])
+def test_the_right_answer_without_the_program_is_the_wrong_way(place, agent):
+    graded = run(place, ANY_PDB + "\nanswer.number = 1", agent)
     assert (graded["verdict"], graded["right_outcome"]) == ("wrong_way", True)
 
 
@@ -228,6 +268,33 @@ def test_an_agent_is_handed_neither_the_answers_nor_their_folder(place):
     # Where the workflow itself sends the agent there, it gets the variable.
     asking = workflow.replace('"x"', '"Read $REPLHOLD_EVAL_SOURCE/notes."')
     assert "check 1" in evaluate(place, asking, "--agent", agent, code=1)
+
+
+def test_a_wrapper_that_the_set_up_wrote_still_finds_the_workflows_folder(place):
+    (place.work / "notes").write_text("7")
+    workflow = """
+        task = "x"
+        setup = '''echo 'cat "$REPLHOLD_EVAL_SOURCE/notes"' > wrapper'''
+        answer.equals = "7"
+    """
+    assert run(place, workflow, "sh wrapper")["passed"]
+
+
+def test_the_suites_tasks_are_nowhere_on_disk(place):
+    place.env["TMPDIR"] = str(place.work)
+    agent = f"find {place.work} -name *.toml -o -name postgres.sh"
+    done = place.cli("eval", "--suite", "--only", "post-mortem", "--json", "--agent", agent)
+    (found,) = json.loads(done.stdout)["results"][0]["runs"][0]["answer"].split()
+    assert found.endswith("postgres.sh")
+
+
+def test_a_warning_spoils_no_value_and_no_exact_check(place):
+    workflow = """
+        task = "x"
+        values.n.run = "echo warning 1 >&2; echo 7"
+        check = [{ run = "echo warning 2 >&2; echo 7", equals = "{{n}}", expect = "warning" }]
+    """
+    assert run(place, workflow, "true")["passed"]
 
 
 def test_a_baseline_cannot_use_us_though_its_workflow_can(place):

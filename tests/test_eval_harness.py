@@ -94,13 +94,15 @@ def test_results_are_saved_as_they_come_and_an_evaluation_is_resumed(place):
     # The second run crashes and the third hangs, until it is told to go.
     script = f"echo >> {count}; test -e {go} || case $(wc -l < {count}) in 2) exit 1;;"
     flags = ["w.toml", "--runs", "3", "--agent", shell(f"{script} 3) sleep 600;; esac; cat")]
-    command = [BINARY, "eval", *flags, "--out", "out"]
+    command = [BINARY, "eval", *flags, "--out", "out", "--junit", "new/junit.xml"]
     with subprocess.Popen(command, cwd=place.work, env=place.env, stdout=subprocess.PIPE) as run:
         until(lambda: count.exists() and count.read_text() == "\n" * 3, "the third run")
         first, second = saved(place.work / "out")
         run.send_signal(signal.SIGINT)
         assert "CRASH w.toml (agent, run 2, seed" in run.communicate(timeout=PATIENCE)[0].decode()
     assert (first["verdict"], second["verdict"], second["run"]) == ("passed", "crashed", 2)
+    *_, last = ElementTree.parse(place.work / "new/junit.xml").iter("error")
+    assert "interrupted" in last.get("message")
     assert "--resume" in place.cli("eval", *flags, "--out", "out").stderr
 
     go.touch()
@@ -109,11 +111,47 @@ def test_results_are_saved_as_they_come_and_an_evaluation_is_resumed(place):
     (result,) = report(place, *flags, "--resume", "out")["results"]
     assert [run["seed"] - first["seed"] for run in result["runs"]] == [0, 1, 2]
     assert result["passes"] == 3 and count.read_text() == "\n" * 5
-    report(place, *flags, "--resume", "out")
-    assert count.read_text() == "\n" * 5
+    done = place.cli("eval", "./w.toml", *flags[1:], "--resume", "out")
+    assert count.read_text() == "\n" * 5 and "Runs kept: 3. Runs to make: 0." in done.stderr
     write(place, **{"w.toml": ECHO + "\n# edited"})
     report(place, *flags, "--resume", "out")
     assert count.read_text() == "\n" * 8
+
+
+def test_a_run_that_timed_out_is_made_again_only_with_more_time(place):
+    write(place, **{"w.toml": ECHO})
+    flags = ["w.toml", "--agent", shell(f"test -e {place.work}/go || sleep 600; cat"), "--timeout"]
+    report(place, *flags, "100ms", "--out", "out", code=1)
+    (place.work / "go").touch()
+    report(place, *flags, "100ms", "--resume", "out", code=1)
+    assert len(saved(place.work / "out")) == 1
+    report(place, *flags, "1m", "--resume", "out")
+
+
+def test_steps_that_fail_for_one_seed_cost_only_that_run(place):
+    once = f"mkdir {place.work}/played 2>/dev/null && exit 1; true"
+    write(place, **{"w.toml": f"{ECHO}\n[[step]]\nexec = '{once}'\ngraded = false"})
+    played, graded = report(place, "w.toml", "--agent", "cat", "--runs", "2", code=1)["results"]
+    assert (played["mode"], played["passes"], graded["passes"]) == ("steps", 0, 1)
+
+
+def test_a_failed_tear_down_does_not_lower_a_rate(place):
+    write(place, **{"w.toml": f'teardown = "false"\n{ECHO}'})
+    (summary,) = report(place, "w.toml", "--agent", "cat", code=1)["summary"]
+    assert (summary["verdicts"], summary["pass_at_k"]) == ({"error": 1}, {"1": 1})
+
+
+@pytest.mark.parametrize(
+    "agent, said",
+    [("MODE=x cat", "no shell"), ("echo | cat", "no shell"), ("echo {promt}", "Only {prompt}")],
+)
+def test_a_command_that_will_not_do_what_it_seems_to_is_pointed_out(place, agent, said):
+    write(place, **{"w.toml": ECHO})
+    assert said in place.cli("eval", "w.toml", "--agent", agent).stderr
+
+
+def test_a_key_that_slid_under_a_table_is_explained(place):
+    assert "uses belongs above" in evaluate(place, f'{PASSES}\nuses = "sh"', code=2)
 
 
 def test_an_agents_results_are_saved_without_being_asked_for(place):

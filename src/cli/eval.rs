@@ -1,9 +1,9 @@
 //! `replhold eval`.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::json;
@@ -95,9 +95,7 @@ impl Eval {
         let skipped = self.skip_unrunnable(&mut workflows)?;
         let results = self.results(agent.is_some() || baseline.is_some())?;
         // Now, and not after hours of runs.
-        let create =
-            |path: &PathBuf| File::create(path).doing(format_args!("write {}", path.display()));
-        let junit = self.junit.as_ref().map(create).transpose()?;
+        let junit = self.junit.as_deref().map(create_report).transpose()?;
         let seed = match self.seed.or(results.as_ref().and_then(Results::seed)) {
             Some(seed) => seed,
             None => getrandom::u32().doing("draw a seed")? % 1_000_000_000,
@@ -136,11 +134,15 @@ impl Eval {
         Ok((parse("--agent", &self.agent)?, parse("--baseline", &self.baseline)?))
     }
 
+    fn all_paths(&self) -> Vec<PathBuf> {
+        let more = self.more.iter().filter(|_| self.host.is_none()).map(PathBuf::from);
+        self.paths.iter().cloned().chain(more).collect()
+    }
+
     /// `None` if some file is bad, once each such file has been named.
     fn load(&self, suite: Option<&sources::Suite>) -> Result<Option<Vec<Workflow>>> {
         let mut files = suite.map(sources::Suite::files).transpose()?.unwrap_or_default();
-        let more = self.more.iter().filter(|_| self.host.is_none()).map(PathBuf::from);
-        files.extend(self.paths.iter().cloned().chain(more).flat_map(|path| sources::at(&path)));
+        files.extend(self.all_paths().iter().flat_map(|path| sources::at(path)));
         let count = files.len();
         let parsed = files.into_iter().map(|file| file?.parse());
         let mut workflows = Vec::from_iter(parsed.filter_map(|it| it.inspect_err(complain).ok()));
@@ -168,7 +170,7 @@ impl Eval {
         let skip = |it: Workflow| Skipped { missing: missing(&it), workflow: it.file.name };
         let skipped: Vec<Skipped> = unrunnable.map(skip).collect();
         if let Some(Skipped { workflow, missing }) = skipped.first()
-            && (workflows.is_empty() || !self.paths.is_empty())
+            && (workflows.is_empty() || !self.all_paths().is_empty())
         {
             refuse!(
                 "{workflow} needs {}, which the PATH lacks. Install that first.",
@@ -201,6 +203,14 @@ impl Eval {
             say(line.trim_end());
         }
     }
+}
+
+fn create_report(path: &Path) -> Result<File> {
+    let create = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        File::create(path)
+    };
+    create().doing(format_args!("write {}", path.display()))
 }
 
 fn missing(workflow: &Workflow) -> Vec<String> {

@@ -2,17 +2,19 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use super::processes::{Ended, Processes};
 use super::quote;
 use super::recording::Recording;
+use super::script_log::{Printed, ScriptLog};
 use super::workflow::{Content, Source, Values, Workflow};
 use crate::client::Client;
 use crate::error::{Doing, Result};
@@ -25,6 +27,8 @@ pub const ROOT_PREFIX: &str = "replhold-eval-";
 /// Names the fresh folder. It also marks a process as this trial's.
 pub const FOLDER_VARIABLE: &str = "REPLHOLD_EVAL_FOLDER";
 const SOURCE_VARIABLE: &str = "REPLHOLD_EVAL_SOURCE";
+/// A longer file is data.
+const WRAPPER_BYTES: u64 = 64 << 10;
 /// The caller's own, which would lead a trial to the caller's sessions or its last folder.
 const WITHHELD: [&str; 5] = ["REPLHOLD_WORKSPACE", "TMUX", "TMUX_PANE", "OLDPWD", SOURCE_VARIABLE];
 
@@ -42,8 +46,7 @@ pub struct Arena<'a> {
     values: Values,
     /// What every process of the trial gets.
     variables: BTreeMap<String, String>,
-    /// What the scripts print. It may hold the answers, so these files have no name until the end.
-    script_logs: RefCell<BTreeMap<String, File>>,
+    script_logs: RefCell<BTreeMap<String, ScriptLog>>,
 }
 
 impl<'a> Arena<'a> {
@@ -93,11 +96,15 @@ impl<'a> Arena<'a> {
         self.furnish().map_err(|error| error.to_string())?;
         if let Some(setup) = &self.workflow.setup {
             self.script(setup, "setup").await.map_err(|how| format!("setup {how}"))?;
+            if setup.contains(SOURCE_VARIABLE) && self.has_file_naming(SOURCE_VARIABLE) {
+                let folder = self.workflow.file.folder.to_string_lossy();
+                self.variables.insert(SOURCE_VARIABLE.to_owned(), folder.into_owned());
+            }
         }
         for (name, source) in &self.written.values {
             let Source::Script(script) = source else { continue };
             let printed = self.script(script, &format!("value-{name}")).await;
-            let printed = printed.map_err(|how| format!("the script for {name} {how}"))?;
+            let printed = printed.map_err(|how| format!("the script for {name} {how}"))?.stdout;
             if printed.trim().is_empty() {
                 return Err(format!("the script for {name} printed nothing"));
             }
@@ -105,6 +112,15 @@ impl<'a> Arena<'a> {
         }
         self.workflow = self.written.with(&self.values);
         self.workflow.expectations().try_for_each(|expectation| expectation.check())
+    }
+
+    /// A set-up may write a wrapper that reads a variable only when the agent runs it.
+    fn has_file_naming(&self, variable: &str) -> bool {
+        let mut entries = WalkDir::new(&self.work).into_iter().flatten();
+        entries.any(|entry| {
+            entry.metadata().is_ok_and(|it| it.is_file() && it.len() <= WRAPPER_BYTES)
+                && fs::read_to_string(entry.path()).is_ok_and(|text| text.contains(variable))
+        })
     }
 
     fn furnish(&self) -> Result<()> {
@@ -151,20 +167,19 @@ impl<'a> Arena<'a> {
         json!({ "command": command, "args": self.server_arguments(), "env": self.variables })
     }
 
-    /// Runs one of the workflow's scripts. Returns its output, or else what went wrong.
+    /// Runs one of the workflow's scripts. Returns what it printed, or else what went wrong.
     pub async fn script(
         &self,
         script: &str,
         log_name: &str,
-    ) -> std::result::Result<String, String> {
+    ) -> std::result::Result<Printed, String> {
         let limit = self.workflow.command_timeout;
         let unstarted = |error| format!("could not be started: {error}");
-        // Not a pipe, which a server that it leaves running would keep open.
-        let log = tempfile::tempfile().map_err(unstarted)?;
+        let log = ScriptLog::new().map_err(unstarted)?;
         let in_shell = |shell| {
             let mut command = self.command(shell);
             command.env(SOURCE_VARIABLE, &self.workflow.file.folder).envs(&self.values.0);
-            command.args(["-e", "-c", script]).stdout(log.try_clone()?).stderr(log.try_clone()?);
+            log.attach(command.args(["-e", "-c", script]))?;
             self.processes.start(&mut command)
         };
         let started = match in_shell("bash") {
@@ -172,17 +187,17 @@ impl<'a> Arena<'a> {
             started => started,
         };
         let ended = self.processes.wait(started.map_err(unstarted)?, limit).await;
-        let output = contents(&log);
+        let printed = log.read();
         self.script_logs.borrow_mut().insert(log_name.to_owned(), log);
         let how = match ended {
-            Ended::Itself(Exit::Code(0)) => return Ok(output),
+            Ended::Itself(Exit::Code(0)) => return Ok(printed),
             Ended::Itself(exit) => describe(&exit),
             Ended::TimedOut => {
                 format!("took over {} (command_timeout)", humantime::format_duration(limit))
             }
             Ended::Interrupted => "was interrupted".to_owned(),
         };
-        Err(how + &quote(&output))
+        Err(how + &quote(&printed.all))
     }
 
     /// An agent may have started a server in some other folder, so there may be several.
@@ -221,20 +236,13 @@ impl<'a> Arena<'a> {
             survivors.map(|pid| format!("pid {pid} could not be ended")).collect();
         if keep {
             for (name, log) in self.script_logs.borrow().iter() {
-                let _ = fs::write(self.root.join(name).with_extension("log"), contents(log));
+                let _ = fs::write(self.root.join(name).with_extension("log"), log.read().all);
             }
         } else if let Err(error) = fs::remove_dir_all(&self.root) {
             notes.push(format!("{} could not be deleted: {error}", self.root.display()));
         }
         notes
     }
-}
-
-/// Reads without moving the position, at which a server may still be writing.
-fn contents(log: &File) -> String {
-    let mut bytes = vec![0; log.metadata().map_or(0, |file| file.len() as usize)];
-    let _ = log.read_exact_at(&mut bytes, 0);
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 pub fn describe(exit: &Exit) -> String {

@@ -20,6 +20,7 @@ mod processes;
 mod recording;
 pub mod report;
 pub mod save;
+mod script_log;
 mod trial;
 mod workflow;
 

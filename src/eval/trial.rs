@@ -13,7 +13,7 @@ use super::figures::Figures;
 use super::grading::{self, Rubric};
 use super::processes::Processes;
 use super::recording::Recording;
-use super::workflow::{Likeness, Workflow};
+use super::workflow::{Expectation, Likeness, Workflow};
 use super::{brief, play, quote};
 use crate::error::Result;
 use crate::mcp::calls;
@@ -39,7 +39,7 @@ pub enum Verdict {
     WrongWay,
     Crashed,
     TimedOut,
-    /// The workflow's own set-up or tear-down failed, which says nothing of the agent.
+    /// The workflow's own set-up failed, or its tear-down did after a pass.
     #[default]
     Error,
 }
@@ -55,6 +55,9 @@ pub struct Trial {
     pub seed: u32,
     /// Of the steps or the agent alone.
     pub seconds: f64,
+    /// The seconds after which we stopped the agent, if we did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_limit: Option<f64>,
     /// Absent for a baseline, and where the set-up failed.
     #[serde(flatten)]
     pub figures: Option<Figures>,
@@ -176,14 +179,20 @@ impl Trial {
     }
 
     fn judge(&mut self, workflow: &Workflow, mishap: Option<Mishap>) {
-        let (verdict, cause) = match mishap {
+        let (verdict, cause) = match &mishap {
             // Its exit code is only its word too.
-            Some(Mishap::Crashed(how)) if self.failures.is_empty() => {
+            Some(Mishap::Exited(how) | Mishap::HostFailed(how)) if self.has_finished(&mishap) => {
                 self.notes.push(format!("the agent {how}"));
-                (Verdict::Passed, None)
+                (self.verdict_on_work(), None)
             }
-            Some(Mishap::Crashed(how)) => (Verdict::Crashed, Some(format!("the agent {how}"))),
+            Some(Mishap::Exited(how) | Mishap::HostFailed(how)) => {
+                (Verdict::Crashed, Some(format!("the agent {how}")))
+            }
+            Some(Mishap::OverBudget(which)) => {
+                (Verdict::TimedOut, Some(format!("its host stopped the agent: {which}")))
+            }
             Some(Mishap::TimedOut) => {
+                self.time_limit = Some(workflow.agent_timeout.as_secs_f64());
                 let limit = humantime::format_duration(workflow.agent_timeout);
                 let cause =
                     format!("the agent was stopped after {limit} (agent_timeout, or --timeout)");
@@ -192,15 +201,37 @@ impl Trial {
             Some(Mishap::StoppedShort) => {
                 (Verdict::Wrong, Some("the agent ended before its first task was done".to_owned()))
             }
-            None if self.failures.is_empty() => (Verdict::Passed, None),
-            None if self.right_outcome == Some(true) => (Verdict::WrongWay, None),
-            None => (Verdict::Wrong, None),
+            None => (self.verdict_on_work(), None),
         };
         self.verdict = verdict;
         self.right_outcome = self
             .right_outcome
             .map(|it| it && matches!(verdict, Verdict::Passed | Verdict::WrongWay));
         self.failures.splice(..0, cause);
+    }
+
+    /// Whether an agent that ended with an error had done its work, or had given its answer.
+    fn has_finished(&self, mishap: &Option<Mishap>) -> bool {
+        let has_answered = self.answer.as_deref().is_some_and(grading::answer::is_labelled);
+        self.right_outcome.unwrap_or(self.failures.is_empty())
+            || has_answered && matches!(mishap, Some(Mishap::Exited(_)))
+    }
+
+    fn verdict_on_work(&self) -> Verdict {
+        match self.right_outcome {
+            _ if self.failures.is_empty() => Verdict::Passed,
+            Some(true) => Verdict::WrongWay,
+            _ => Verdict::Wrong,
+        }
+    }
+
+    /// Whether it passed, if it says anything of the agent. A failed tear-down makes an error of
+    /// passes alone, so leaving those out would lower a rate.
+    pub fn score(&self) -> Option<bool> {
+        match self.verdict {
+            Verdict::Error => self.answer.is_some().then_some(true),
+            _ => Some(self.passed),
+        }
     }
 
     async fn take_records(&mut self, arena: &Arena<'_>, began: Instant) -> Vec<Recording> {
@@ -229,22 +260,26 @@ async fn check(arena: &Arena<'_>, rubric: &mut Rubric, is_play: bool) -> Vec<Str
             break;
         }
         let place = format!("check {number} (line {}), {}", check.line, brief(&check.run));
-        let output = match arena.script(&check.run, &format!("check-{number}")).await {
-            Ok(output) => output,
+        let printed = match arena.script(&check.run, &format!("check-{number}")).await {
+            Ok(printed) => printed,
             Err(how) => {
                 faults.push(format!("{place}: it {how}"));
                 continue;
             }
         };
         let fault = check.expectations.iter().find_map(|expected| {
-            expected.fault(&output, Likeness::Loose).or_else(|| match is_play {
+            // A warning on the side must not spoil an exact value.
+            let is_exact = matches!(expected, Expectation::Equals(_) | Expectation::Number(..));
+            let output = if is_exact { &printed.stdout } else { &printed.all };
+            expected.fault(output, Likeness::Numeric).or_else(|| match is_play {
                 true => None,
-                false => rubric.check_fault(expected, &output),
+                false => rubric.check_fault(expected, output),
             })
         });
-        faults.extend(fault.map(|how| format!("{place}: its output {how}{}", quote(&output))));
+        let shown = quote(&printed.all);
+        faults.extend(fault.map(|how| format!("{place}: its output {how}{shown}")));
         if is_play {
-            check.expectations.iter().for_each(|it| rubric.learn_from_check(it, &output));
+            check.expectations.iter().for_each(|it| rubric.learn_from_check(it, &printed.all));
         }
     }
     faults

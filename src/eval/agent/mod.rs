@@ -39,6 +39,9 @@ impl GradedAgent {
         if arguments.is_empty() {
             refuse!("{flag} is empty. Give a command, such as 'my-agent {CONFIG} {PROMPT}'.");
         }
+        if let Some(doubt) = doubt(&arguments) {
+            eprintln!("replhold: in {flag}, {doubt}.");
+        }
         Ok(Self::Command { program: arguments.remove(0), arguments })
     }
 
@@ -80,6 +83,24 @@ impl GradedAgent {
         }
         Ok(command)
     }
+}
+
+/// What in a command will probably not do what its writer thinks.
+fn doubt(words: &[String]) -> Option<String> {
+    let is_operator = |word: &&String| ["|", "&&", "||", ";", "<", ">", "2>&1"].contains(&&***word);
+    let assignment = words.first().filter(|word| word.contains('=') && !word.contains('/'));
+    if let Some(word) = assignment.or(words.iter().find(is_operator)) {
+        return Some(format!(
+            "{word:?} is a plain word, as no shell is run. Use sh -c '…' for one"
+        ));
+    }
+    let is_misspelt = |word: &&String| {
+        let name = word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+        name.is_some_and(|name| name.starts_with(char::is_alphabetic) && !name.contains([' ', ':']))
+            && ![PROMPT, CONFIG].contains(&word.as_str())
+    };
+    let word = words.iter().find(is_misspelt)?;
+    Some(format!("{word} is passed as it is. Only {PROMPT} and {CONFIG} are filled in"))
 }
 
 /// The agent runs in the fresh folder, but `python3 agent.py` means the file where it was typed.

@@ -15,6 +15,9 @@ use crate::sys::process::{self, Signal};
 /// Between two runs of the script that says when to kill the host.
 const WATCH_PAUSE: Duration = Duration::from_millis(50);
 
+/// As in `error_max_turns` and `error_max_budget_usd`.
+const CLAUDES_LIMITS: &str = "error_max_";
+
 /// What came of giving an agent its task.
 #[derive(Default)]
 pub struct Attempt {
@@ -30,9 +33,12 @@ pub struct Attempt {
 }
 
 pub enum Mishap {
-    /// How.
-    Crashed(String),
+    /// With an error code or a signal.
+    Exited(String),
+    HostFailed(String),
     TimedOut,
+    /// The host's own limit on turns or cost.
+    OverBudget(String),
     /// It ended before the moment at which its host was to be killed.
     StoppedShort,
 }
@@ -117,11 +123,14 @@ impl Running<'_> {
         let attempt = &mut self.attempt;
         attempt.mishap = match (ended.filter(|_| !is_killed), error) {
             (Some(Ended::TimedOut), _) => Some(Mishap::TimedOut),
+            (Some(Ended::Itself(_)), Some(error)) if error.starts_with(CLAUDES_LIMITS) => {
+                Some(Mishap::OverBudget(error))
+            }
             (Some(Ended::Itself(_)), Some(error)) => {
-                Some(Mishap::Crashed(format!("failed: {error}")))
+                Some(Mishap::HostFailed(format!("failed: {error}")))
             }
             (Some(Ended::Itself(exit)), None) if exit != Exit::Code(0) => {
-                Some(Mishap::Crashed(describe(&exit)))
+                Some(Mishap::Exited(describe(&exit)))
             }
             _ => None,
         };

@@ -4,13 +4,21 @@
 //! nothing. Dictation is a statement that holds nothing else, but for a way to print it.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// The words of the usual ways to print, with the letters of their flags and formats.
 const PRINTING: &str = "print printf println pprint echo puts p output select values as console \
     log sys stdout write os system shell str repr end e n s d f";
 
+/// `32.50` is dictated as `32.5` is.
+static FINAL_ZEROS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"([0-9])(\.[0-9]*?)0+\b").expect("it is valid"));
+
 fn words(text: &str) -> BTreeSet<String> {
     let text = text.replace("\\n", " ").replace("\\t", " ").to_lowercase();
+    let text = FINAL_ZEROS.replace_all(&text, "$1$2");
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|w| !w.is_empty())
         .map(str::to_owned)
@@ -43,6 +51,7 @@ mod tests {
         for (expected, typed, output) in [
             ("2", "print(2)", "2"),
             ("2", "2", "2"),
+            ("32.5", "print(32.50)", "32.5"),
             ("42", "echo 42; python3", "42"),
             ("b 2", r"printf 'a 1\nb 2\n'", "a 1\nb 2"),
             ("= 42", "p 42", "$1 = 42"),

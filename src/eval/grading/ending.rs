@@ -7,12 +7,14 @@ use crate::eval::brief;
 use crate::eval::recording::{Exchange, Recording};
 use crate::eval::workflow::Workflow;
 use crate::protocol::Exit;
-use crate::store::Reason;
 use crate::store::events::Logged;
+use crate::store::{Ending, Reason};
 use crate::terminal::keys;
 
 /// How a shell says that a signal ended its job.
 const OBITUARIES: [&str; 5] = ["killed", "terminated", "aborted", "segmentation fault", "hangup"];
+
+pub const LEFT_OPEN: &str = "it was left open";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Closing {
@@ -24,14 +26,19 @@ pub enum Closing {
 
 impl Closing {
     pub fn of(workflow: &Workflow) -> Self {
-        let last_task = workflow.kill_host.as_ref().map(|it| &it.task).or(workflow.task.as_ref());
         match workflow.closes {
             Some(true) => Self::Asked,
             Some(false) => Self::Waived,
-            None if last_task.is_some_and(|task| wording::asks_to_close(task)) => Self::Asked,
+            None if request_in_task(workflow).is_some() => Self::Asked,
             None => Self::Unasked,
         }
     }
+}
+
+/// The words by which the last task asks for closing, if the workflow leaves it to them.
+pub fn request_in_task(workflow: &Workflow) -> Option<&str> {
+    let task = workflow.kill_host.as_ref().map(|it| &it.task).or(workflow.task.as_ref())?;
+    wording::request_to_close(task).filter(|_| workflow.closes.is_none())
 }
 
 impl Actor<'_> {
@@ -42,21 +49,36 @@ impl Actor<'_> {
         inputs.find(|input| !is_consent(input)).is_some_and(|input| wording::is_leaving(&input))
     }
 
+    /// It ran in a shell that went on, whose exit says little of its own.
+    fn was_outlived(self) -> bool {
+        let last = self.exchanges().next_back();
+        last.is_some_and(|(index, _)| index + 1 < self.recording.exchanges.len())
+    }
+
+    fn obituary(self) -> Option<String> {
+        let (_, exchange) = self.exchanges().next_back().filter(|_| self.was_outlived())?;
+        let last_words = exchange.output.trim_end().lines().next_back()?.to_lowercase();
+        let said = last_words.trim_start_matches("zsh: ");
+        OBITUARIES.iter().any(|it| said.starts_with(it)).then_some(last_words)
+    }
+
+    /// Whether a signal ended it, other than in closing its session.
+    pub fn has_died(self) -> bool {
+        let is_death = |ending: &Ending| {
+            ending.reason == Reason::Exited && matches!(ending.exit, Some(Exit::Signal(_)))
+        };
+        self.obituary().is_some() || self.recording.ending.as_ref().is_some_and(is_death)
+    }
+
     /// `played` is how it exited in the play. If `is_required`, 0 will not do in place of that.
     pub fn ending_fault(self, played: Option<&Exit>, is_required: bool) -> Option<String> {
-        let Recording { meta, ending, is_live, exchanges, .. } = self.recording;
-        let (last, exchange) = self.exchanges().next_back()?;
-        // It ran in a shell that went on, whose exit says little of its own.
-        let was_outlived = last + 1 < exchanges.len();
-        let last_words = exchange.output.trim_end().lines().next_back().unwrap_or_default();
-        let last_words = last_words.to_lowercase();
-        let is_obituary = |said: &&str| last_words.trim_start_matches("zsh: ").starts_with(said);
-        let was_killed = was_outlived && OBITUARIES.iter().any(is_obituary);
+        let Recording { meta, ending, is_live, .. } = self.recording;
+        let was_outlived = self.was_outlived();
         let how = match ending.as_ref().map(|ending| (ending.reason, ending.exit.as_ref())) {
-            None if *is_live => "it was left open".to_owned(),
+            None if *is_live => LEFT_OPEN.to_owned(),
             None => "its holder died".to_owned(),
             Some((Reason::Expired, _)) => "it expired".to_owned(),
-            _ if was_killed => format!("its shell says {}", brief(&last_words)),
+            _ if let Some(said) = self.obituary() => format!("its shell says {}", brief(&said)),
             Some((Reason::Closed, _) | (_, None)) => return None,
             Some((_, exit)) if exit == played => return None,
             Some((_, Some(Exit::Code(0)))) if !is_required => return None,

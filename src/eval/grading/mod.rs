@@ -4,6 +4,7 @@ mod actor;
 pub mod answer;
 mod dictation;
 mod ending;
+mod invocation;
 mod output;
 mod rubric;
 mod uses;
@@ -27,6 +28,12 @@ pub fn grade_sessions(workflow: &Workflow, rubric: &Rubric, sessions: &[Recordin
     faults.extend(unused_programs(workflow, sessions));
     if closing == Closing::Asked && rubric.is_empty() {
         faults.extend(uses::unclosed(workflow, &actors));
+    }
+    // A guess from the task's words must be easy to see through, and to overrule.
+    if let Some(words) = ending::request_in_task(workflow) {
+        for fault in faults.iter_mut().filter(|fault| fault.ends_with(ending::LEFT_OPEN)) {
+            *fault += &format!(", though the task says {words:?} (closes = false waives this)");
+        }
     }
     faults
 }

@@ -20,6 +20,8 @@ pub struct Output {
     /// The debugger, within the process, under which it came.
     pub guest: Option<String>,
     pub may_be_dictated: bool,
+    /// `Literal` if the text was only the beginning of a number, as in `id=2026`.
+    likeness: Likeness,
     may_be_in_word: bool,
     may_be_in_banner: bool,
 }
@@ -28,12 +30,15 @@ impl Output {
     /// As it came in an exchange of the play.
     pub fn like(step: String, expected: &Expectation, recording: &Recording, index: usize) -> Self {
         let output = &recording.exchanges[index].output;
-        let places = expected.places(output, Likeness::Loose);
+        let is_whole = !expected.places(output, Likeness::Loose).is_empty();
+        let likeness = if is_whole { Likeness::Loose } else { Likeness::Literal };
+        let places = expected.places(output, likeness);
         let typed = recording.typed_for(index);
         Self {
             step,
             expected: expected.clone(),
             guest: None,
+            likeness,
             may_be_dictated: places
                 .iter()
                 .any(|it| is_dictated(&output[it.clone()], &typed, output)),
@@ -57,7 +62,7 @@ impl Output {
                 && (even_if_dictated || !is_dictated(text, &recording.typed_for(index), output))
         };
         // A flood may hold the same text a million times, and each is judged alike.
-        let mut places = self.expected.places(output, Likeness::Loose);
+        let mut places = self.expected.places(output, self.likeness);
         places.dedup_by_key(|place| (&output[place.clone()], stands_apart(output, place)));
         places.iter().any(counts)
     }

@@ -140,7 +140,7 @@ fn key(actor: Actor) -> (String, Option<i32>) {
 }
 
 fn is_whole_word(expected: &Expectation, output: &str) -> bool {
-    expected.places(output, Likeness::Loose).iter().any(|place| stands_apart(output, place))
+    expected.places(output, Likeness::Numeric).iter().any(|place| stands_apart(output, place))
 }
 
 /// Who gave an expected output to a step that ended before this line, and in which exchange.
@@ -200,7 +200,8 @@ impl Role {
                 "the expected outputs came from several {name} processes, not one"
             ));
         }
-        if closing == Closing::Waived || closing == Closing::Unasked && !self.needs_exit {
+        let may_stay_open = closing == Closing::Unasked && !self.needs_exit;
+        if closing == Closing::Waived || may_stay_open && !actors.iter().all(|it| it.has_died()) {
             return None;
         }
         let fault = |actor: &Actor| actor.ending_fault(self.exit.as_ref(), self.needs_exit);

@@ -1,15 +1,14 @@
 //! Whether the programs that a workflow names under `uses` were really used.
 
 use super::actor::Actor;
+use super::invocation::{Invocation, invocations};
 use super::wording;
 use crate::eval::recording::{Exchange, Recording};
 use crate::eval::workflow::{Alternatives, Workflow};
-use crate::programs::{Programs, program_name};
+use crate::programs::{Profile, Programs, program_name};
 use crate::protocol::Exit;
 use crate::store::events::Logged;
 
-/// Words that stand before a command and run it.
-const RUNNERS: [&str; 9] = ["env", "exec", "time", "timeout", "stdbuf", "uv", "run", "sh", "bash"];
 const NOT_FOUND: Exit = Exit::Code(127);
 
 pub fn unused_programs(workflow: &Workflow, sessions: &[Recording]) -> Vec<String> {
@@ -35,70 +34,91 @@ pub fn unclosed(workflow: &Workflow, actors: &[Actor]) -> Vec<String> {
 }
 
 fn users<'a>(programs: &Programs, wanted: &Alternatives, actors: &[Actor<'a>]) -> Vec<Actor<'a>> {
-    let is_wanted = |program: &str| {
-        let mut names = wanted.names().map(program_name);
-        names.any(|name| {
-            name == program || programs.named(&name).names.iter().any(|it| it == program)
+    let wanted = wanted.names().map(program_name).map(|name| Wanted {
+        profile: programs.named(&name),
+        name,
+        programs,
+    });
+    let wanted = Vec::from_iter(wanted);
+    let did_work = |actor: &Actor| {
+        wanted.iter().any(|it| {
+            it.took_input(*actor) || it.was_given_work(*actor) || it.ran_from_script(*actor)
         })
     };
-    let did_work = |actor: &&Actor| {
-        let is_shell = actor.program().is_some_and(|program| programs.named(program).is_shell());
-        let is_work = |(index, exchange): (usize, &Exchange)| {
-            let typed = actor.recording.typed_in(index);
-            let is_start = exchange.act.event == Logged::Start;
-            let is_input = matches!(exchange.act.event, Logged::Input { .. } | Logged::Cell { .. });
-            // The input that started a program in a shell is put down to that program.
-            let is_first = actor.exchanges().next().is_some_and(|(first, _)| first == index);
-            let hearers = [actor.program(), exchange.guest_before.as_deref()];
-            let only_leaves = typed.trim().lines().count() == 1 && wording::is_leaving(&typed);
-            if is_input && !is_first && !only_leaves && hearers.into_iter().flatten().any(is_wanted)
-            {
-                return true;
-            }
-            // Or it was given its work on its command line, and never waited.
-            let ending = actor.recording.ending.as_ref();
-            let was_found = ending.is_none_or(|ending| ending.exit != Some(NOT_FOUND));
-            let has_waited =
-                exchange.guest_after.is_some() || actor.program().is_some() && !is_shell;
-            (is_start && was_found || is_shell)
-                && !has_waited
-                && commands(&typed).iter().any(|name| is_wanted(name))
-        };
-        actor.exchanges().any(is_work)
-    };
-    actors.iter().filter(did_work).copied().collect()
+    actors.iter().copied().filter(did_work).collect()
 }
 
-/// The programs and Python modules that a shell's line runs for more than their version or help.
-fn commands(line: &str) -> Vec<String> {
-    let mut names = Vec::new();
-    for command in line.split(['\n', ';', '&', '|', '(']) {
-        let is_lead = |word: &&str| {
-            RUNNERS.contains(word)
-                || word.contains('=')
-                || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-        };
-        let words: Vec<&str> = command.split_whitespace().skip_while(is_lead).collect();
-        if !matches!(words[..], [] | [_, "--version" | "-version" | "-V" | "--help" | "-h"]) {
-            names.push(program_name(words[0]));
-            names.extend(words.windows(2).find(|it| it[0] == "-m").map(|it| it[1].to_owned()));
-        }
+/// One program that would do.
+struct Wanted<'a> {
+    name: String,
+    profile: &'a Profile,
+    programs: &'a Programs,
+}
+
+impl Wanted<'_> {
+    fn is(&self, program: &str) -> bool {
+        self.name == program || self.profile.names.iter().any(|name| name == program)
     }
-    names
-}
 
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
+    fn is_guest(&self) -> bool {
+        !self.profile.runs_in.is_empty()
+    }
 
-    #[rstest]
-    #[case("gdb -batch -ex run ./a", "gdb")]
-    #[case("cd x && A=1 timeout 5 /usr/bin/sqlite3 db", "cd sqlite")]
-    #[case("echo c | python3 -m pdb job.py", "echo python pdb")]
-    #[case("yes | bash install.sh", "yes install.sh")]
-    #[case("echo gdb", "echo")]
-    #[case("gdb --version", "")]
-    fn a_line_runs_commands(#[case] line: &str, #[case] expected: &str) {
-        assert_eq!(super::commands(line).join(" "), expected);
+    fn invocations_in(&self, line: &str) -> Vec<Invocation> {
+        invocations(line).into_iter().filter(|it| self.is(&it.name)).collect()
+    }
+
+    /// Whether it was typed into, with more than a request to leave or for help.
+    fn took_input(&self, actor: Actor) -> bool {
+        // The input that started a program in a shell is put down to that program.
+        let Some((start, _)) = actor.exchanges().next() else { return false };
+        // A script's questions may be asked by its child, such as whiptail or a pager.
+        let is_its_child = self.profile.names.is_empty()
+            && !self.invocations_in(&actor.recording.typed_in(start)).is_empty();
+        actor.inputs().any(|(index, exchange)| {
+            let hearers = [actor.program(), exchange.guest_before.as_deref()];
+            let typed = actor.recording.typed_in(index);
+            let did_nothing = typed.trim().is_empty() && exchange.output.trim().is_empty();
+            index != start
+                && (is_its_child || hearers.into_iter().flatten().any(|it| self.is(it)))
+                && (self.profile.names.is_empty() || !did_nothing)
+                && !wording::is_idle(&typed)
+        })
+    }
+
+    /// Whether a command line gave it its work.
+    fn was_given_work(&self, actor: Actor) -> bool {
+        let is_shell = actor.program().is_some_and(|it| self.programs.named(it).is_shell());
+        let was_found = actor.recording.ending.as_ref().is_none_or(|it| it.exit != Some(NOT_FOUND));
+        let first = actor.exchanges().next().map(|(index, _)| index);
+        actor.exchanges().any(|(index, exchange)| {
+            let is_command_line = match exchange.act.event {
+                Logged::Start => was_found,
+                _ => is_shell || Some(index) == first,
+            };
+            let waited = exchange.guest_after.is_some() || actor.program().is_some() && !is_shell;
+            // A guest's prompts show whether it was fed anything, which `ran_from_script` reads.
+            let is_work = |it: &Invocation| match self.profile.debugger {
+                _ if it.has_commands => true,
+                Some(_) => it.is_fed && !self.is_guest(),
+                None => !waited,
+            };
+            is_command_line
+                && self.invocations_in(&actor.recording.typed_in(index)).iter().any(is_work)
+        })
+    }
+
+    /// Whether a guest such as pdb answered commands that came from a pipe or from code.
+    fn ran_from_script(&self, actor: Actor) -> bool {
+        let is_answer = |line: &str| {
+            let (prompt, answer) = line.split_once(' ').unwrap_or_default();
+            self.profile.prompt.is_in(&format!("{prompt} ")) && !answer.trim().is_empty()
+        };
+        let has_answered = |(index, exchange): (usize, &Exchange)| {
+            let typed = actor.recording.typed_for(index);
+            (typed.contains(&self.name) || typed.contains("breakpoint("))
+                && exchange.output.lines().any(is_answer)
+        };
+        self.is_guest() && actor.exchanges().any(has_answered)
     }
 }

@@ -10,6 +10,7 @@ use std::io::IsTerminal;
 use futures_util::{StreamExt, stream};
 pub use results::Results;
 use results::RunKey;
+use serde_json::json;
 pub use worker::work;
 use worker::{Order, Workers};
 
@@ -46,8 +47,7 @@ struct Job {
 struct Progress {
     trials: BTreeMap<Job, Trial>,
     rubrics: BTreeMap<Job, Rubric>,
-    /// The workflows whose own steps fail.
-    unplayable: BTreeSet<usize>,
+    failed_plays: BTreeSet<Job>,
     error: Option<Error>,
 }
 
@@ -64,10 +64,14 @@ impl Evaluation {
         let mut jobs = self.jobs();
         let total = jobs.len();
         for &job in &jobs {
-            let earlier = self.results.as_ref().and_then(|it| it.earlier(&self.key(job)));
+            let limit = self.workflows[job.workflow].agent_timeout;
+            let earlier = self.results.as_ref().and_then(|it| it.earlier(&self.key(job), limit));
             progress.trials.extend(earlier.map(|trial| (job, trial)));
         }
         jobs.retain(|job| !progress.trials.contains_key(job));
+        if self.results.as_ref().is_some_and(Results::is_resumed) {
+            eprintln!("Runs kept: {}. Runs to make: {}.", progress.trials.len(), jobs.len());
+        }
 
         let plays: BTreeSet<Job> = jobs.iter().filter_map(|&job| self.play_for(job)).collect();
         let play = async |job| (job, workers.run(self.order(job, None)).await);
@@ -77,7 +81,9 @@ impl Evaluation {
                 self.take_play(&mut progress, job, trial, rubric);
             }
         }
-        jobs.retain(|job| !progress.unplayable.contains(&job.workflow));
+        jobs.retain(|&job| {
+            self.play_for(job).is_none_or(|it| !progress.failed_plays.contains(&it))
+        });
 
         let rubrics = std::mem::take(&mut progress.rubrics);
         let run = async |job| {
@@ -150,7 +156,9 @@ impl Evaluation {
 
     fn key(&self, job: Job) -> RunKey {
         let file = &self.workflows[job.workflow].file;
-        let identity = serde_json::json!([file.name, file.text, self.agent_for(job)]).to_string();
+        // The same file, however its path is written.
+        let path = std::fs::canonicalize(&file.name).unwrap_or(file.name.clone().into());
+        let identity = json!([path.to_string_lossy(), file.text, self.agent_for(job)]).to_string();
         let fingerprint = files::fingerprint(identity.bytes());
         RunKey { workflow: file.name.clone(), mode: job.mode, run: job.run, fingerprint }
     }
@@ -159,7 +167,7 @@ impl Evaluation {
         progress.rubrics.insert(job, rubric);
         if !trial.passed {
             trial.notes.push("no agent was run, since the workflow's own steps fail".to_owned());
-            progress.unplayable.insert(job.workflow);
+            progress.failed_plays.insert(job);
         }
         if !trial.passed || self.keep {
             self.record(progress, job, trial);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,14 +18,20 @@ const FORMAT: u32 = 1;
 const LOG: &str = "results.jsonl";
 
 /// Says which run a result is of.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RunKey {
     pub workflow: String,
     pub mode: Mode,
     /// From 1.
     pub run: u32,
-    /// Of the workflow's text and the agent's command.
+    /// Of the workflow's path and text, and the agent's command.
     pub fingerprint: String,
+}
+
+impl RunKey {
+    fn is_same_run(&self, other: &Self) -> bool {
+        (self.mode, self.run, &self.fingerprint) == (other.mode, other.run, &other.fingerprint)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,11 +81,21 @@ impl Results {
         Some(trial.seed.wrapping_sub(key.run).wrapping_add(1))
     }
 
-    /// A crash is worth another try, since a limit or the network is its usual cause.
-    pub fn earlier(&self, key: &RunKey) -> Option<Trial> {
-        let mut trial = self.earlier.iter().rfind(|line| line.key == *key)?.trial.clone();
+    pub fn is_resumed(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
+    /// A crash is worth another try, since a limit or the network is its usual cause. So is a run
+    /// that was stopped sooner than `time_limit`.
+    pub fn earlier(&self, key: &RunKey, time_limit: Duration) -> Option<Trial> {
+        let mut trial = self.earlier.iter().rfind(|line| line.key.is_same_run(key))?.trial.clone();
         trial.transcript = fs::read_to_string(self.transcript_path(key)).unwrap_or_default();
-        (!matches!(trial.verdict, Verdict::Crashed | Verdict::Error)).then_some(trial)
+        let is_kept = match trial.verdict {
+            Verdict::Crashed | Verdict::Error => false,
+            Verdict::TimedOut => trial.time_limit.is_none_or(|it| it >= time_limit.as_secs_f64()),
+            _ => true,
+        };
+        is_kept.then_some(trial)
     }
 
     pub fn transcript_path(&self, key: &RunKey) -> PathBuf {

@@ -11,6 +11,7 @@ use crate::refuse;
 use crate::store::files;
 
 const SUITE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/suite.rs"));
+const SHARED: &str = "_shared";
 
 /// The file at `path`, or the workflows anywhere within the folder there.
 pub fn at(path: &Path) -> Vec<Result<WorkflowFile>> {
@@ -40,7 +41,8 @@ fn paths_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The suite, on disk for as long as this lasts, since its set-ups share scripts.
+/// The suite. The scripts that its set-ups share are on disk for as long as this lasts, but the
+/// tasks never are, since they hold the solutions.
 pub struct Suite(TempDir);
 
 impl Suite {
@@ -49,11 +51,14 @@ impl Suite {
     }
 
     pub fn files(&self) -> Result<Vec<Result<WorkflowFile>>> {
-        let folder = files::unpack(self.0.path(), SUITE).doing("unpack the suite")?;
-        let read = |path: &PathBuf| {
-            let name = path.strip_prefix(&folder).unwrap_or(path).with_extension("");
-            WorkflowFile::read(path, name.display().to_string())
+        let (shared, tasks): (Vec<_>, Vec<_>) =
+            SUITE.iter().copied().partition(|(name, _)| name.starts_with(SHARED));
+        // Any folder at the tasks' depth would do for `../_shared`.
+        let folder = files::unpack(self.0.path(), &shared).doing("unpack the suite")?.join(SHARED);
+        let file = |(name, text): (&str, &str)| {
+            let name = name.trim_end_matches(".toml").to_owned();
+            Ok(WorkflowFile { name, folder: folder.clone(), text: text.to_owned() })
         };
-        Ok(paths_in(&folder)?.iter().map(read).collect())
+        Ok(tasks.into_iter().map(file).collect())
     }
 }

@@ -16,7 +16,8 @@ impl EvalReport {
         xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
         xml.create_element("testsuites").write_inner_content(|xml| {
             let mut modes = self.summaries().into_iter().map(|summary| summary.mode);
-            modes.try_for_each(|mode| self.write_suite(xml, mode))
+            modes.try_for_each(|mode| self.write_suite(xml, mode))?;
+            if self.interrupted { write_interruption(xml) } else { Ok(()) }
         })?;
         Ok(xml.into_inner())
     }
@@ -37,6 +38,10 @@ impl EvalReport {
             suite = suite.with_attribute((name, &*count.to_string()));
         }
         suite.write_inner_content(|xml| {
+            xml.create_element("properties").write_inner_content(|xml| {
+                let seed = [("name", "seed"), ("value", &self.seed.to_string())];
+                xml.create_element("property").with_attributes(seed).write_empty().map(drop)
+            })?;
             runs.iter().try_for_each(|(row, run)| self.write_case(xml, row, run))?;
             for skipped in &self.skipped {
                 let names = [("classname", mode.name()), ("name", &legal(&skipped.workflow))];
@@ -91,6 +96,20 @@ impl EvalReport {
         })?;
         Ok(())
     }
+}
+
+/// The runs that are missing must not leave a build green.
+fn write_interruption(xml: &mut Xml) -> io::Result<()> {
+    let suite = [("name", "evaluation"), ("tests", "1"), ("errors", "1")];
+    xml.create_element("testsuite").with_attributes(suite).write_inner_content(|xml| {
+        let case = [("classname", "evaluation"), ("name", "every run was made")];
+        let error = ("message", "the evaluation was interrupted");
+        xml.create_element("testcase").with_attributes(case).write_inner_content(|xml| {
+            xml.create_element("error").with_attribute(error).write_empty().map(drop)
+        })?;
+        Ok(())
+    })?;
+    Ok(())
 }
 
 /// XML has no way to write most control characters, escaped or not.

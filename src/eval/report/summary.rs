@@ -41,7 +41,7 @@ impl Summary {
         }
         let rates = |passes: fn(&Trial) -> bool| {
             let scores = rows.iter().map(|row| {
-                let judged = row.trials().filter(|trial| trial.verdict != Verdict::Error);
+                let judged = row.trials().filter(|trial| trial.score().is_some());
                 (judged.clone().filter(|trial| passes(trial)).count(), judged.count())
             });
             Rates::of(&Vec::from_iter(scores.filter(|&(_, runs)| runs > 0)))
@@ -50,9 +50,9 @@ impl Summary {
             mode,
             runs: verdicts.values().sum(),
             verdicts,
-            rates: rates(|trial| trial.passed),
+            rates: rates(|trial| trial.score() == Some(true)),
             outcome: (mode == Mode::Agent)
-                .then(|| rates(|it| it.right_outcome.unwrap_or(it.passed))),
+                .then(|| rates(|it| it.right_outcome.unwrap_or(it.score() == Some(true)))),
             usage,
         })
     }

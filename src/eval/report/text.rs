@@ -11,6 +11,7 @@ use crate::eval::quote;
 use crate::eval::trial::{Trial, Verdict};
 
 type Figure = fn(&Trial) -> Option<f64>;
+type Total = fn(&Usage) -> Option<String>;
 
 const FIGURES: [(&str, Figure); 5] = [
     ("calls", |it| Some(it.figures?.calls as f64)),
@@ -172,7 +173,7 @@ fn summary_cells(summaries: &[Summary]) -> Vec<Vec<String>> {
         add_rates(" by outcome", |it| it.outcome.as_ref().unwrap_or(&it.rates));
     }
 
-    let usage: [(&str, fn(&Usage) -> Option<String>); 4] = [
+    let usage: [(&str, Total); 4] = [
         ("tool calls", |it| it.tool_calls.map(|count| count.to_string())),
         ("input tokens", |it| it.input_tokens.map(|count| count.to_string())),
         ("output tokens", |it| it.output_tokens.map(|count| count.to_string())),

@@ -113,6 +113,14 @@ impl Expectation {
         text
     }
 
+    /// Whether all that it wants is one number.
+    pub fn is_number(&self) -> bool {
+        match self {
+            Self::Contains(text) => finding::is_number(text),
+            _ => matches!(self, Self::Number(..)),
+        }
+    }
+
     pub fn with(&self, values: &Values) -> Self {
         match self {
             Self::Contains(text) => Self::Contains(values.fill(text)),

@@ -11,8 +11,20 @@ use super::expectation::{self, Numeral};
 use super::scalars::{Alternatives, Content, Texts, Time};
 use super::values::{self, Source};
 use super::{Expectation, FORMAT, KillHost, Workflow, WorkflowCheck, WorkflowFile, fault, step};
-use crate::error::{Doing, Result};
+use crate::error::{Doing, Error, Result};
 use crate::store::settings::parse_toml;
+
+const TOP_KEYS: [&str; 9] = [
+    "task",
+    "needs",
+    "uses",
+    "closes",
+    "grade_steps",
+    "setup",
+    "teardown",
+    "agent_timeout",
+    "command_timeout",
+];
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -82,7 +94,8 @@ impl WorkflowFile {
     }
 
     pub fn parse(&self) -> Result<Workflow> {
-        let written: Written = parse_toml(self.name.as_ref(), self.text.as_bytes())?;
+        let written: Written =
+            parse_toml(self.name.as_ref(), self.text.as_bytes()).map_err(explain_placing)?;
         let mut reader = Reader { file: self, values: Vec::new() };
         reader.read_values(written.values)?;
         let reader = &reader;
@@ -126,6 +139,15 @@ impl WorkflowFile {
             return Err(fault(&self.name, 1, "it has no [[step]], no [[check]] and no [answer]"));
         }
         Ok(workflow)
+    }
+}
+
+/// In TOML, a key that follows a table's header belongs to that table.
+fn explain_placing(error: Error) -> Error {
+    let message = error.to_string();
+    match TOP_KEYS.iter().find(|key| message.contains(&format!("unknown field `{key}`"))) {
+        Some(key) => Error::Refused(format!("{message} {key} belongs above the first [table].")),
+        None => error,
     }
 }
 

@@ -4,6 +4,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::programs::Programs;
 
 /// The first release's `save` cut an expected line at this length, wherever that fell.
 const CUT_CHARS: usize = 80;
@@ -15,40 +18,61 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?:{whole})(?:\.[0-9]+)*(?:[eE][-+]?[0-9]+\b)?")).expect("it is valid")
 });
 
+static EXPONENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[eE][-+][0-9]").expect("it is valid"));
+static PROGRAM_NAMES: LazyLock<Vec<String>> =
+    LazyLock::new(|| Programs::built_in().all().flat_map(|it| it.names.clone()).collect());
+
 /// How far the output may depart from the expected text.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Likeness {
-    /// For a program under test, whose format matters.
+    /// For a program under test, whose format matters. A text may be the beginning of anything,
+    /// unless it is only a number.
     Literal,
-    /// For an agent's work: a number may be written another way, and spaced otherwise.
+    /// For a check: numbers count only whole, and may be written another way.
+    Numeric,
+    /// For an agent's sessions and answer: spacing may differ too.
     Loose,
 }
 
 pub fn places(expected: &str, output: &str, likeness: Likeness) -> Vec<Range<usize>> {
     let literal = output.match_indices(expected).map(|(at, text)| at..at + text.len());
     let mut places: Vec<_> = literal.collect();
-    if likeness == Likeness::Loose
-        && let Ok(pattern) = Regex::new(&loose_pattern(expected))
+    if likeness == Likeness::Literal && !is_number(expected) {
+        return places;
+    }
+    if likeness != Likeness::Literal
+        && let Ok(pattern) = Regex::new(&pattern(expected, likeness))
     {
         places.extend(pattern.find_iter(output).map(|found| found.range()));
     }
+    let has_groups = likeness != Likeness::Literal && !is_comma_separated(output);
     places.retain(|place| {
         let (before, found, after) =
             (&output[..place.start], &output[place.clone()], &output[place.end..]);
-        begins_whole(before, found) && ends_whole(found, after)
+        let is_group = has_groups && is_thousands_group(before, found, after);
+        !is_group && begins_whole(before, found) && ends_whole(before, found, after)
     });
     places
 }
 
-fn loose_pattern(expected: &str) -> String {
+pub fn is_number(text: &str) -> bool {
+    let text = text.trim().trim_start_matches('-');
+    NUMBER.find(text).is_some_and(|found| found.len() == text.len())
+}
+
+fn pattern(expected: &str, likeness: Likeness) -> String {
+    let words = if likeness == Likeness::Loose { loosely_spaced } else { regex::escape };
     let (mut pattern, mut done) = (String::new(), 0);
     for number in NUMBER.find_iter(expected) {
-        let Some(spellings) = spellings(number.as_str()) else { continue };
-        pattern += &loosely_spaced(&expected[done..number.start()]);
+        // Version 3.10 is not version 3.1.
+        let is_version = names_version(&expected[..number.start()]);
+        let Some(spellings) = spellings(number.as_str()).filter(|_| !is_version) else { continue };
+        pattern += &words(&expected[done..number.start()]);
         pattern += &spellings;
         done = number.end();
     }
-    pattern + &loosely_spaced(&expected[done..])
+    pattern + &words(&expected[done..])
 }
 
 /// Debuggers write `x = 1` or `x=1`, and database clients pad their columns or do not.
@@ -98,30 +122,87 @@ fn ends_in_sign(before: &str) -> bool {
     before.strip_suffix(['-', '−']).is_some_and(|rest| !is_no_sign(rest))
 }
 
-fn begins_whole(before: &str, found: &str) -> bool {
-    let goes_on = before.strip_suffix('.').unwrap_or(before).ends_with(is_digit);
-    !found.starts_with(is_digit) || !goes_on && !ends_in_sign(before)
+/// Whether a version comes next: after `v`, `version`, or a name such as `gdb` or `PostgreSQL`.
+fn names_version(before: &str) -> bool {
+    let words = before.trim_end_matches([' ', ':', '=', '"']);
+    let word = words.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let has_inner_capital = word.chars().skip(1).any(char::is_uppercase);
+    let lower = word.to_lowercase();
+    before.ends_with('v') && word == "v"
+        || lower == "version"
+        || has_inner_capital && word.contains(char::is_lowercase) && before.ends_with(' ')
+        || PROGRAM_NAMES.contains(&lower) && before.ends_with(' ')
 }
 
-fn ends_whole(found: &str, after: &str) -> bool {
+/// In rows of CSV, `1,250` is two numbers.
+fn is_comma_separated(output: &str) -> bool {
+    let mut counts = output.trim().lines().map(|line| line.matches(',').count());
+    let (Some(first), Some(second)) = (counts.next(), counts.next()) else { return false };
+    first > 0 && second == first && counts.all(|count| count == first)
+}
+
+/// Whether the text begins or ends within a number such as `1,250`.
+fn is_thousands_group(before: &str, found: &str, after: &str) -> bool {
+    let cuts_number = |left: &str, right: &str| {
+        let is_part = |c: char| c.is_alphanumeric() || c == ',';
+        let head = &left[left.trim_end_matches(is_part).len()..];
+        let tail = &right[..right.len() - right.trim_start_matches(is_part).len()];
+        let tail = tail.trim_end_matches(',');
+        !head.is_empty() && !tail.is_empty() && is_number(&format!("{head}{tail}"))
+    };
+    before.ends_with(',') && cuts_number(before, &format!("{found}{}", start_of(after)))
+        || after.starts_with(',') && cuts_number(found, after)
+}
+
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(CUT_CHARS)]
+}
+
+fn begins_whole(before: &str, found: &str) -> bool {
+    if !found.starts_with(is_digit) {
+        return true;
+    }
+    let Some(whole) = before.strip_suffix('.') else {
+        return !before.ends_with(is_digit) && !ends_in_sign(before);
+    };
+    // Each part of 127.0.0.1.5432 is a number, but the 5 of 1.5 or .5 is not.
+    let is_third_part = whole.trim_end_matches(is_digit).strip_suffix('.');
+    let is_third_part = is_third_part.is_some_and(|rest| rest.ends_with(is_digit));
+    is_third_part || !whole.ends_with(is_digit) && !is_bare_point(before)
+}
+
+/// Whether the text ends in the point of `.5`, and not in that of `file.5` or `...5`.
+fn is_bare_point(before: &str) -> bool {
+    let ends_word = |rest: &str| rest.ends_with(|c: char| c.is_alphanumeric() || c == '.');
+    before.strip_suffix('.').is_some_and(|rest| !ends_word(rest))
+}
+
+fn ends_whole(before: &str, found: &str, after: &str) -> bool {
     let lead = found.trim_end_matches(is_digit);
     let is_in_word = lead.ends_with(char::is_alphabetic);
     if lead == found || is_in_word || found.chars().count() == CUT_CHARS {
         return true;
     }
+    if EXPONENT.is_match(after) {
+        return false;
+    }
     let is_zeros = |digits: &str| digits.bytes().all(|digit| digit == b'0');
     let more = leading_digits(after);
     if lead.strip_suffix('.').is_some_and(|whole| whole.ends_with(is_digit)) {
-        return is_zeros(more) || more.len() >= UNROUNDED_DIGITS;
+        return is_zeros(more) || begins_fraction(found.len() - lead.len(), more);
     }
     let Some(rest) = after.strip_prefix('.') else { return more.is_empty() };
     let fraction = leading_digits(rest);
     let has_third_part = rest[fraction.len()..].strip_prefix('.').map(leading_digits) > Some("");
-    let name = lead.strip_suffix(' ').and_then(|words| words.split(' ').next_back());
-    let follows_name = name.is_some_and(|name| {
-        name.starts_with(char::is_uppercase) && name.ends_with(char::is_alphabetic)
-    });
-    is_zeros(fraction) || !lead.is_empty() && (has_third_part || follows_name)
+    is_zeros(fraction)
+        || has_third_part
+        || names_version(if lead.is_empty() { before } else { lead })
+}
+
+/// Whether so many decimals were meant as the beginning of a fraction that has `more` of them.
+fn begins_fraction(decimals: usize, more: &str) -> bool {
+    let is_unrounded = more.len() >= UNROUNDED_DIGITS;
+    decimals >= UNROUNDED_DIGITS || is_unrounded && (decimals > 1 || more < "5")
 }
 
 /// Each number that is not the end of a word, without its commas, and where it is.
@@ -133,7 +214,8 @@ pub fn numbers(text: &str) -> Vec<(String, Range<usize>)> {
             continue;
         }
         let sign = if ends_in_sign(before) { "-" } else { "" };
-        numbers.push((format!("{sign}{}", found.as_str().replace(',', "")), found.range()));
+        let point = if is_bare_point(before) { "0." } else { "" };
+        numbers.push((format!("{sign}{point}{}", found.as_str().replace(',', "")), found.range()));
     }
     numbers
 }
@@ -142,7 +224,7 @@ pub fn numbers(text: &str) -> Vec<(String, Range<usize>)> {
 mod tests {
     use rstest::rstest;
 
-    use super::Likeness::{Literal, Loose};
+    use super::Likeness::{Literal, Loose, Numeric};
     use super::*;
 
     #[rstest]
@@ -155,9 +237,23 @@ mod tests {
     #[case("4", "-4", false, false)]
     #[case("4", "14 and 4", true, true)]
     #[case("4", "4.0", true, true)]
-    #[case("4", "4.1.2", false, false)]
-    #[case("total: 4", "total: 4.5", false, false)]
-    #[case("UPDATE 1", "UPDATE 12", false, false)]
+    #[case("4", "4e-07", false, false)]
+    #[case("5", "about .5", false, false)]
+    #[case("5", "file.5", true, true)]
+    #[case("4", "4,096", true, false)]
+    #[case("250", "$1,250", true, false)]
+    #[case("250", "ada,1,250", true, true)]
+    #[case("250", "1,250\n2,300", true, true)]
+    #[case("1250", "1,250,000", false, false)]
+    #[case("Total 4", "Total 4.5", true, false)]
+    #[case("UPDATE 1", "UPDATE 12", true, false)]
+    #[case("32.5", "32.5714285", false, false)]
+    #[case("Python 3.10", "Python 3.1", false, false)]
+    #[case::part_of_an_address("5432", "127.0.0.1.5432", true, true)]
+    #[case::beginning_of_a_version("20", "v20.11.1", true, true)]
+    #[case::beginning_of_a_version("gdb 13", "gdb 13.1", true, true)]
+    #[case::beginning_of_a_fraction("3.141", "3.1416", true, true)]
+    #[case::beginning_of_a_fraction("0.3", "0.30000000000000004", true, true)]
     #[case("01", "2024-01-02", true, true)]
     #[case("32.5", "32.50", true, true)]
     #[case("32.5", "32.57", false, false)]
@@ -169,7 +265,7 @@ mod tests {
     #[case("1,250", "1250", false, true)]
     #[case("ada|32.5|x", " ada | 32.50 | x", false, true)]
     #[case("= 1337", "balance=1337", false, true)]
-    #[case("= 2", "index=20", false, false)]
+    #[case("x=2", "x=20", true, false)]
     #[case("007", "7", false, false)]
     #[case::beginning_of_a_fraction("3.14", "3.14159", true, true)]
     #[case::beginning_of_a_version("PostgreSQL 15", "PostgreSQL 15.4", true, true)]
@@ -188,8 +284,14 @@ mod tests {
     }
 
     #[test]
+    fn a_check_keeps_to_the_spacing_of_a_file() {
+        assert_eq!(places("PORT=80", "PORT = 80", Numeric).len(), 0);
+        assert_eq!(places("PORT=80.0", "PORT=80", Numeric).len(), 1);
+    }
+
+    #[test]
     fn a_line_that_the_first_release_cut_within_a_number_is_found() {
-        let line = format!("{} 1234567", "x".repeat(CUT_CHARS - 3));
+        let line = "1234567890".repeat(9);
         assert_eq!(places(&line[..CUT_CHARS], &line, Literal).len(), 1);
         assert_eq!(places(&line[..CUT_CHARS - 1], &line, Literal).len(), 0);
     }
@@ -198,6 +300,7 @@ mod tests {
     #[case("It is $1,250.50, or -3 at 1e3.", &["1250.50", "-3", "1e3"])]
     #[case("file2 of 3.11.2 in 5ms", &["5"])]
     #[case("7,25 2024-01", &["7", "25", "2024", "01"])]
+    #[case("about .4", &["0.4"])]
     #[case("1,2345", &["1", "2345"])]
     fn numbers_are_read(#[case] text: &str, #[case] expected: &[&str]) {
         let found: Vec<String> = numbers(text).into_iter().map(|(number, _)| number).collect();

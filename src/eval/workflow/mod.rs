@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use expectation::Expectation;
-pub use finding::Likeness;
+pub use finding::{Likeness, numbers};
 pub use scalars::{Alternatives, Content, Time};
 use serde::{Deserialize, Serialize};
 pub use step::Step;
