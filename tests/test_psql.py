@@ -135,6 +135,14 @@ def test_own_settings_load_but_history_stays_untouched(host, place, database):
     assert not (place.home / ".psql_history").exists()
 
 
+@pytest.mark.parametrize("path, prompt", [("/dev/null", "=# "), ("~/other", "other> ")])
+def test_psqlrc_variable_takes_the_place_of_the_usual_file(place, database, path, prompt):
+    (place.home / ".psqlrc").write_text(PSQLRC)
+    (place.home / "other").write_text("\\set PROMPT1 'other> '")
+    place.env["PSQLRC"] = path
+    assert f'{prompt}"' in place.cli("exec", f"psql {database.arguments}").stdout
+
+
 @pytest.mark.parametrize("prompt", ["sql> ", "%/%R%# "])
 def test_prompt_that_hides_the_state_leaves_the_field_out(host, database, prompt):
     host.repl(f"psql -X -v PROMPT1='{prompt}' {database.arguments}").expect(transaction=None)
