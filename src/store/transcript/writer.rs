@@ -24,6 +24,8 @@ pub struct Writer {
     stored: usize,
     end: Position,
     failure: Option<io::Error>,
+    /// What the file of unsettled text holds. Each listing saves an idle session anew.
+    saved_unsettled: Vec<u8>,
 }
 
 impl Writer {
@@ -38,6 +40,7 @@ impl Writer {
             stored: 0,
             end: Position::default(),
             failure: None,
+            saved_unsettled: Vec::new(),
         }
     }
 
@@ -90,8 +93,12 @@ impl Writer {
         let path = self.folder.join(UNSETTLED_FILE);
         if markup.is_empty() {
             let _ = fs::remove_file(path);
-        } else if let Ok(json) = serde_json::to_vec(&Unsettled { after: self.end, markup }) {
-            let _ = files::write_atomically(&path, &json);
+            self.saved_unsettled.clear();
+        } else if let Ok(json) = serde_json::to_vec(&Unsettled { after: self.end, markup })
+            && json != self.saved_unsettled
+            && files::write_atomically(&path, &json).is_ok()
+        {
+            self.saved_unsettled = json;
         }
     }
 
