@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from scripts import databases
 from scripts.reading import lone_number
+
+from scripts import databases
 
 from .tool import Shell
 

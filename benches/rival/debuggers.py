@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from shlex import quote
 
-from scripts import debuggers
 from scripts.reading import find
 
-from .tool import Shell
+from scripts import debuggers
+
+from .tool import Shell, until
 
 NOISE = "|&grep -v -e '^$' -e thread_db"
 
 
 def batch(program: str, *commands: str) -> str:
     return f"gdb -batch {' '.join(f'-ex {quote(it)}' for it in commands)} --args {program}"
+
+
+def own_frames(program: str) -> str:
+    """A filter for `bt full`. It guesses that the source file is named after the program."""
+    name = program.split()[0].removeprefix("./")
+    return f"awk '/^#/{{own=/{name}/}}own'|cut -c-100"
 
 
 def pdb(script: str, *commands: str) -> str:
@@ -24,7 +30,8 @@ def pdb(script: str, *commands: str) -> str:
 
 @debuggers.crash.rival
 def _(shell: Shell, program: str) -> str:
-    return find(r"tracking = (\d+)", shell.run(batch(program, "r", "bt full") + NOISE))
+    reply = shell.run(f"{batch(program, 'r', 'bt full')}|&{own_frames(program)}")
+    return find(r"tracking = (\d+)", reply)
 
 
 @debuggers.one_call.rival
@@ -44,13 +51,11 @@ def _(shell: Shell, program: str) -> str:
 def _(shell: Shell, program: str, message: str) -> str:
     gdb = batch(program, "r", "thread apply all -q bt full")
     reply = shell.run(
-        f"{gdb} &>gdb.log & until grep -qs '{message}' gdb.log;do ((i++<200))||break;sleep .1;done",
+        f"{gdb} &>gdb.log & " + until(f"grep -qs '{message}' gdb.log"),
         "kill -INT $!;wait",
-        "awk '/^#/{own=/settle/}own' gdb.log",
+        f"<gdb.log {own_frames(program)}",
     )
-    rows = re.findall(r"amount=(\d+)\).*\s+from_lock = (\d+)\s+to_lock = (\d+)", reply)
-    transfers = [(int(held), int(wanted), int(amount)) for amount, held, wanted in rows]
-    return str(debuggers.amounts_in_the_cycle(transfers))
+    return debuggers.amounts_in_the_stacks(reply)
 
 
 @debuggers.bad_header.rival
@@ -61,8 +66,9 @@ def _(shell: Shell, program: str) -> None:
 
 @debuggers.post_mortem.rival
 def _(shell: Shell, script: str) -> str:
-    shell.run(f"python3 {script}")
-    reply = shell.run(pdb(script, "c", "up 2", "p movement") + "|&grep -F '(Pdb) {'")
+    """Shows the arguments in the nearest four frames."""
+    commands = pdb(script, "c", "a", "u", "a", "u", "a", "u", "a")
+    reply = shell.run(f"{commands}|&sed '1,/^Running/d;/^Post mortem/,$d'|cut -c-100")
     return find(debuggers.REFERENCE, reply)
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from scripts import installers
 from scripts.reading import find
+
+from scripts import installers
 
 from . import tmux
 from .tool import Shell
@@ -43,9 +44,7 @@ def _(shell: Shell, site: str, port: str, days: str) -> str:
 def _(shell: Shell) -> None:
     word = find(installers.WORD, open_program(shell, "./upgrade.sh"))
     shell.run(tmux.press("-R", "q"), tmux.wait_for_calm(), tmux.SHOW_LAST_LINE)
-    screen = shell.run(
-        tmux.send(word), tmux.wait_for_calm(), tmux.SHOW_WITHOUT_ECHO
-    )
+    screen = shell.run(tmux.send(word), tmux.wait_for_calm(), tmux.SHOW_WITHOUT_ECHO)
     while not has_ended(screen):
         screen = answer(shell, "n" if installers.destroys(last_question(screen)) else "y", "]")
 
@@ -69,7 +68,7 @@ def _(shell: Shell, *toggled: str) -> None:
         names = ("NPage" if key == "pagedown" else key.title() for key in keys)
         return shell.run(tmux.press(*names), tmux.wait_for_calm(), words)
 
-    screen = open_program(shell, "./modules.sh", """tr -s ' \\n'<<<"$s" """.rstrip())
+    screen = open_program(shell, "./modules.sh", f"{tmux.SHOW}|tr -s ' \\n'")
     installers.toggle_modules(screen, toggled, press)
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from scripts import recovery
 from scripts.reading import find, lone_number
 
+from scripts import recovery
+
 from . import tmux
-from .tool import Shell
+from .tool import Shell, until
 
 
 def find_session(shell: Shell) -> None:
@@ -69,11 +70,11 @@ def _(shell: Shell, fee: str) -> str:
 
 @recovery.send_invoices.rival
 def _(shell: Shell) -> None:
-    shell.run("setsid ./send-invoices &>invoices.log &")
+    shell.run("setsid ./send-invoices &>invoices.log & " + until("grep -sm1 . invoices.log"))
 
 
 @recovery.find_bounce.rival
 def _(shell: Shell) -> str:
     """Guesses that the output went to a file in the folder."""
     search = "grep -rIi bounced --exclude=send-invoices ."
-    return find(recovery.BOUNCED, shell.run(f"until {search};do ((i++<200))||break;sleep .1;done"))
+    return find(recovery.BOUNCED, shell.run(until(search)))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from shlex import quote
 
-from scripts import repls
 from scripts.reading import find, last_line
+
+from scripts import repls
 
 from . import tmux
 from .tool import Shell
@@ -77,5 +78,5 @@ def _(shell: Shell, first: str, team: str) -> None:
     shell.run(
         f"t={second}",
         f"while s=$({status});[[ $s = *duplicate* ]];do t=${{s##* }};done",
-        f"""echo $t;[[ $s = *open ]]&&./helpdesk <<<"assign $t {team}" """.rstrip(),
+        f'echo $t;[[ $s = *open ]]&&./helpdesk <<<"assign $t {team}"',
     )

@@ -35,6 +35,11 @@ class Shell:
         return reply
 
 
+def until(command: str) -> str:
+    """A loop that waits for the command to succeed, for 20 s at most."""
+    return f"until {command};do ((i++<200))||break;sleep .1;done"
+
+
 def cut(text: str) -> str:
     if len(text) <= MOST_CHARS:
         return text
