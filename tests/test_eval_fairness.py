@@ -330,3 +330,10 @@ print('ANSWER:', tools.send('x').split()[-1])
     graded = run(place, KILLED, agent)
     assert graded["passed"] and graded["calls"] == 3, graded
     assert "before its first task" in run(place, KILLED, "echo 42")["failures"][0]
+
+
+def test_what_an_agent_left_running_may_bring_on_the_kill(place):
+    workflow = KILLED.replace("test -e ready", "test -e gone && touch seen; test -e ready")
+    later = "while kill -0 $$; do :; done; touch gone; until test -e seen; do :; done; touch ready"
+    script = f"test -e ready && echo 42 || {{ ({later}) & }}"
+    assert run(place, workflow, f"sh -c {shlex.quote(script)}")["passed"]

@@ -69,5 +69,6 @@ def test_the_target_is_half_and_a_side_that_gave_up_is_not_compared():
     compared = contest.Contest("a/b", side(1, "x" * 11), side(2, "x" * 10))
     given_up = contest.Contest("a/c", side(9, "x"), side(1, "", passed=False))
     report = tables.targets([compared, given_up])
-    assert "| Calls | 0.50 × the shell's | at most 0.5 × | met |" in report
-    assert "| Bytes returned | 0.55 × the shell's | at most 0.5 × | **missed** |" in report
+    assert "| Calls | 0.50× the shell's | at most 0.5× | met |" in report
+    assert "| Bytes returned | 0.55× the shell's | at most 0.5× | **missed** |" in report
+    assert "| Bytes both ways | 0.54× the shell's |" in report

@@ -60,10 +60,12 @@ def targets(contests: Sequence[Contest]) -> str:
     rows = [["Right", f"{right} of {len(contests)}", "all", outcome(right == len(contests))]]
     both = [it for it in contests if it.ours.is_right and it.rival.is_right]
     ours, rival = total_cost([it.ours for it in both]), total_cost([it.rival for it in both])
-    for name, our_cost, rival_cost in zip(COSTS, ours, rival):
-        ratio = f"{our_cost / rival_cost:.2f} × the shell's" if rival_cost else "the shell had none"
+    # A model's context holds what it sent as well as what came back.
+    both_ways = ("Bytes both ways", sum(ours[1:]), sum(rival[1:]))
+    for name, our_cost, rival_cost in [*zip(COSTS, ours, rival), both_ways]:
+        ratio = f"{our_cost / rival_cost:.2f}× the shell's" if rival_cost else "the shell had none"
         is_met = our_cost <= TARGET_RATIO * rival_cost
-        rows.append([name, ratio, f"at most {TARGET_RATIO} ×", outcome(is_met)])
+        rows.append([name, ratio, f"at most {TARGET_RATIO}×", outcome(is_met)])
     return table(["Measure", "replhold", "Target", "Result"], rows)
 
 

@@ -15,6 +15,8 @@ use crate::sys::process::{self, Signal};
 /// Between two runs of the script that says when to kill the host.
 const WATCH_PAUSE: Duration = Duration::from_millis(50);
 
+/// How long what an agent has left running may take to make that script succeed.
+const LATE_EFFECTS: Duration = Duration::from_secs(3);
 /// As in `error_max_turns` and `error_max_budget_usd`.
 const CLAUDES_LIMITS: &str = "error_max_";
 
@@ -98,18 +100,22 @@ impl Running<'_> {
             Some(script) => arena.script(script, "when").await.is_ok(),
             None => false,
         };
-        let watch = async {
+        let watch = async || {
             while !is_time().await {
                 tokio::time::sleep(WATCH_PAUSE).await;
             }
         };
         let ended = tokio::select! {
             ended = arena.processes.wait(pid, arena.workflow.agent_timeout) => Some(ended),
-            () = watch, if kill_when.is_some() => None,
+            () = watch(), if kill_when.is_some() => None,
         };
         let is_killed = match ended {
             None => true,
-            Some(Ended::Itself(_)) => is_time().await,
+            Some(Ended::Itself(_)) => {
+                kill_when.is_some()
+                    && (tokio::time::timeout(LATE_EFFECTS, watch()).await.is_ok()
+                        || is_time().await)
+            }
             Some(Ended::TimedOut | Ended::Interrupted) => false,
         };
         if is_killed {
