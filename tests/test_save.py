@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sqlite3
 import subprocess
 import venv
@@ -57,8 +58,7 @@ def test_saved_password_is_a_placeholder_to_fill(place, host):
     assert "UNRECORDED_INPUT_1 is not set" in evaluate(place, text, code=2)
     place.env["UNRECORDED_INPUT_1"] = "tin-kettle"
     evaluate(place, text)
-    place.env["UNRECORDED_INPUT_1"] = "tin-pot"
-    assert "tin-pot" not in evaluate(place, text, code=1)
+    assert "tin-kettle" not in evaluate(place, text.replace("_code = 0", "_code = 1"), code=1)
 
 
 def test_saved_kernel_repeats_with_the_cells_before_its_fork(place, host):
@@ -93,6 +93,7 @@ def test_save_overwrites_only_when_told(place, host):
     assert place.cli("save", "s", "-o", "w.toml", "--force").returncode == 0
     (step,) = tomllib.loads(target.read_text())["step"]
     assert step == {"exec": "echo hello", "expect": "hello", "exit_code": 0}
+    assert f'# arguments.cwd = "{place.work}"' in target.read_text()
     assert 'No session "t"' in place.cli("save", "t").stderr
 
 
@@ -121,7 +122,26 @@ def replayed(place, session_id="s"):
 
 
 def expected(workflow):
-    return [step.get("expect") for step in workflow["step"]]
+    """The text of each step's expectation, whether or not that must be a whole line."""
+    lines = [re.sub(r"^\^\\s\*|\\s\*\$$|\\", "", it.get("matches", "")) for it in workflow["step"]]
+    return [
+        step.get("expect", line or None) for step, line in zip(workflow["step"], lines, strict=True)
+    ]
+
+
+def warnings(place):
+    return place.cli("save", "s").stderr
+
+
+def shell(host, *lines):
+    host.repl("bash --norc")
+    for line in lines:
+        host.send(line)
+
+
+def git(place, *words):
+    identity = ["-c", "user.name=Ann", "-c", "user.email=ann@example.com"]
+    subprocess.run(["git", *identity, *words], cwd=place.work, check=True, capture_output=True)
 
 
 def test_a_script_brings_what_it_imports_and_opens(place, host):
@@ -169,10 +189,11 @@ def test_bytes_survive_exactly(place, host):
         "template.txt": "{{name}} ''' \"\"\" \\\n",
         "-odd 'name'.txt": "\0",
         "bare": "echo ran\n",
+        "unmarked": "#!/bin/sh\n",
     }
     write(place, files)
     (place.work / "bare").chmod(0o755)
-    host.start("./bare && cat ./*.csv ./*.txt | sha256sum").expect(has="ran")
+    host.start("./bare && test ! -x unmarked && cat ./*.csv ./*.txt | sha256sum").expect(has="ran")
     assert len(expected(replayed(place))[0]) > 64
 
 
@@ -213,11 +234,16 @@ def test_big_and_secret_files_are_copied(place, host):
 def test_a_database_that_was_only_read_keeps_its_expectations(place, host):
     make_shop(place)
     host.repl("sqlite3 shop.db")
-    for line in ["select total + 2 from orders;", "select random();", "select unixepoch() % 999;"]:
+    for line in [
+        ".timer on",
+        "select total + 2 from orders;",
+        "select random();",
+        "select julianday();",
+    ]:
         host.send(line)
     host.send(".quit")
     workflow = replayed(place)
-    assert expected(workflow) == [None, "42", None, None, None]
+    assert expected(workflow) == [None, None, "42", None, None, None]
     assert workflow["step"][-1]["exit_code"] == 0
 
 
@@ -228,19 +254,26 @@ def test_a_database_that_was_written(place, host, existed):
     host.repl("sqlite3 shop.db")
     host.send("create table notes (id integer primary key); insert into notes values (7);")
     host.send("select count(*) from notes;").expect("1")
+    host.send("select 6 * 7;")
     host.send(".quit")
     workflow = replayed(place)
-    assert expected(workflow)[2] == (None if existed else "1")
+    assert expected(workflow)[2:4] == [None if existed else "1", "42"]
     assert ("files" in workflow) == existed == ('"shop.db" has changed' in saved(place)[0])
 
 
 def test_a_kernel_that_wrote_to_a_database_passes(place, host):
     make_shop(place)
     host.cell("import sqlite3\nshop = sqlite3.connect('shop.db')")
-    host.cell("shop.execute('insert into orders values (2, 2)')\nshop.commit()")
+    insert = "shop.execute('''insert into orders\nvalues (2, 2)''')\nshop.commit()"
+    host.cell(insert)
     host.cell("shop.execute('select sum(total) from orders').fetchone()").expect("(42,)")
+    host.cell("shop.execute('alter table orders rename to sales'); shop.commit()")
     host.cell("6 * 7")
-    assert expected(replayed(place, "python")) == [None, None, None, "42"]
+    workflow = replayed(place, "python")
+    assert expected(workflow) == [None, None, None, None, "42"]
+    assert (
+        workflow["step"][1] == {"cell": insert, "error": "*"} and "error" not in workflow["step"][4]
+    )
 
 
 def test_a_table_on_a_server_is_not_as_the_session_found_it(place, database_servers):
@@ -274,11 +307,141 @@ def test_a_script_counts_from_when_it_was_last_edited(place, host):
 
 
 def test_neither_save_nor_a_replay_writes_to_the_original_folder(place, host):
-    write(place, {"job.sh": f"echo job >> {place.work}/log\n", "log": ""})
+    write(place, {"job.sh": f"echo job | tee -a {place.work}/log {place.work}/other\n", "log": ""})
     host.repl("bash --norc")
     host.send(f"sh {place.work}/job.sh; echo typed >> '{place.work}/log'; wc -l log")
     replayed(place)
     assert (place.work / "log").read_text() == "job\ntyped\n"
+    assert (place.work / "other").read_text() == "job\n"
+
+
+def test_what_cannot_be_relocated_is_left_out(place, host):
+    log = place.work / "log"
+    source = f'#include <stdio.h>\nint main() {{ fputs("c\\n", fopen("{log}", "a")); }}'
+    write(place, {"w.c": source, "log": "", "many/job.sh": f"echo sh >> {log}"})
+    write(place, {f"{folder}/{n}": "" for n in range(201) for folder in ["many", "linking"]})
+    (place.work / "linking/current").symlink_to(log)
+    subprocess.run(["gcc", "w.c", "-o", "writer"], cwd=place.work, check=True)
+    shell(host, "./writer", "sh $(ls many | grep job | sed s,^,many/,)")
+    host.send("ls linking | wc -l; echo link >> linking/current")
+    replayed(place)
+    assert log.read_text() == "c\nsh\nlink\n"
+    assert '"writer" is left out' in warnings(place) and '"many" is left out' in warnings(place)
+
+
+def test_leaving_the_workspace_is_warned_of(place, host):
+    shell(host, f"cd {place.work}", f"cd {place.work.parent}")
+    assert re.findall(r"step (\d): It leaves the fresh folder", warnings(place)) == ["3"]
+
+
+def test_an_environment_that_a_step_may_change_is_not_linked(place, host):
+    venv.create(place.work / ".venv", symlinks=True)
+    write(place, {"node_modules/a/index.js": ""})
+    shell(host, "rm -rf node_modules/*", ". .venv/bin/activate; true || pip install x")
+    write(place, {"node_modules/later/index.js": ""})
+    assert "-m venv './.venv'" in saved(place)[0] and "ln -s" not in saved(place)[0]
+    evaluate(place, saved(place)[0].replace("-m venv", "-m venv --without-pip"))
+    assert (place.work / "node_modules/later/index.js").exists()
+
+
+def test_a_file_that_was_only_listed_is_empty(place, host):
+    write(place, {".bash_history": "typed", "pay.txt": "90000", "film": b"x" * 300_000})
+    write(place, {"job.py": "print(42)"})
+    shell(host, "ls -A", "python3 job.py")
+    workflow = replayed(place)
+    assert workflow["files"] == {
+        ".bash_history": "",
+        "pay.txt": "",
+        "film": "",
+        "job.py": "print(42)",
+    }
+    assert "setup" not in workflow and all(expected(workflow)[1:])
+
+
+def test_no_secret_of_a_file_is_saved(place, host):
+    files = {
+        "a.yml": "db:\n  password: kettle\n",
+        "b.ini": "password = kettle  # prod\n",
+        "c.sh": "DB_PASS=kettle\n",
+        "d.py": "SECRET_KEY = 'a$kettle'\n",
+        "e.cfg": b"caf\xe9\nPASSWORD = 'kettle'\n",
+        "f.csv": "user,password\nann,kettle\n",
+        ".psql_history": "kettle\n",
+        ".env": "X=kettle\n",
+    }
+    write(place, files)
+    (place.work / "current").symlink_to(".env")
+    shell(
+        host, *(f"cat {name}" for name in [*files, "current"]), "base64 .env", ". ./.env", "echo $X"
+    )
+    workflow = replayed(place)
+    assert "files" not in workflow and not any(expected(workflow))
+
+
+def test_no_secret_of_a_variable_or_an_input_is_expected(place):
+    place.env["MODE"] = "kettle"
+    host = place.serve()
+    write(place, {"ask.sh": 'read -sp "Word? " w; echo; read -p "Go? " y; echo "with $w"'})
+    shell(host, "echo $MODE", "bash ask.sh", "kettle", "y", "python3 -q")
+    for line in ["import getpass; p = getpass.getpass()", "kettle", "p", "q = p", "q * 2", "6 * 7"]:
+        host.send(line)
+    place.env.update(UNRECORDED_INPUT_1="pot", UNRECORDED_INPUT_2="pot")
+    assert list(filter(None, expected(replayed(place)))) == ["42"]
+    text, _ = saved(place)
+    assert "kettle" not in text and "the environment variable MODE" in text
+
+
+def test_a_typed_secret_is_warned_of(place, host):
+    shell(
+        host, "export PGPASSWORD=kettle", "echo $PGPASSWORD", "read -p 'API key (new): ' t", "pot"
+    )
+    assert re.findall(r"step (\d): Its input may hold a secret", warnings(place)) == ["2", "5"]
+    assert not any(expected(tomllib.loads(saved(place)[0])))
+
+
+def test_a_compiler_brings_its_headers(place, host):
+    write(
+        place, {"inc/p.h": "#define N 4\n", "src/m.c": '#include "p.h"\nint main() { return N; }'}
+    )
+    host.start("gcc -Iinc src/m.c -o app")
+    assert "inc/p.h" in replayed(place)["files"]
+
+
+def test_a_repository_that_was_committed_to_has_changed(place, host):
+    git(place, "init")
+    shell(host, "git -c user.name=A -c user.email=a@b.c commit --allow-empty -qm one")
+    host.send("git rev-list --count HEAD").expect("1")
+    assert not any(expected(replayed(place))) and '".git" has changed' in warnings(place)
+
+
+def test_a_worktree_is_left_out(place, host):
+    git(place, "init", str(place.home / "main"))
+    git(place, "-C", str(place.home / "main"), "commit", "--allow-empty", "-m", "one")
+    git(place, "-C", str(place.home / "main"), "worktree", "add", str(place.work))
+    host.start("git rev-list --count HEAD")
+    assert "a worktree's real repository" in warnings(place)
+    replayed(place)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "touch n; cat n",
+        """python3 -c "from pathlib import *; Path('n').write_text(Path('n').read_text())" """,
+    ],
+)
+def test_a_file_that_was_read_and_written_is_saved(place, host, command):
+    write(place, {"n": "41\n"})
+    host.start(command)
+    workflow = replayed(place)
+    assert workflow["files"] == {"n": "41\n"} and workflow["step"][0]["exit_code"] == 0
+
+
+def test_a_file_that_the_session_removed_is_said_to_be_missing(place, host):
+    write(place, {"old": "1\n", "moved": "2\n"})
+    shell(host, "cat old", "rm old", "mv moved new", "echo 3 > own; rm own", "rm -f never")
+    replayed(place)
+    assert re.findall(r'"(\w+)" is missing', warnings(place)) == ["moved", "old"]
 
 
 def test_a_session_in_a_subfolder_reads_from_above(place, host):
@@ -315,21 +478,28 @@ UNSTABLE = [
     "print(*set('abcdefgh'))",
     "os.getcwd().split(os.sep)[-2]",
     "later",
+    "''.join(dict.fromkeys('abcdefgh').keys() & 'abcdefg')",
     "helper.roll()",
     "rolls()",
 ]
-STABLE = ["6 * 7", "sorted(set('ba'))", "helper.double(4)", "2 ** 400", "list(range(1000, 1040))"]
+STABLE = [
+    "6 * 7",
+    "sorted(set('ba'))",
+    "[n for n in (1, 2)]",
+    "2 ** 400",
+    "list(range(1000, 1040))",
+]
 
 
 @pytest.mark.parametrize("kind", ["terminal", "kernel"])
 def test_only_stable_output_is_expected(place, host, kind):
-    helper = "from random import random\ndef roll(): return random()\ndef double(n): return 2 * n\n"
+    helper = "from random import random\ndef roll(): return random()\n"
     write(place, {"helper.py": helper})
     if kind == "terminal":
         host.repl()
     run = host.send if kind == "terminal" else lambda code: host.cell(code, session_id="s")
     run("import os, random, time, uuid, helper")
-    run("first = random.random()\nlater = first * 2")
+    run("first = sum(random.random() for n in (1, 2))\nlater = first * 2")
     run("def rolls():\n    return [helper.roll()]\n")
     for code in UNSTABLE + STABLE:
         assert run(code).body
@@ -354,7 +524,36 @@ def test_verify_drops_what_a_replay_shows_to_be_unstable(place, host):
     evaluate(place, saved(place)[0], code=1)
     done = place.cli("save", "s", "--verify")
     assert expected(tomllib.loads(done.stdout)) == [None, None, "42"]
+    assert "step 2: No expect: its output was different in a replay." in done.stderr
     evaluate(place, done.stdout)
+
+
+def test_a_very_short_text_must_be_a_whole_line(place, host):
+    host.repl()
+    host.send("print('x')")
+    evaluate(place, saved(place)[0])
+    evaluate(place, saved(place)[0].replace("print('x')", "x"), code=1)
+
+
+def test_verify_does_not_hide_a_file_that_was_missed(place, host):
+    write(place, {"in.txt": "x"})
+    host.repl()
+    host.send("print(open('in' + '.t' + 'xt').read())").expect("x")
+    done = place.cli("save", "s", "--verify")
+    assert done.returncode and "No such file" in done.stderr
+
+
+def test_verify_does_not_overwrite_a_file_that_appeared_meanwhile(place, host):
+    target = place.home / "w.toml"
+    host.start(f"echo mine > {target}")
+    target.unlink()
+    assert "--force" in place.cli("save", "s", "--verify", "-o", str(target)).stderr
+    assert target.read_text() == "mine\n"
+
+
+def test_a_part_of_a_word_is_not_said_to_be_in_the_prompt(place):
+    steps = '[[step]]\nexec = "bash --norc"\n[[step]]\nsend = "echo a"\nexpect = "b"'
+    assert "in the prompt" not in evaluate(place, steps, code=1)
 
 
 def test_verify_says_why_a_replay_cannot_pass(place, host):

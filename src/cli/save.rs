@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::place::Place;
-use super::printing::say;
+use super::printing::{say, visible};
 use crate::error::{Doing, Result};
 use crate::eval::save;
 use crate::protocol::Name;
@@ -21,7 +21,7 @@ pub struct Save {
     /// Overwrite the file if it exists
     #[arg(long, requires = "output")]
     force: bool,
-    /// Replay it until it passes twice, and drop the expectations that fail. This runs its commands
+    /// Run its commands again, 2 to 8 times, and drop the expectations that fail
     #[arg(long)]
     verify: bool,
     #[command(flatten)]
@@ -34,17 +34,26 @@ impl Save {
         let Some(run) = client.workspace.run(&Name::parse("The id", &self.id)?) else {
             refuse!("No session \"{}\". `replhold ls` lists this workspace's.", self.id);
         };
-        // Before a replay, which may be slow.
+        // Both before and after a replay, which may be slow.
+        self.refuse_to_overwrite()?;
+        let saved = save::as_workflow(&client, run, self.verify).await?;
+        self.refuse_to_overwrite()?;
+        match self.output {
+            None => say(saved.text.trim_end()),
+            Some(path) => std::path::absolute(&path)
+                .and_then(|path| files::write_atomically(&path, saved.text.as_bytes()))
+                .doing(format_args!("write {}", path.display()))?,
+        }
+        for warning in saved.warnings {
+            eprintln!("replhold: {}", visible(&warning));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn refuse_to_overwrite(&self) -> Result<()> {
         if let Some(path) = self.output.as_ref().filter(|path| path.exists() && !self.force) {
             refuse!("{} exists. Choose another name, or pass --force.", path.display());
         }
-        let workflow = save::as_workflow(&client, run, self.verify).await?;
-        match self.output {
-            None => say(workflow.trim_end()),
-            Some(path) => std::path::absolute(&path)
-                .and_then(|path| files::write_atomically(&path, workflow.as_bytes()))
-                .doing(format_args!("write {}", path.display()))?,
-        }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Arena<'a> {
         let root = create().doing("create a temporary folder")?;
         let (work, home, call_log) =
             (root.join("work"), root.join("home"), root.join("calls.jsonl"));
-        let values = Values::draw(&written.values, seed);
+        let values = Values::draw(&written.values, seed, &work);
         let workflow = written.with(&values);
 
         let text = |path: &Path| path.to_string_lossy().into_owned();

@@ -21,6 +21,8 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(30);
 const RUNNING_TIMEOUT: Duration = Duration::from_secs(1);
 /// A pattern that nothing matches, with which a read waits for a sure prompt or the end.
 const NOTHING: &str = r"\b\B";
+/// As a step's `error`, this lets its cell raise any exception, or none.
+pub const ANY_ERROR: &str = "*";
 
 /// Where a session's transcript stood when a step was over.
 pub struct Mark {
@@ -57,6 +59,11 @@ pub async fn play(arena: &Arena<'_>) -> Result<Vec<Option<Mark>>> {
         session = id.or(session);
     }
     Ok(marks)
+}
+
+/// The index of the step that a failure of [`play`] names.
+pub fn failed_step(failure: &str) -> Option<usize> {
+    failure.strip_prefix("step ")?.split(' ').next()?.parse::<usize>().ok()?.checked_sub(1)
 }
 
 async fn play_step(host: &McpClient, step: &Step, session: Option<&str>) -> Result<Seen> {
@@ -166,7 +173,8 @@ impl Seen {
         for (&name, wanted) in &step.fields {
             let found = self.field(name);
             let is_part = name == "prompt" && !wanted.is_empty() && found.contains(wanted);
-            if found != wanted && !is_part {
+            let is_any = name == "error" && wanted == ANY_ERROR;
+            if found != wanted && !is_part && !is_any {
                 let show = |value: &str| match value {
                     "" => format!("no {name}"),
                     _ => format!("{name}={}", brief(value)),
@@ -178,7 +186,11 @@ impl Seen {
             return Some(surprise);
         }
         let (unmet, how) = self.unmet(step)?;
-        let in_prompt = !unmet.places(self.field("prompt"), Likeness::Literal).is_empty();
+        let prompt = self.field("prompt");
+        let in_prompt = unmet.places(prompt, Likeness::Literal).into_iter().any(|place| {
+            !prompt[..place.start].ends_with(char::is_alphanumeric)
+                && !prompt[place.end..].starts_with(char::is_alphanumeric)
+        });
         let hint = if in_prompt { "; it is in the prompt, so write prompt = …" } else { "" };
         Some(format!("the output {how}{hint}"))
     }

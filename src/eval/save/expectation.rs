@@ -4,15 +4,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::stability::Doubt;
-use super::statements::SQL_WRITE;
+use super::stability::Reason;
 use super::steps::SavedStep;
 use super::{regex, secrets};
+use crate::eval::play::ANY_ERROR;
 use crate::protocol::{Exit, Status};
 
 const EXPECTED_CHARS: usize = 80;
 /// Of a line that is all one number.
 const MOST_CHARS: usize = 1000;
+/// A shorter text must be a whole line, since an error message could hold it too.
+const TELLING_CHARS: usize = 4;
 
 /// Output that is unlikely to be the same next time, whatever its input was.
 static FLEETING: LazyLock<Regex> = LazyLock::new(|| {
@@ -20,6 +22,7 @@ static FLEETING: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?xi)
         0x[0-9a-f]{4} | (process|pid|thread|lwp)\W*\d | [0-9a-f]{8}-[0-9a-f]{4}-  # Addresses and ids
         | \d:\d\d | \d{4}-\d\d- | \b1[6-9]\d{8}(\d{3})?\b | \d\ ?(ms|µs|us|ns|s|sec|secs|seconds)\b
+        | ^run\ time:                                                            # SQLite's timer
         | /\S+/ | /tmp\b | ^[-dl][-rwxst]{9}                                     # Paths and listings
         | \{['"][^:{}]*,[^:{}]*(\}|$)                                            # A set of strings
         | ^\[\d+\][+-]?\ +(done|running|terminated|exit) | is\ up\ to\ date       # Jobs and make
@@ -27,48 +30,57 @@ static FLEETING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub fn settle(step: &mut SavedStep, doubt: Option<Doubt>, secrets: &[String]) {
-    let line = steady_line(step).filter(|line| !secrets::are_shown(secrets, line));
-    // Whether a set has a member does not depend on its order.
-    let is_truth = matches!(line, Some("True" | "False"));
-    let doubt = doubt.filter(|doubt| *doubt != Doubt::Order || !is_truth);
-    match (line.and_then(shortened), doubt) {
-        (None, _) => {}
-        (text, None) => step.expect = text,
-        (_, Some(doubt)) => step.notes.push(match doubt {
-            Doubt::Order => "No expect: the order of its output may vary.",
-            Doubt::Chance => "No expect: its output depends on chance, the clock or the machine.",
-            Doubt::ChangedData => "No expect: its output depends on data that has changed.",
-        }),
+/// Lines that a broken program would print too, or that say less than those before them.
+static TRIVIAL: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"^(exit|logout|undefined|\[EOF\]|\(\d+ rows?\)|\^-+ error here|error here -+\^|\W*)$")
+});
+
+pub fn settle(step: &mut SavedStep, reason: Option<Reason>) {
+    let may_fail = reason.as_ref().is_some_and(Reason::may_fail_a_step);
+    let has_failed =
+        step.error.is_some() || step.exit.as_ref().is_some_and(|it| *it != Exit::Code(0));
+    if may_fail || has_failed && reason.is_some() {
+        allow_any_ending(step);
     }
-    let has_failed = step.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0));
-    if step.exit.is_some() && (doubt == Some(Doubt::ChangedData) || doubt.is_some() && has_failed) {
-        // Without `exit_code`, this lets it end in any way.
-        step.exit = None;
-        step.key("status", Status::Completed.as_str());
+    if telling_lines(step).next().is_none() {
+        return;
     }
-    let may_raise = step.error.is_some() || SQL_WRITE.is_match(&step.text);
-    let is_python_cell = step.is_cell() && step.program == "python";
-    if doubt == Some(Doubt::ChangedData) && may_raise && is_python_cell && !step.is_running {
-        allow_exception(step);
+    let line = steady_line(step);
+    let secret = line.is_some_and(secrets::are_in).then_some(Reason::Secret);
+    match (line.and_then(shortened), reason.or(secret)) {
+        (Some(text), None) => step.expect = Some(expectation(text)),
+        (_, reason) => step.dropped = reason.or(Some(Reason::Fleeting)),
     }
 }
 
-/// A step can name the exception that its cell raises, but cannot say that it may raise one.
-fn allow_exception(step: &mut SavedStep) {
-    let body: String = step.text.lines().map(|line| format!("    {line}\n")).collect();
-    let is_python = !step.text.starts_with("%%") && step.error.as_deref() != Some("SyntaxError");
-    if is_python {
-        step.text = format!("try:\n{body}except Exception as raised:\n    print(repr(raised))");
-        step.error = None;
-        step.notes.push("It was put in `try`, since it may fail on the data as that is now.");
+fn allow_any_ending(step: &mut SavedStep) {
+    if step.exit.take().is_some() {
+        step.key("status", Status::Completed.as_str());
+        step.warnings.push("Any exit code passes, since a replay may end otherwise.");
+    } else if step.is_cell() || step.error.is_some() {
+        step.error = Some(ANY_ERROR.to_owned());
+        step.warnings.push("Any exception passes, since a replay may end otherwise.");
     }
+}
+
+fn expectation(text: String) -> (&'static str, String) {
+    // A number is only ever found whole, but a single digit is everywhere.
+    let is_number = text.len() > 1 && text.parse::<i64>().is_ok();
+    match is_number || text.chars().count() >= TELLING_CHARS {
+        true => ("expect", text),
+        false => ("matches", format!(r"^\s*{}\s*$", regex::escape(&text))),
+    }
+}
+
+fn telling_lines(step: &SavedStep) -> impl DoubleEndedIterator<Item = &str> {
+    let lines = step.output.lines().map(str::trim);
+    lines.filter(|line| !TRIVIAL.is_match(line))
 }
 
 /// The last line that says something, and is likely to say it again.
 fn steady_line(step: &SavedStep) -> Option<&str> {
-    let is_steady = |line: &&str| line.contains(char::is_alphanumeric) && !FLEETING.is_match(line);
-    let mut lines = step.output.trim_start().lines().map(str::trim);
+    let is_steady = |line: &&str| !FLEETING.is_match(line);
+    let mut lines = telling_lines(step);
     if step.is_running {
         // Its first line comes soonest; how far it got was a matter of time.
         return lines.next().filter(is_steady);
@@ -76,9 +88,9 @@ fn steady_line(step: &SavedStep) -> Option<&str> {
     if step.keys.iter().any(|(_, value)| is_interruption(&value.to_string())) {
         return lines.rfind(|line| line.contains("Interrupt") || line.contains("cancel"));
     }
-    // A count of rows says less than the rows do.
-    let is_count = |line: &&str| line.starts_with('(') && line.contains(" row");
-    lines.rev().take(5).filter(|line| !is_count(line)).find(is_steady)
+    // An error message may end by quoting the input.
+    let steady = lines.rev().take(5).filter(is_steady);
+    steady.min_by_key(|line| *line == step.text.trim())
 }
 
 fn is_interruption(value: &str) -> bool {
@@ -110,6 +122,9 @@ mod tests {
     #[case::last("a\nb\n", Some("b"))]
     #[case::rows(" 42\n(1 row)\n", Some("42"))]
     #[case::timing("done\nin 0.31 s", Some("done"))]
+    #[case::timer("9\nRun Time: real 0.000 user 0.000081 sys 0.000000", Some("9"))]
+    #[case::listed_source("4  return s\n[EOF]", Some("4  return s"))]
+    #[case::nothing_returned("undefined", None)]
     #[case::address("<object object at 0x7f3a2c>", None)]
     #[case::epoch("1798724699.25", None)]
     #[case::uuid("9b2f1c3e-aaaa-4bbb-8ccc-123456789abc", None)]

@@ -1,31 +1,33 @@
 //! Finding the files that a session plausibly read: those it named, and those that they name.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use glob::{MatchOptions, Pattern};
 use walkdir::{DirEntry, WalkDir};
 
-use super::fate::{Evidence, Fate};
+use super::history::{Evidence, History};
 use super::mentions::{self, Access, FolderUse, Mention};
 use super::origin::Origin;
-use super::statements::{SQL_WRITE, begins_with_create_table};
+use super::secrets;
+use super::stability::SQL_WRITE;
 use super::steps::SavedStep;
 use crate::kernel::interpreter::workspace_venv;
+use crate::sys::programs::is_program;
 
 /// Takes the root's place in a text, since the root's own name may not be one word.
 const ROOT: &str = "/REPLHOLD_ROOT";
-const MOST_TEXT_BYTES: u64 = 256 << 10;
-const MOST_BINARY_BYTES: u64 = 32 << 20;
+/// A longer file is not embedded, and only its start is looked into.
+pub const SMALL_BYTES: u64 = 256 << 10;
+const MOST_PROGRAM_BYTES: u64 = 32 << 20;
 /// The start and the end of an output are searched for this far.
 const OUTPUT_BYTES: usize = 32 << 10;
 /// A folder with more is copied whole.
 const MOST_LISTED: usize = 200;
-/// A folder with more, in entries or in bytes, is more likely a namesake than an input.
-const MOST_WALKED: usize = 20_000;
-const MOST_COPIED_BYTES: u64 = 1 << 30;
+pub const MOST_WALKED: usize = 20_000;
 const MOST_PLACES: usize = 16;
 
 const CODE: &str = "py js mjs cjs ts rb pl php lua r R jl sql gdb c cc cpp cxx h hpp rs go java";
@@ -36,21 +38,22 @@ const DATABASES: &str = "db sqlite sqlite3 duckdb";
 #[derive(Clone, Copy, PartialEq)]
 pub enum InputKind {
     File,
+    /// A file whose name was printed, with no sign that it was read.
+    ListedFile,
     /// What was read in it is listed for itself.
     Folder,
     /// It has too many files to list.
-    WholeFolder,
-    /// It has too many even to copy.
-    HugeFolder,
+    BigFolder,
     /// Installed packages: a venv, a conda prefix or `node_modules`.
     Environment,
 }
 
 pub struct Input {
     pub kind: InputKind,
-    pub fate: Fate,
+    pub history: History,
     /// Present if it is a small file of text.
     pub text: Option<String>,
+    pub is_secret: bool,
     first_step: usize,
     first_access: Access,
     is_written: bool,
@@ -59,105 +62,142 @@ pub struct Input {
 }
 
 /// Its paths are relative to the root.
+#[derive(Default)]
 pub struct Inputs {
     pub all: BTreeMap<PathBuf, Input>,
-    /// What each step's text leads to, directly or not.
+    /// What each step may have read or written, directly or not.
     pub by_step: Vec<BTreeSet<PathBuf>>,
+    /// The names of the files that the session moved or deleted, but did not make.
+    pub removed: BTreeSet<String>,
+}
+
+/// What a step typed, or a script that it may have run.
+pub struct Code<'a> {
+    pub text: &'a str,
+    pub is_shell: bool,
+    pub script: Option<&'a Path>,
 }
 
 struct InputSearch<'a> {
     origin: &'a Origin,
-    all: BTreeMap<PathBuf, Input>,
+    found: Inputs,
     /// The folders that a name may be relative to.
     places: VecDeque<PathBuf>,
     /// A session has this folder on its `PATH`.
     programs: Option<PathBuf>,
-    step: usize,
+    /// What was first done with each name that the steps have had.
+    first_accesses: HashMap<String, Access>,
 }
 
 impl Inputs {
     pub fn find(origin: &Origin, steps: &[SavedStep]) -> Self {
         let programs = workspace_venv(&origin.root).map(|venv| venv.join("bin"));
-        let (all, places) = Default::default();
-        let mut search = InputSearch { origin, all, places, programs, step: 0 };
-        let by_step = steps.iter().map(|step| search.add_step(step)).collect();
-        let mut inputs = Self { all: search.all, by_step };
-        inputs.settle_fates(origin, steps);
+        let (found, places, first_accesses) = Default::default();
+        let mut search = InputSearch { origin, found, places, programs, first_accesses };
+        steps.iter().for_each(|step| search.add_step(step));
+        let mut inputs = search.found;
+        let spans: Vec<_> = steps.iter().map(|step| step.span).collect();
+        // A folder comes before what it holds.
+        for path in Vec::from_iter(inputs.all.keys().cloned()) {
+            let history = match inputs.is_in_created(&path) {
+                true => History::Created,
+                false => inputs.evidence(&path, origin, steps).history(&spans),
+            };
+            inputs.all.entry(path).and_modify(|input| input.history = history);
+        }
         inputs
     }
 
-    /// The code that a step may have run, and whether each piece is a shell's.
-    pub fn scripts(&self, step: usize) -> impl Iterator<Item = (&str, bool)> {
-        self.by_step[step].iter().filter_map(|path| {
+    /// The step's own text, and then its scripts.
+    pub fn code<'a>(&'a self, index: usize, step: &'a SavedStep) -> impl Iterator<Item = Code<'a>> {
+        let scripts = self.by_step[index].iter().filter_map(|path| {
             let text = self.all[path].text.as_deref().filter(|text| is_code(path, text))?;
-            Some((text, is_shell_code(path, text)))
-        })
+            Some(Code { text, is_shell: is_shell_code(path, text), script: Some(path) })
+        });
+        [Code { text: &step.text, is_shell: step.is_shell, script: None }]
+            .into_iter()
+            .chain(scripts)
     }
 
-    fn settle_fates(&mut self, origin: &Origin, steps: &[SavedStep]) {
-        let spans: Vec<_> = steps.iter().map(|step| step.span).collect();
-        let mut fates = BTreeMap::new();
-        for (path, input) in &self.all {
-            let Ok(metadata) = fs::metadata(origin.root.join(path)) else { continue };
-            let is_file = input.kind == InputKind::File;
-            let born = metadata.created().ok().map(milliseconds);
-            let modified = metadata.modified().map_or(0, milliseconds);
-            let later_code = || {
-                (input.first_step..steps.len()).flat_map(|index| {
-                    let scripts = self.scripts(index).map(|(text, _)| text);
-                    scripts.chain([steps[index].text.as_str()])
-                })
-            };
-            let is_database = is_file && has_ending(path, DATABASES);
-            let evidence = Evidence {
-                born,
-                // A folder's time moves with its contents.
-                modified: if is_file { modified } else { born.unwrap_or(modified) },
-                first_span: spans[input.first_step],
-                first_access: input.first_access,
-                is_written: input.is_written
-                    || is_database && later_code().any(|text| SQL_WRITE.is_match(text)),
-                is_begun_empty: is_database && begins_with_create_table(later_code()),
-                is_code: input.text.as_deref().is_some_and(|text| is_code(path, text)),
-            };
-            // A folder comes before what it holds.
-            let is_in_created = path.ancestors().any(|it| fates.get(it) == Some(&Fate::Created));
-            let fate = match evidence.fate(&spans) {
-                _ if is_in_created => Fate::Created,
-                fate if is_file || fate == Fate::Created => fate,
-                _ => Fate::Untouched,
-            };
-            fates.insert(path.clone(), fate);
-        }
-        for (path, input) in &mut self.all {
-            input.fate = fates.get(path).copied().unwrap_or_default();
+    pub fn is_in_created(&self, path: &Path) -> bool {
+        let mut above = path.ancestors().skip(1).filter_map(|folder| self.all.get(folder));
+        above.any(|folder| folder.history == History::Created)
+    }
+
+    fn evidence(&self, path: &Path, origin: &Origin, steps: &[SavedStep]) -> Evidence {
+        let (input, full) = (&self.all[path], origin.root.join(path));
+        let modified = |path: &Path| milliseconds(fs::metadata(path).and_then(|it| it.modified()));
+        let later = steps.iter().enumerate().skip(input.first_step);
+        let later_code = later.flat_map(|(index, step)| self.code(index, step));
+        let sql =
+            later_code.take_while(|_| is_database(path)).find_map(|it| SQL_WRITE.find(it.text));
+        Evidence {
+            born: milliseconds(fs::metadata(&full).and_then(|it| it.created())),
+            modified: match input.kind {
+                InputKind::File => modified(&full),
+                // Git rewrites its index even when it only looks.
+                InputKind::BigFolder => walk(&full, usize::MAX)
+                    .filter(|entry| entry.file_type().is_file() && entry.file_name() != "index")
+                    .filter_map(|entry| modified(entry.path()))
+                    .max(),
+                _ => None,
+            }
+            .unwrap_or_default(),
+            first_span: steps[input.first_step].span,
+            first_access: match sql {
+                Some(sql) if sql.as_str().to_lowercase().starts_with("create") => Access::Create,
+                _ => input.first_access,
+            },
+            is_written: input.is_written || sql.is_some() || input.kind == InputKind::BigFolder,
+            is_code: input.text.as_deref().is_some_and(|text| is_code(path, text)),
         }
     }
 }
 
 impl InputSearch<'_> {
-    fn add_step(&mut self, step: &SavedStep) -> BTreeSet<PathBuf> {
+    fn add_step(&mut self, step: &SavedStep) {
         if let Some(cwd) = step.cwd.as_ref().and_then(|cwd| self.origin.inside(cwd)) {
             self.add(cwd, FolderUse::Place, Access::Read);
         }
-        let mut found = mentions::in_code(&self.origin.relocate(&step.text, ROOT), step.is_shell());
-        // A kernel looks for its packages and its kernelspec in the workspace's venv.
-        found.extend(mentions::in_code(if step.is_cell() { "python" } else { "" }, false));
-        let mut waiting = VecDeque::from(self.add_mentions(found, None));
+        let mut found = mentions::in_code(&self.origin.relocate(&step.text, ROOT), step.is_shell);
+        found.iter().for_each(|mention| self.note_removal(mention, &step.text));
+        if step.is_cell() {
+            // A kernel looks for its packages and its kernelspec in the workspace's venv.
+            let python = self.origin.relocate(step.python.as_deref().unwrap_or_default(), ROOT);
+            found.extend(mentions::in_code(&format!("python {python}"), false));
+        }
         let mut reached = BTreeSet::new();
+        self.reach(found, &mut reached);
+        let output = &step.output;
+        let head = output.floor_char_boundary(OUTPUT_BYTES);
+        let tail = output.floor_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)).max(head);
+        for part in [&output[..head], &output[tail..]] {
+            self.reach(mentions::in_output(&self.origin.relocate(part, ROOT)), &mut reached);
+        }
+        self.found.by_step.push(reached);
+    }
+
+    fn note_removal(&mut self, Mention { name, access, .. }: &Mention, text: &str) {
+        // `rm -f` is also used on what was never there.
+        let was_there = match self.first_accesses.get(name) {
+            Some(first) => !first.writes() && *first != Access::Remove,
+            None => !text.contains("rm -f") && !text.contains("rm -rf"),
+        };
+        self.first_accesses.entry(name.clone()).or_insert(*access);
+        let is_path = !name.starts_with(['-', '/']) && !mentions::is_glob(name);
+        if *access == Access::Remove && was_there && is_path && self.resolve(name, None).is_empty()
+        {
+            self.found.removed.insert(name.clone());
+        }
+    }
+
+    fn reach(&mut self, found: Vec<Mention>, reached: &mut BTreeSet<PathBuf>) {
+        let mut waiting = VecDeque::from(self.add_mentions(found, None));
         while let Some(path) = waiting.pop_front() {
             if reached.insert(path.clone()) {
                 waiting.extend(self.follow(&path));
             }
         }
-        let output = &step.output;
-        let head = output.floor_char_boundary(OUTPUT_BYTES);
-        let tail = output.floor_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)).max(head);
-        for part in [&output[..head], &output[tail..]] {
-            self.add_mentions(mentions::in_output(&self.origin.relocate(part, ROOT)), None);
-        }
-        self.step += 1;
-        reached
     }
 
     /// Returns the paths whose contents may have been read.
@@ -170,8 +210,8 @@ impl InputSearch<'_> {
             for path in self.resolve(&name, beside) {
                 // SQLite may keep the latest rows in this file.
                 let log = PathBuf::from(format!("{}-wal", path.display()));
-                if has_ending(&path, DATABASES) && self.has_content(&log) {
-                    added.extend(self.add(log, FolderUse::Nothing, Access::Read));
+                if is_database(&path) && self.has_content(&log) {
+                    added.extend(self.add(log, FolderUse::Nothing, access));
                 }
                 added.extend(self.add(path, of_folder, access));
             }
@@ -213,17 +253,9 @@ impl InputSearch<'_> {
             true => usize::MAX,
             false => pattern.components().count() - top.components().count(),
         };
-        let paths = self.walk(top, depth).filter_map(|entry| self.origin.inside(entry.path()));
+        let paths = walk(&self.origin.root.join(top), depth)
+            .filter_map(|entry| self.origin.inside(entry.path()));
         paths.filter(|path| glob.matches_path_with(path, options)).collect()
-    }
-
-    fn walk(&self, folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> + use<> {
-        let is_own = |entry: &DirEntry| {
-            let is_cache = entry.file_name() == "__pycache__" || entry.file_name() == ".git";
-            !is_cache && !(entry.file_type().is_dir() && is_environment(entry.path()))
-        };
-        let walk = WalkDir::new(self.origin.root.join(folder)).min_depth(1).max_depth(depth);
-        walk.into_iter().filter_entry(is_own).flatten().take(MOST_WALKED)
     }
 
     /// Returns the path if its contents may have been read.
@@ -236,8 +268,7 @@ impl InputSearch<'_> {
         let metadata = fs::metadata(root.join(&path)).ok()?;
         let (path, kind) = match environment {
             Some(folder) => (folder.to_owned(), InputKind::Environment),
-            // In a linked worktree it leads to the original repository.
-            None if path.ends_with(".git") && !metadata.is_dir() => return None,
+            None if metadata.is_file() && access == Access::List => (path, InputKind::ListedFile),
             None if metadata.is_file() => (path, InputKind::File),
             None if metadata.is_dir() && of_folder != FolderUse::Nothing => {
                 (path, InputKind::Folder)
@@ -250,26 +281,40 @@ impl InputSearch<'_> {
             self.places.truncate(MOST_PLACES);
             self.places.push_back(self.origin.start.clone());
         }
-        let is_small = kind == InputKind::File && metadata.len() <= MOST_TEXT_BYTES;
-        let input = self.all.entry(path.clone()).or_insert_with(|| {
-            let text = is_small.then(|| fs::read_to_string(root.join(&path)).ok()).flatten();
+        let (all, step) = (&mut self.found.all, self.found.by_step.len());
+        if kind == InputKind::File
+            && all.get(&path).is_some_and(|it| it.kind == InputKind::ListedFile)
+        {
+            all.remove(&path);
+        }
+        let input = all.entry(path.clone()).or_insert_with(|| {
+            let bytes =
+                if kind == InputKind::File { start_of(&root.join(&path)) } else { Vec::new() };
+            let is_text =
+                kind == InputKind::File && metadata.len() <= SMALL_BYTES && !bytes.contains(&0);
             Input {
                 kind,
-                fate: Fate::Untouched,
-                text: text.filter(|text| !text.contains('\0')),
-                first_step: self.step,
+                history: History::Unchanged,
+                is_secret: secrets::are_in_file(root, &path, &bytes),
+                text: String::from_utf8(bytes).ok().filter(|_| is_text),
+                first_step: step,
                 first_access: access,
                 is_written: false,
                 leads_to: None,
             }
         });
         input.is_written |= access.writes();
+        // In `write(f, read(f) + 1)`, the reading comes first.
+        if (input.first_step, input.first_access, access) == (step, Access::Overwrite, Access::Read)
+        {
+            input.first_access = Access::Create;
+        }
         let is_read = kind == InputKind::File || of_folder == FolderUse::Contents;
         (is_read && kind != InputKind::Environment).then_some(path)
     }
 
     fn follow(&mut self, path: &Path) -> Vec<PathBuf> {
-        let Input { kind, text, leads_to, .. } = &self.all[path];
+        let Input { kind, text, leads_to, .. } = &self.found.all[path];
         if let Some(known) = leads_to {
             return known.clone();
         }
@@ -283,37 +328,27 @@ impl InputSearch<'_> {
                 self.add_mentions(found, path.parent())
             }
             None => {
-                let mut found = mentions::in_binary(&self.compiled(path).unwrap_or_default());
-                found
-                    .iter_mut()
-                    .for_each(|it| it.name = self.origin.relocate(&it.name, ROOT).into());
+                let program = compiled(&self.origin.root.join(path)).unwrap_or_default();
+                let mut found = mentions::in_binary(&program);
+                for mention in &mut found {
+                    mention.name = self.origin.relocate(&mention.name, ROOT).into();
+                }
                 self.add_mentions(found, path.parent())
             }
         };
-        self.all.entry(path.to_owned()).and_modify(|input| input.leads_to = Some(found.clone()));
+        self.found.all.entry(path.to_owned()).and_modify(|it| it.leads_to = Some(found.clone()));
         found
     }
 
-    fn compiled(&self, path: &Path) -> Option<Vec<u8>> {
-        let full = self.origin.root.join(path);
-        let is_program = crate::sys::programs::is_program(&full);
-        let is_small = fs::metadata(&full).ok()?.len() <= MOST_BINARY_BYTES;
-        (is_program && is_small).then(|| fs::read(full).ok())?
-    }
-
     fn add_contents(&mut self, folder: &Path) -> Vec<PathBuf> {
-        let entries: Vec<_> = self.walk(folder, usize::MAX).collect();
-        if entries.len() > MOST_LISTED || folder.ends_with(".git") {
-            let sizes = entries.iter().filter_map(|entry| Some(entry.metadata().ok()?.len()));
-            let is_huge = entries.len() == MOST_WALKED || sizes.sum::<u64>() > MOST_COPIED_BYTES;
-            let kind = if is_huge { InputKind::HugeFolder } else { InputKind::WholeFolder };
-            self.all.entry(folder.to_owned()).and_modify(|input| input.kind = kind);
+        let entries = walk(&self.origin.root.join(folder), usize::MAX).take(MOST_LISTED + 1);
+        let paths: Vec<_> = entries.filter_map(|entry| self.origin.inside(entry.path())).collect();
+        if paths.len() > MOST_LISTED || folder.ends_with(".git") {
+            self.found.all.entry(folder.to_owned()).and_modify(|it| it.kind = InputKind::BigFolder);
             return Vec::new();
         }
         // Nothing moved to the folders within it.
         let places = self.places.clone();
-        let paths = entries.iter().filter_map(|entry| self.origin.inside(entry.path()));
-        let paths: Vec<_> = paths.collect();
         let added = paths.into_iter().filter_map(|it| self.add(it, FolderUse::Place, Access::Read));
         let added = added.collect();
         self.places = places;
@@ -321,8 +356,35 @@ impl InputSearch<'_> {
     }
 }
 
-fn milliseconds(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+/// What a folder holds, apart from caches and environments.
+fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> + use<> {
+    let is_own = |entry: &DirEntry| {
+        let is_cache = entry.file_name() == "__pycache__" || entry.file_name() == ".git";
+        !is_cache && !(entry.file_type().is_dir() && is_environment(entry.path()))
+    };
+    let walk = WalkDir::new(folder).min_depth(1).max_depth(depth);
+    walk.into_iter().filter_entry(is_own).flatten().take(MOST_WALKED)
+}
+
+pub fn start_of(file: &Path) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    // `setup` tells of a file that cannot be read.
+    let _ = File::open(file).and_then(|file| file.take(SMALL_BYTES).read_to_end(&mut bytes));
+    bytes
+}
+
+/// All its bytes, if it is a compiled program.
+pub fn compiled(file: &Path) -> Option<Vec<u8>> {
+    let is_wanted = is_program(file) && fs::metadata(file).ok()?.len() <= MOST_PROGRAM_BYTES;
+    is_wanted.then(|| fs::read(file).ok())?.filter(|bytes| bytes.contains(&0))
+}
+
+fn milliseconds(time: std::io::Result<SystemTime>) -> Option<u64> {
+    Some(time.ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64)
+}
+
+pub fn is_database(path: &Path) -> bool {
+    has_ending(path, DATABASES)
 }
 
 fn is_environment(folder: &Path) -> bool {

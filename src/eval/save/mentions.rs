@@ -2,7 +2,6 @@
 //!
 //! Most of them name none. A file too many costs little, and one too few fails the replay.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -15,7 +14,7 @@ const CONTEXT_BYTES: usize = 120;
 const MODULE_ENDINGS: [&str; 8] = ["py", "js", "mjs", "cjs", "ts", "json", "rb", "lua"];
 
 /// What programs read without being told to.
-const IMPLIED: [(&str, &str); 8] = [
+const IMPLIED: [(&str, &str); 9] = [
     (r"\bmake\b", "Makefile makefile GNUmakefile *.c *.h"),
     (
         r"\b(pytest|unittest)\b",
@@ -30,6 +29,7 @@ const IMPLIED: [(&str, &str); 8] = [
     (r"\b(uv|poetry) run", "pyproject.toml uv.lock poetry.lock"),
     (r"\bgit [a-z]", ".git"),
     (r"dotenv", ".env"),
+    (r"\b(cat|head|tail|wc|grep|\w+sum) ([^;&|]* )?\* *($|[;&|>])", "*"),
 ];
 
 static IMPLYING: LazyLock<Vec<Regex>> = LazyLock::new(|| IMPLIED.map(|it| regex(it.0)).into());
@@ -38,21 +38,28 @@ static QUOTED: LazyLock<[Regex; 3]> =
     LazyLock::new(|| [r"'([^'\n]*)'", r#""([^"\n]*)""#, r"`([^`\n]*)`"].map(regex));
 static INTERPOLATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\$?\{[^}]*\}|\$\w+|%\d*[sd]"));
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"\bfrom +([\w.]+) +import +\(?([\w, ]*)|(?:\bimport| -m(?: +pdb +-m)?) +([\w., ]+)")
+    regex(
+        r"\bfrom +([\w.]+) +import +(\([\w,\s]*|[\w, ]*)|(?:\bimport| -m(?: +pdb +-m)?) +([\w., ]+)",
+    )
 });
 static LOADS_MODULE: LazyLock<Regex> = LazyLock::new(|| regex(r"require|import|\bfrom *$"));
 static MOVES: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(cd|pushd|chdir|setwd)[ (]+$"));
-static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*(?:const |let )?(\w+) *=[^=]"));
 static COMPILES: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(gcc|cc|clang|g\+\+) "));
+/// A command as `make` or `npm` echoes it.
+static ECHOED_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"^(> )?(\S*/)?(g?cc|[cg]\+\+|clang\S*|ld|ar|rustc|javac|python[\d.]*|node|(ba)?sh) \S")
+});
+/// What follows a file's name in a traceback, a compiler's message or a debugger's position.
+static POSITION: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(:\S|"?, line \d|\(\d+\))"#));
 
 // In these, `@` stands where the name was.
 static OVERWRITES: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x)
-        @\ *,\ *(mode\ *=\ *)?['"][wx][bt+]*['"] | @\)?\.(write_text|write_bytes|mkdir|touch)\(
-        | (\.to_\w+|\bsave(fig|txt|z)?|writeFile(Sync)?|\bmakedirs|\bmkdir(Sync)?)\(\ *@
+        @\ *,\ *(mode\ *=\ *)?['"][wx][bt+]*['"] | @\)?\.write_(text|bytes)\(
+        | (\.to_\w+|\bsave(fig|txt|z)?|writeFile(Sync)?)\(\ *@
         | (\ -o|--output|\btee|\.output|\.once)[\ =]+@
-        | \b(touch|mkdir)\ [^;&|]*@ | \b(cp|mv)\ (-\S+\ +)*[^-\s]\S*\ +@"#,
+        | \b(cp|mv)\ (-\S+\ +)*[^-\s]\S*\ +@"#,
     )
 });
 /// A redirection, or a target in a makefile.
@@ -64,7 +71,12 @@ static UPDATES: LazyLock<Regex> = LazyLock::new(|| {
         | \b(tee\ -a|(sed|perl)\ (-\w+\ )*-\w*i\S*|vim?|nano)\ .*@"#,
     )
 });
-
+static CREATES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"\b(touch|mkdir) [^;&|]*@|@\)?\.(mkdir|touch)\(|\b(makedirs|mkdir(Sync)?)\( *@")
+});
+static REMOVES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"\brm [^;&|>]*@|\bmv (-\S+ +)*@|\b(os\.(remove|rename)|unlink\w*|shutil\.move)\( *@")
+});
 static READS: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x)
@@ -95,32 +107,31 @@ pub enum FolderUse {
 pub enum Access {
     /// The text does not say.
     Unknown,
+    /// Output has its name, as a listing does.
+    List,
     Read,
     Update,
+    /// It is made if it is absent, and otherwise what it holds counts.
+    Create,
     Overwrite,
+    Remove,
 }
 
 impl Access {
     pub fn writes(self) -> bool {
-        matches!(self, Self::Update | Self::Overwrite)
+        matches!(self, Self::Update | Self::Create | Self::Overwrite)
     }
 }
 
 /// In the order of the text, so that a file's first use can be told.
 pub fn in_code(text: &str, is_shell: bool) -> Vec<Mention> {
     let mut found = Vec::new();
-    let variables = written_variables(text, is_shell);
     for line in text.lines().filter(|line| !is_comment(line)) {
         let is_shell = is_shell || line.trim_start().starts_with(['!', '%']);
-        let assigned = ASSIGNED.captures(line).and_then(|it| variables.get(&it[1]).copied());
         let mut add = |name: String, of_folder, place: std::ops::Range<usize>| {
             let (before, after) = context(line, place);
             let of_folder = if MOVES.is_match(before) { FolderUse::Place } else { of_folder };
-            let access = match access(before, after, is_shell) {
-                Access::Unknown => assigned.unwrap_or(Access::Unknown),
-                plain => plain,
-            };
-            found.push(Mention { name, of_folder, access });
+            found.push(Mention { name, of_folder, access: access(before, after, is_shell) });
         };
         let mut quotations = Vec::new();
         for quoted in QUOTED.iter().flat_map(|quotes| quotes.captures_iter(line)) {
@@ -138,8 +149,9 @@ pub fn in_code(text: &str, is_shell: bool) -> Vec<Mention> {
             quotations.push(place);
         }
         for word in WORD.find_iter(line) {
-            let name = word.as_str().trim_end_matches('.').replace("\\ ", " ");
-            let name = if word.as_str() == ".." { "..".to_owned() } else { name };
+            // A compiler's folder of headers is joined to its option.
+            let name = word.as_str().trim_start_matches("-I").trim_end_matches('.');
+            let name = name.replace("\\ ", " ");
             let is_quoted = quotations.contains(&(word.start().saturating_sub(1)..word.end() + 1));
             if is_plausible(&name) && !name.starts_with('$') && !is_quoted {
                 let is_path = is_shell || name.contains('/');
@@ -158,13 +170,22 @@ pub fn in_code(text: &str, is_shell: bool) -> Vec<Mention> {
     found
 }
 
-/// A listing or a traceback needs the names in it to exist, but says nothing of a folder's contents.
+/// Output may list a file or show that it was read, but says nothing of a folder's contents.
 pub fn in_output(text: &str) -> Vec<Mention> {
-    let quoted = QUOTED.iter().flat_map(|quotes| quotes.captures_iter(text));
-    let quoted = quoted.map(|found| found.extract::<1>().1[0]);
-    let words = WORD.find_iter(text).map(|word| word.as_str().trim_end_matches(['.', '*']));
-    let names = quoted.chain(words).filter(|name| is_plausible(name) && !is_glob(name));
-    names.map(|name| read(name, FolderUse::Place)).collect()
+    let mut found = Vec::new();
+    for line in text.lines() {
+        let is_command = ECHOED_COMMAND.is_match(line);
+        let quoted = QUOTED.iter().flat_map(|quotes| quotes.captures_iter(line));
+        for word in quoted.filter_map(|it| it.get(1)).chain(WORD.find_iter(line)) {
+            let name = word.as_str().trim_end_matches(['.', '*']);
+            let is_read = is_command || POSITION.is_match(&line[word.end()..]);
+            let access = if is_read { Access::Read } else { Access::List };
+            if is_plausible(name) && !is_glob(name) {
+                found.push(Mention { access, ..read(name, FolderUse::Place) });
+            }
+        }
+    }
+    found
 }
 
 /// The sources and libraries that a compiled program names.
@@ -208,6 +229,10 @@ fn access(before: &str, after: &str, is_shell: bool) -> Access {
         Access::Update
     } else if OVERWRITES.is_match(&text) || is_shell && SHELL_OVERWRITES.is_match(&text) {
         Access::Overwrite
+    } else if CREATES.is_match(&text) {
+        Access::Create
+    } else if REMOVES.is_match(&text) {
+        Access::Remove
     } else if READS.is_match(&text) {
         Access::Read
     } else {
@@ -215,45 +240,33 @@ fn access(before: &str, after: &str, is_shell: bool) -> Access {
     }
 }
 
-/// The variables that stand for a file which is written, as in `open(OUT, "w")`. One that is put
-/// to another use first may stand for a file that is read.
-fn written_variables(text: &str, is_shell: bool) -> HashMap<&str, Access> {
-    let assigned = text.lines().filter_map(|line| ASSIGNED.captures(line));
-    let mut uses: HashMap<&str, Vec<Access>> =
-        assigned.map(|found| (found.extract::<1>().1[0], Vec::new())).collect();
-    static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r#""?\$\{?(\w+)\}?"?|(\w+)"#));
-    for line in text.lines() {
-        for found in NAME.captures_iter(line) {
-            if let Some(uses) = uses.get_mut(found.extract::<1>().1[0]) {
-                let (before, after) = context(line, found.get_match().range());
-                uses.push(access(before, after, is_shell));
-            }
+/// Each dotted name that Python code imports, and the name that it gets.
+pub fn imports(code: &str) -> Vec<(String, &str)> {
+    let mut found = Vec::new();
+    for import in IMPORT.captures_iter(code) {
+        let package = import.get(1).map_or("", |it| it.as_str());
+        let dot = if package.is_empty() || package.ends_with('.') { "" } else { "." };
+        let listed = import.get(2).or(import.get(3)).map_or("", |it| it.as_str());
+        for item in listed.trim_start_matches('(').split(',') {
+            let mut words = item.split_whitespace();
+            let name = words.next().unwrap_or_default();
+            found.push((format!("{package}{dot}{name}"), words.next_back().unwrap_or(name)));
         }
     }
-    let overall = |(name, uses): (_, Vec<Access>)| match uses.get(1) {
-        Some(first) if first.writes() => Some((name, *first)),
-        _ => uses.iter().any(|it| it.writes()).then_some((name, Access::Update)),
-    };
-    uses.into_iter().filter_map(overall).collect()
+    found
 }
 
 fn modules(line: &str) -> Vec<Mention> {
     let mut found = Vec::new();
-    for import in IMPORT.captures_iter(line) {
-        let package = import.get(1).map_or("", |it| it.as_str());
-        let dotted = package.trim_start_matches('.');
-        let above = "../".repeat((package.len() - dotted.len()).saturating_sub(1));
-        let listed = import.get(2).or(import.get(3)).map_or("", |it| it.as_str());
-        let listed = listed.split(',').filter_map(|item| item.split_whitespace().next());
-        for module in listed.chain([""]).map(|name| format!("{dotted}.{name}")) {
-            let mut path = above.clone();
-            for part in module.split('.').filter(|part| !part.is_empty()) {
-                path += part;
-                found.push(read(&format!("{path}.py"), FolderUse::Nothing));
-                found.push(read(&format!("{path}/__init__.py"), FolderUse::Nothing));
-                found.push(read(&path, FolderUse::Contents));
-                path.push('/');
-            }
+    for (module, _) in imports(line) {
+        let dots = module.len() - module.trim_start_matches('.').len();
+        let mut path = "../".repeat(dots.saturating_sub(1));
+        for part in module.split('.').filter(|part| !part.is_empty()) {
+            path += part;
+            found.push(read(&format!("{path}.py"), FolderUse::Nothing));
+            found.push(read(&format!("{path}/__init__.py"), FolderUse::Nothing));
+            found.push(read(&path, FolderUse::Contents));
+            path.push('/');
         }
     }
     found
@@ -263,6 +276,9 @@ fn implied(line: &str) -> Vec<Mention> {
     let lists = IMPLYING.iter().zip(IMPLIED).filter(|(program, _)| program.is_match(line));
     let names = lists.flat_map(|(_, (_, names))| names.split(' '));
     let mut found: Vec<_> = names.map(|name| read(name, FolderUse::Contents)).collect();
+    if line.contains("git init") {
+        found.insert(0, Mention { access: Access::Create, ..read(".git", FolderUse::Contents) });
+    }
     if COMPILES.is_match(line) && !line.contains(" -o") {
         found.push(Mention { access: Access::Overwrite, ..read("a.out", FolderUse::Nothing) });
     }
@@ -273,7 +289,7 @@ fn implied(line: &str) -> Vec<Mention> {
 mod tests {
     use rstest::rstest;
 
-    use super::Access::{Overwrite, Read, Unknown, Update};
+    use super::Access::{Create, List, Overwrite, Read, Remove, Unknown, Update};
     use super::FolderUse::{Contents, Nothing, Place};
     use super::*;
 
@@ -287,6 +303,8 @@ mod tests {
     #[case(r"$ cat my\ notes.txt", "my notes.txt", Some(Contents))]
     #[case("$ run --config=a.ini", "a.ini", Some(Contents))]
     #[case("$ cd data && ls", "data", Some(Place))]
+    #[case("$ cc -Iinc a.c", "inc", Some(Contents))]
+    #[case("$ wc -l *", "*", Some(Contents))]
     #[case("$ make test", "Makefile", Some(Contents))]
     #[case("$ python3 -m shop.cli", "shop/cli.py", Some(Nothing))]
     #[case("$ find . -name '*.csv'", "**/*.csv", Some(Contents))]
@@ -311,8 +329,8 @@ mod tests {
     #[case("open('x.txt', mode='a')", Update)]
     #[case("open('y', 'w').write(open('x.txt').read())", Read)]
     #[case("frame.to_csv('x.txt')", Overwrite)]
-    #[case("OUT = 'x.txt'\nopen(OUT, 'w')", Overwrite)]
-    #[case("OUT = 'x.txt'\nopen(OUT).read()\nopen(OUT, 'w')", Update)]
+    #[case("$ touch y x.txt", Create)]
+    #[case("$ mv x.txt y", Remove)]
     #[case("size > x.txt", Unknown)]
     #[case("$ sort y > x.txt", Overwrite)]
     #[case("$ sort x.txt > y", Read)]
@@ -323,6 +341,18 @@ mod tests {
     #[case("$ cp y x.txt", Overwrite)]
     fn what_is_done_to_a_file(#[case] text: &str, #[case] expected: Access) {
         assert_eq!(first(text, "x.txt").map(|it| it.access), Some(expected));
+    }
+
+    #[rstest]
+    #[case("a.py  b.py", List)]
+    #[case("-rw-r--r-- 1 ann ann 3 Jan 1 12:30 a.py", List)]
+    #[case("  File \"a.py\", line 3, in f", Read)]
+    #[case("> a.py(4)total()", Read)]
+    #[case("a.py:4:1: error", Read)]
+    #[case("python3 a.py", Read)]
+    fn what_output_shows_of_a_file(#[case] output: &str, #[case] expected: Access) {
+        let found = in_output(output).into_iter().filter(|it| it.name == "a.py");
+        assert_eq!(found.map(|it| it.access).next_back(), Some(expected));
     }
 
     #[test]

@@ -2,8 +2,18 @@
 
 use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+
+use super::regex;
+
+/// The value that stands for the fresh folder.
+pub const FRESH_FOLDER: &str = "{{fresh_folder}}";
+
+static MOVES_AWAY: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"(?m)\b(cd|pushd|chdir|setwd)[ (]+['"]?(/|~|\$\{?HOME)|(^|[;&] *)cd *($|[;&])"#)
+});
 
 pub struct Origin {
     /// The workspace, or the session's own folder if that is elsewhere.
@@ -11,7 +21,6 @@ pub struct Origin {
     /// Where the session started, relative to the root.
     pub start: PathBuf,
     /// The ways to write the root in full. There are none for `/`, which every path is in.
-    pub spellings: Vec<String>,
     pattern: Option<Regex>,
 }
 
@@ -25,30 +34,26 @@ impl Origin {
             Ok(start) => (workspace, start),
             Err(_) => (cwd, Path::new("")),
         };
-        let mut spellings = Vec::new();
-        if root.parent().is_some() {
-            spellings.push(root.display().to_string());
-        }
+        // A shell's user may have put a backslash before each space.
+        let literal = |path: &Path| regex::escape(&path.to_string_lossy()).replace(' ', r"\\? ");
+        let mut any = literal(root);
         if let Some(rest) = home.and_then(|home| root.strip_prefix(home).ok())
             && rest.file_name().is_some()
         {
-            spellings.extend(["~", "$HOME"].map(|home| format!("{home}/{}", rest.display())));
+            any += &format!(r#"|(?:~|\$HOME|\$\{{HOME\}})(?<quote>"?)/{}"#, literal(rest));
         }
-        // A shell's user may have put a backslash before each space.
-        let each = spellings.iter().map(|it| regex::escape(it).replace(' ', r"\\? "));
-        let any = each.collect::<Vec<_>>().join("|");
-        let pattern = Regex::new(&format!(r"([\w.-]*)(?:{any})([\w.-]*)")).ok();
-        let pattern = pattern.filter(|_| !spellings.is_empty());
-        Self { root: root.to_owned(), start: start.to_owned(), spellings, pattern }
+        let pattern = Regex::new(&format!(r"(?<before>[\w.-]*)(?:{any})(?<after>[\w.-]*)")).ok();
+        let pattern = pattern.filter(|_| root.parent().is_some());
+        Self { root: root.to_owned(), start: start.to_owned(), pattern }
     }
 
     /// `text` with `stand_in` wherever it names the root in full.
     pub fn relocate<'a>(&self, text: &'a str, stand_in: &str) -> Cow<'a, str> {
         let Some(pattern) = &self.pattern else { return text.into() };
         pattern.replace_all(text, |found: &Captures| {
-            let is_after_option = found[1].starts_with('-');
-            match (found[1].is_empty() || is_after_option) && found[2].is_empty() {
-                true => format!("{}{stand_in}", &found[1]),
+            let (before, quote) = (&found["before"], found.name("quote").map_or("", Into::into));
+            match (before.is_empty() || before.starts_with('-')) && found["after"].is_empty() {
+                true => format!("{before}{stand_in}{quote}"),
                 false => found[0].to_owned(),
             }
         })
@@ -56,6 +61,11 @@ impl Origin {
 
     pub fn is_named_in(&self, text: &str) -> bool {
         self.relocate(text, "") != text
+    }
+
+    /// Whether this code moves to a folder that is the real one in a replay too.
+    pub fn is_left_by(&self, code: &str) -> bool {
+        MOVES_AWAY.is_match(&self.relocate(code, FRESH_FOLDER))
     }
 
     /// `path` relative to the root and without `..`, if it is within the root.
@@ -85,6 +95,7 @@ mod tests {
     #[case::file("/home/u/p", "open('/home/u/p/x')", "open('HERE/x')")]
     #[case::itself_twice("/home/u/p", "diff /home/u/p /home/u/p", "diff HERE HERE")]
     #[case::from_home("/home/u/p", "cp ~/p/a $HOME/p/b", "cp HERE/a HERE/b")]
+    #[case::quoted("/home/u/p", r#"cp "${HOME}/p/a" "$HOME"/p/b"#, r#"cp "HERE/a" "HERE"/b"#)]
     #[case::url("/home/u/p", "sqlite:////home/u/p/a.db", "sqlite:///HERE/a.db")]
     #[case::option("/p", "cc -I/p/include", "cc -IHERE/include")]
     #[case::escaped("/my p", r"ls /my\ p '/my p'", "ls HERE 'HERE'")]

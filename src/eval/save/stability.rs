@@ -1,100 +1,334 @@
-//! Which steps may give other output in a replay. A doubt spreads from its source to the variables,
-//! functions, tables and files that are made from it, and from a script to whatever runs it.
+//! Which steps must expect nothing, since their output may differ in a replay or show a secret.
+//!
+//! A step is unstable if its text, its scripts or its files give a reason, or if it names something
+//! that an unstable step assigned. Names have no scopes here, which errs towards expecting nothing.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
-use super::fate::Fate;
-use super::inputs::Inputs;
-use super::statements::{self, SQL_WRITE};
+use super::history::History;
+use super::inputs::{Code, Inputs, is_database};
 use super::steps::SavedStep;
-use super::{regex, sources};
+use super::{mentions, regex, secrets};
 
-/// Their data outlasts a replay.
-const SERVER_CLIENTS: [&str; 5] = ["psql", "mysql", "mariadb", "pgcli", "mycli"];
-const FILE_CLIENTS: [&str; 2] = ["sqlite", "duckdb"];
+/// What gives another result each time, in any language.
+static CHANCE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?x)
+        # Chance
+        \b(random|secrets|tempfile|faker)\.\w | \buuid[1467]\b | \b(Math|torch|crypto)\.(rand|getRandom)
+        | \b(urandom|getrandom|arc4random|default_rng|SecureRandom|random_device|thread_rng|mk[sd]temp)\b
+        | (?i:\b(random(blob|uuid|bytes|int)?|gen_random_uuid|uuid(_generate_v\d)?|newid|runif|rnorm)\()
+        | \.sample\([^=)]*\) | \$\{?S?RANDOM\b | (^|[^.\w])rand\b
+        # The clock
+        | \b(time|perf_counter|monotonic|process_time|thread_time|clock)(_ns)?\(
+        | \b(localtime|gmtime|ctime|asctime|gettimeofday|clock_gettime|hrtime|timeit|cProfile)\b
+        | \btime\.strftime | \bnew\ Date\b(\(\)|[^(]|$) | \b(Time|Instant|SystemTime)(\.|::)now
+        | (?i:\b(now|utcnow|today|sysdate|getdate|curdate|curtime|unixepoch|julianday|unix_timestamp|age)\()
+        | (?i:\b(current_(timestamp|date|time)|localtimestamp|(\w+_timestamp|date|datetime)\(\)|explain\ analyze)|'now')
+        | \$\{?(SECONDS|EPOCH\w+)\b | %%?(time|prun)\b | \b(st_[amc]time|get[amc]time|mtimeMs)
+        # Processes and addresses
+        | \b(getp?pid|gettid|get_ident|pg_backend_pid|connection_id|txid_current|getsockname)\b
+        | \.p?pid\b | \$\$(\W|$) | (^|[^.\w])(id|hash|addressof)\( | object_id
+        | \binfo\ (locals|registers|frame|proc|threads|inferiors|sharedlibrary)\b | \$(pc|sp|r[a-z]{2})\b
+        # The machine
+        | \b(platform|psutil|resource|tracemalloc)\.\w | \bsys\.(version|executable|path\b[^.]|prefix|platform)
+        | \b(gethostname|hostname\(|uname|cpu_count|getloadavg|disk_usage|getuser|getlogin|getuid|st_ino)
+        | \b(getcwd|cwd\(|abspath|realpath|expanduser|homedir|__version__|__dirname\)) | \.(resolve|home)\(\)
+        | \b(environ\b|getenv|process\.(env|version|memoryUsage|uptime)) | /proc/ | /dev/random
+        | (?i:\b(\w*version|current_user|current_database)\(\)|\bpg_stat_|\bnextval\() | %(pwd|env)\b
+        | \b(urlopen|requests\.(get|post)|httpx\.\w+|fetch)\( | \b(listdir|scandir)\((.\..)?\)
+        # The order of a set or of a listing
+        | (^|[^.\w])(frozen)?set\( | \{\s*['"][^:{}]*,[^:{}]*\} | \{[^:{}]+\ for\ [^{}]*\}
+        | \.(keys|items)\(\)\ *[&|^-] | [&|^-]\ *\w+\.keys\(\)
+        | \b(listdir|scandir|iterdir|r?glob|os\.walk|as_completed|imap_unordered)\("#,
+    )
+});
+/// The same among a shell's commands, whose names are ordinary words elsewhere.
+static CHANCE_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?xm)(^|[;|&(`!'"\[]|\b(shell|system|do|then|sudo)\ )\s*(
+            (date|cal|time|uptime|shuf|uuidgen|mktemp|ps|pgrep|pidof|top|jobs|free|df|du|stat|pwd|realpath
+             |hostname|whoami|id|uname|nproc|printenv|which|history|tty|curl|wget|ping|ss|lsof|ip)
+            ([\s;|&)'"`]|$)
+            | (env|set|export)\s*($|\|) | ls\ [^;|&]*-[a-zA-Z]*[ltis] | (ls|find\ \.)\ *\| | find\ [^|]*$
+            | sort\ -R | openssl\ rand | git\ (status|diff|commit|stash)
+        ) | \ --version\b | \$! | [^&>]&\s*$"#,
+    )
+});
+static RUNS_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?m)^\s*(!|%%(ba)?sh|\\!|\.?shell |\.system )|= *!|subprocess|system\(|popen|execSync")
+});
+/// What only looks like chance. The group is a generator, which counts unless it has been seeded.
+static REPEATABLE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x)\b(?:sorted|len|sum|min|max)\((?:set\(|\{|[\w.]*(?:listdir|glob)\(.\w)
+        | \b(?:\w+\.)*(?:Random|RandomState|default_rng)\((?:seed\ *=\ *)?\d | \brng\.random\(
+        | \b((?:np\.|numpy\.)?random)\.\w+",
+    )
+});
+static SEEDS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\b((?:np\.|numpy\.)?random)\.seed\((?:\d+|[A-Z_]+)\)"));
+static SHELL_VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\{?([A-Za-z]\w*)"));
+static ENVIRONMENT_VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"(?:(?:environ(?:\.get)?|getenv|\bENV)[(\[]['"]|process\.env\.)(\w+)"#)
+});
 
-static IMPORT: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*\)|[\w., ]+)"));
-/// A program that has run its script by the time that it takes input.
-static THEN_REPL: LazyLock<Regex> = LazyLock::new(|| regex(r"python[\d.]* (-\w+ )*-\w*i\w* "));
-static USES_SERVER: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"\b(psql|mysql|mariadb|psycopg2?|asyncpg|pymysql|postgres(ql)?)\b"));
-static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| regex(r"[\w.-]+"));
+/// Its group is the table.
+pub static SQL_WRITE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?xi)(?:
+            \b(?:insert|replace|merge)\s+(?:or\s+\w+\s+)?into | \bdelete\s+from | \btruncate(?:\s+table)?
+            | \b(?:create|drop|alter)\s+(?:or\s+replace\s+|unique\s+|temp\w*\s+)?(?:table|view|index)
+              (?:\s+if\s+(?:not\s+)?exists)?
+            | \.import\s+(?:-\S+\s+)*\S+
+          )\s+["`]?(?:\w+\.)?(\w+)
+          | \bupdate\s+["`]?(?:\w+\.)?(\w+)["`]?\s+set\b
+          | \.to_sql\(['"](\w+)"#,
+    )
+});
+static USES_SERVER: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"\b(psql|mysql|mariadb|pgcli|mycli|psycopg2?|asyncpg|pymysql|postgres(ql)?)\b")
+});
+/// Its one group has the names that are given a value, or changed.
+static ASSIGNS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?xm)
+        # Only where a statement begins, which a keyword argument or a comprehension does not.
+        (?:^|[;:{]|&&|\b(?:do|then)\b)\ *(?:(?:const|let|var|export|local|set|async)\ +)*(?:
+            for\ \(?([\w,\ ]+?)\)?\ (?:in|of)\b | (?:def|class|function)\ +(\w+) | (\w+)\ *\(\)\ *\{
+            | (\w+)(?:\.\w+|\[[^\]\n]*\]|:\ [\w\[\]]+)*\ *(?:[-+*/|&%]?=[^=>]|<-)
+            | [(\[{]?([\w,*\ ]+)[)\]}]?\ *=[^=>])
+        | \b(\w+)\ *:= | \bwith\ .*\ as\ +(\w+) | \bread\ (?:-\w+\ +|"[^"]*"\ +|'[^']*'\ +)*([\w\ ]+)
+        | \b(\w+)(?:\.\w+|\[[^\]]*\])*\.(?:append|extend|add|insert|update|push|write|put|set\w*|fit)\(
+        | \bshuffle\((\w+)"#,
+    )
+});
+static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"\w+"));
 
-/// The later ones are the graver.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Doubt {
-    /// The order of a set or of a listing.
-    Order,
-    /// Chance, the clock, a process id, an address or the machine.
+/// Why a step expects nothing. Where there are several reasons, the later one counts.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    Fleeting,
+    Replayed,
     Chance,
-    /// A file or a table that is no longer as the session found it.
-    ChangedData,
+    Variable(String),
+    Secret,
+    ChangedFile,
+    ChangedDatabase,
+    MissingFile,
 }
 
-/// What is in doubt so far. Names have no scopes here, which errs towards doubt.
-#[derive(Default, Clone)]
-struct Doubts {
-    names: HashMap<String, Doubt>,
-    seeded: Vec<String>,
-    /// The names of the files that the session made, which hold whatever it wrote.
-    made_files: Vec<String>,
+impl Reason {
+    /// A table or a commit that is already there fails what would make it.
+    pub fn may_fail_a_step(&self) -> bool {
+        matches!(self, Self::ChangedDatabase | Self::MissingFile)
+    }
 }
 
-pub fn doubts(steps: &[SavedStep], inputs: &Inputs) -> Vec<Option<Doubt>> {
-    let made = inputs.all.iter().filter(|(_, input)| input.fate == Fate::Created);
-    let made_files = made.filter_map(|(path, _)| Some(path.file_name()?.to_str()?.to_owned()));
-    let blank = Doubts { made_files: made_files.collect(), ..Doubts::default() };
-    let mut known = blank.clone();
-    known.names.extend(lasting_tables(steps).map(|name| (name.to_owned(), Doubt::ChangedData)));
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self {
+            Self::Fleeting => "has an address, a time or a path in it",
+            Self::Replayed => "was different in a replay",
+            Self::Chance => "depends on chance, the clock or the machine",
+            Self::Variable(name) => &format!("depends on the environment variable {name}"),
+            Self::Secret => "may show a secret",
+            Self::ChangedFile => "depends on a file that has changed",
+            Self::ChangedDatabase => "depends on a database or a repository that has changed",
+            Self::MissingFile => "depends on a file that a replay lacks",
+        };
+        write!(out, "No expect: its output {what}.")
+    }
+}
 
-    let mut read_scripts = HashMap::<(&BTreeSet<PathBuf>, _), _>::new();
+/// What the steps so far have done.
+#[derive(Default)]
+struct Known {
+    /// Variables, functions and tables.
+    unstable: HashMap<String, Reason>,
+    /// The files that were made by an unstable step.
+    unstable_files: HashMap<PathBuf, Reason>,
+    assigned: HashSet<String>,
+    seeded: HashSet<String>,
+}
+
+/// One for each step. A replay will lack the paths that are `left_out`.
+pub fn reasons(
+    steps: &[SavedStep],
+    inputs: &Inputs,
+    left_out: &BTreeSet<PathBuf>,
+) -> Vec<Option<Reason>> {
+    let mut known = Known::default();
+    known.unstable.extend(server_tables(steps).map(|it| (it.to_owned(), Reason::ChangedDatabase)));
+    // For each process, the step that started it and the reason that holds for all that it prints.
     let mut processes = HashMap::new();
-    let mut found: Vec<Option<Doubt>> = Vec::new();
+    let mut reasons: Vec<Option<Reason>> = Vec::new();
     let mut typed = String::new();
     for (index, step) in steps.iter().enumerate() {
-        let used = &inputs.by_step[index];
-        let is_stale = |path| match inputs.all[path].fate {
-            Fate::Edited { at_ms } => step.span.end < at_ms,
-            fate => fate == Fate::Changed,
-        };
-        let changed = used.iter().any(is_stale).then_some(Doubt::ChangedData);
-        let (of_scripts, from_scripts) =
-            read_scripts.entry((used, changed.is_some())).or_insert_with(|| {
-                blank.clone().read_scripts(inputs.scripts(index).collect(), changed)
-            });
-        known.names.extend(from_scripts.names.clone());
-        let made = used.iter().filter_map(|path| known.names.get(path.file_name()?.to_str()?));
-        let of_files = made.copied().max().max(changed).max(*of_scripts);
-
-        let before = index.checked_sub(1).map(|before| (&steps[before], found[before]));
-        let inherited = before.filter(|(it, _)| answers(it, step)).and_then(|(_, doubt)| doubt);
-        if !before.is_some_and(|(before, _)| continues(before, &typed, step)) {
+        let before = index.checked_sub(1).map(|before| &steps[before]);
+        let asked = before.is_some_and(|before| answers(before, step));
+        let inherited = reasons.last().filter(|_| asked).cloned().flatten();
+        if !before.is_some_and(|before| continues(before, &typed, step)) {
             typed.clear();
-        } else if steps[index - 1].action != Some("raw") {
-            typed.push('\n');
         }
         typed += &step.text;
-        // How far it had come when it was stopped is a matter of time.
-        let cut_short = step.is_running.then_some(Doubt::Chance);
-        let of_text = known.clone().read(&typed, step.is_shell(), None);
-        known.read(&typed, step.is_shell(), of_files.max(cut_short));
 
-        if step.is_launch && !THEN_REPL.is_match(&step.text) {
-            processes.insert(step.pid, of_files);
+        let mut of_files = known.of_files(index, step, inputs, left_out);
+        for script in inputs.code(index, step).skip(1) {
+            of_files = of_files.max(known.of_code(&script));
         }
-        let of_process = processes.get(&step.pid).copied().flatten();
-        let doubt = of_text.max(of_files).max(of_process).max(inherited);
-        if !step.output.trim().is_empty() {
-            known.set("_", doubt);
+        let of_text = known.of_typed(&typed, step.is_shell, &of_files, &inputs.by_step[index]);
+        if step.is_launch {
+            processes.insert(step.pid, (index, of_files.clone()));
         }
-        found.push(doubt);
+        if step.is_secret && step.action != Some("exec") && !step.is_cell() {
+            // Whatever asked for the secret now holds it.
+            let asker = index.saturating_sub(1);
+            known.spread(&steps[asker].text, asker, inputs, &Reason::Secret);
+            if let Some((launch, of_process)) = processes.get_mut(&step.pid)
+                && (!step.has_profile || runs_own_code(*launch, &steps[*launch], inputs))
+            {
+                known.spread("", *launch, inputs, &Reason::Secret);
+                *of_process = of_process.take().max(Some(Reason::Secret));
+            }
+        }
+        let of_process = processes.get(&step.pid).and_then(|(_, reason)| reason.clone());
+        let reason = (of_text.max(of_files).max(inherited))
+            .max(of_process.filter(|_| !is_constant_query(&typed)))
+            .max(step.is_secret.then_some(Reason::Secret));
+        // How far it had come when it was stopped is a matter of time.
+        if let Some(reason) = reason.clone().max(step.is_running.then_some(Reason::Chance)) {
+            known.spread(&typed, index, inputs, &reason);
+            known.unstable.insert("_".to_owned(), reason);
+        } else if !step.output.trim().is_empty() {
+            known.unstable.remove("_");
+        }
+        if step.action != Some("raw") {
+            typed.push('\n');
+        }
+        reasons.push(reason);
     }
-    found
+    reasons
+}
+
+impl Known {
+    fn of_files(
+        &self,
+        index: usize,
+        step: &SavedStep,
+        inputs: &Inputs,
+        left_out: &BTreeSet<PathBuf>,
+    ) -> Option<Reason> {
+        let of_file = |path: &PathBuf| match inputs.all[path].history {
+            _ if left_out.contains(path) => Some(Reason::MissingFile),
+            History::Changed { .. } if is_database(path) || path.ends_with(".git") => {
+                Some(Reason::ChangedDatabase)
+            }
+            History::Changed { until_ms } if step.span.end < until_ms => Some(Reason::ChangedFile),
+            _ if inputs.all[path].is_secret => Some(Reason::Secret),
+            _ => self.unstable_files.get(path).cloned(),
+        };
+        let names_removed = inputs.removed.iter().any(|name| step.text.contains(name));
+        let reason = inputs.by_step[index].iter().filter_map(of_file).max();
+        reason.max(names_removed.then_some(Reason::MissingFile))
+    }
+
+    /// What the code itself draws on.
+    fn of_code(&mut self, code: &Code) -> Option<Reason> {
+        let lines: Vec<_> = code.text.lines().filter(|line| !mentions::is_comment(line)).collect();
+        let text = lines.join("\n");
+        self.seeded.extend(SEEDS.captures_iter(&text).map(|found| found[1].to_owned()));
+        self.assigned.extend(assigned(&text).map(str::to_owned));
+        let is_shell = code.is_shell || RUNS_COMMAND.is_match(&text);
+        let in_shell = groups(&SHELL_VARIABLE, &text).filter(|_| is_shell);
+        // A script may only be giving a default to the secret that it inherits.
+        let inherited = (groups(&ENVIRONMENT_VARIABLE, &text).chain(in_shell))
+            .filter(|name| !["RANDOM", "SRANDOM", "SECONDS"].contains(name))
+            .find(|name| !self.assigned.contains(*name) || secrets::are_named_in(name));
+        let is_chancy = self.is_chancy(&text)
+            || is_shell && CHANCE_COMMAND.is_match(&text)
+            || mentions::imports(&text)
+                .iter()
+                .any(|(module, _)| code.script.is_some() && self.is_chancy(module));
+        inherited
+            .map(|name| Reason::Variable(name.to_owned()))
+            .or(is_chancy.then_some(Reason::Chance))
+    }
+
+    /// The same for a step's own text, which also sees the names of the steps before it.
+    fn of_typed(
+        &mut self,
+        text: &str,
+        is_shell: bool,
+        of_files: &Option<Reason>,
+        files: &BTreeSet<PathBuf>,
+    ) -> Option<Reason> {
+        let mut used = text;
+        if let Some((name, value)) = text.split_once(" = ")
+            && !WORD.find_iter(value).any(|word| word.as_str() == name)
+            && self.unstable.remove(name).is_some()
+        {
+            used = value;
+        }
+        let of_names =
+            WORD.find_iter(used).filter_map(|it| self.unstable.get(it.as_str())).max().cloned();
+        let reason = self.of_code(&Code { text, is_shell, script: None }).max(of_names);
+        for (module, name) in mentions::imports(text) {
+            let top = module.split('.').next().unwrap_or_default();
+            let is_own = files.iter().any(|it| it.with_extension("").ends_with(Path::new(top)));
+            let is_renamed = module != name;
+            let is_chancy = is_renamed
+                && ["(", ".x"].iter().any(|end| self.is_chancy(&format!("{module}{end}")));
+            let reason =
+                of_files.clone().filter(|_| is_own).max(is_chancy.then_some(Reason::Chance));
+            let name = name.split('.').next().unwrap_or(name);
+            self.unstable.extend(reason.map(|reason| (name.to_owned(), reason)));
+        }
+        reason
+    }
+
+    fn is_chancy(&self, code: &str) -> bool {
+        let rest = REPEATABLE.replace_all(code, |found: &Captures| match found.get(1) {
+            Some(generator) if !self.seeded.contains(generator.as_str()) => found[0].to_owned(),
+            _ => String::new(),
+        });
+        CHANCE.is_match(&rest)
+    }
+
+    /// Makes unstable what this text assigns, and the files that the step at `index` made.
+    fn spread(&mut self, text: &str, index: usize, inputs: &Inputs, reason: &Reason) {
+        for name in assigned(text) {
+            let known = self.unstable.entry(name.to_owned()).or_insert(reason.clone());
+            *known = known.clone().max(reason.clone());
+        }
+        let made =
+            inputs.by_step[index].iter().filter(|it| inputs.all[*it].history == History::Created);
+        self.unstable_files.extend(made.map(|path| (path.clone(), reason.clone())));
+    }
+}
+
+fn groups<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = &'a str> {
+    pattern.captures_iter(text).map(|found| found.extract::<1>().1[0])
+}
+
+fn assigned(text: &str) -> impl Iterator<Item = &str> {
+    let lists = groups(&ASSIGNS, text).chain(groups(&SQL_WRITE, text));
+    lists.flat_map(|list| WORD.find_iter(list)).map(|name| name.as_str())
+}
+
+/// Whether it started a script, which may print what it was told at any later time.
+fn runs_own_code(index: usize, launch: &SavedStep, inputs: &Inputs) -> bool {
+    launch.text.contains(" -c ") || inputs.code(index, launch).nth(1).is_some()
+}
+
+fn is_constant_query(text: &str) -> bool {
+    let text = text.to_lowercase();
+    text.starts_with("select ") && !["from", "rowid", "changes"].iter().any(|it| text.contains(it))
 }
 
 /// Whether `step` gets more of the output of `before`, which was still at work or asking.
@@ -105,121 +339,26 @@ fn answers(before: &SavedStep, step: &SavedStep) -> bool {
 
 /// Whether `step` types more of the statement that has been `typed` so far.
 fn continues(before: &SavedStep, typed: &str, step: &SavedStep) -> bool {
-    let program = step.program.as_str();
-    let is_sql = SERVER_CLIENTS.contains(&program) || FILE_CLIENTS.contains(&program);
-    let is_open_sql = is_sql && !typed.trim_end().ends_with(';') && !typed.starts_with(['.', '\\']);
+    let is_sql =
+        ["sqlite", "duckdb"].contains(&&*step.program) || USES_SERVER.is_match(&step.program);
+    let is_open = step.text.is_empty()
+        || step.text.starts_with([' ', '\t'])
+        || ["else", "elif", "except", "done", "fi"]
+            .iter()
+            .any(|it| step.text.split([' ', ':']).next() == Some(it))
+        || typed.matches(['(', '[', '{']).count() > typed.matches([')', ']', '}']).count()
+        || typed.trim_end().ends_with(['\\', '|'])
+        || is_sql && !typed.trim_end().ends_with(';') && !typed.starts_with(['.', '\\']);
     let is_unsent =
         before.action == Some("raw") && before.keys.is_empty() && !typed.ends_with('\n');
-    let may_be_open = !before.is_launch && !step.is_cell() && before.output.trim().is_empty();
-    is_unsent || may_be_open && (is_open_sql || statements::goes_on(typed, &step.text))
+    is_unsent || is_open && !before.is_launch && !step.is_cell() && before.output.trim().is_empty()
 }
 
 /// The tables on a server that the session wrote to, which a replay will find written.
-fn lasting_tables(steps: &[SavedStep]) -> impl Iterator<Item = &str> {
-    let on_server = steps.iter().skip_while(|step| {
-        !SERVER_CLIENTS.contains(&step.program.as_str()) && !USES_SERVER.is_match(&step.text)
-    });
-    let writes = on_server.flat_map(|step| SQL_WRITE.captures_iter(&step.text));
-    let (temporary, lasting): (Vec<_>, Vec<_>) = writes
-        .map(|found| found.extract::<1>())
-        .partition(|(sql, _)| sql.to_lowercase().contains(" temp"));
-    let is_temporary = move |table: &&str| temporary.iter().any(|(_, [name])| name == table);
-    lasting.into_iter().map(|(_, [table])| table).filter(move |table| !is_temporary(table))
-}
-
-impl Doubts {
-    /// Returns the doubt about running them, and about the names that they define.
-    fn read_scripts(
-        mut self,
-        scripts: Vec<(&str, bool)>,
-        least: Option<Doubt>,
-    ) -> (Option<Doubt>, Self) {
-        /// A function may be defined after its caller, or in another file.
-        const PASSES: usize = 4;
-        let mut doubt = None;
-        for _ in 0..PASSES {
-            let known = self.names.len();
-            for (text, is_shell) in &scripts {
-                doubt = doubt.max(self.read(text, *is_shell, least));
-            }
-            if self.names.len() == known {
-                break;
-            }
-        }
-        (doubt, self)
-    }
-
-    /// Returns the doubt about what the code prints. All that it sets is in `least` doubt.
-    fn read(&mut self, code: &str, is_shell: bool, least: Option<Doubt>) -> Option<Doubt> {
-        let mut overall = None;
-        for statement in statements::split(code) {
-            self.read_imports(&statement);
-            let statement = IMPORT.replace_all(&statement, "");
-            self.seeded.extend(sources::seeded_by(&statement));
-            let defined = statements::defined(&statement);
-            let replaced = defined.or(statements::replaced_by(&statement));
-            let used = replaced.map_or(statement.to_string(), |it| statement.replacen(it, "", 1));
-            let doubt = self.about(&used, is_shell).max(least);
-            if let Some(name) = replaced {
-                self.set(name, doubt);
-            }
-            if defined.is_some() {
-                continue;
-            }
-            overall = overall.max(doubt);
-            let Some(doubt) = doubt else { continue };
-            let is_made = |name: &&str| self.made_files.iter().any(|made| made == name);
-            let files: Vec<_> = file_names(&statement).filter(is_made).collect();
-            for name in statements::set_by(&statement).into_iter().chain(files) {
-                self.set(name, self.names.get(name).copied().max(Some(doubt)));
-            }
-        }
-        overall
-    }
-
-    fn read_imports(&mut self, statement: &str) {
-        for import in IMPORT.captures_iter(statement) {
-            let module = import.get(1).map_or("", |module| module.as_str());
-            let is_chancy =
-                |path: &str| path.rsplit('.').next().is_some_and(sources::is_chancy_module);
-            for item in import[2].trim_matches(['(', ')']).split(',') {
-                let words: Vec<_> = item.split_whitespace().collect();
-                let (Some(name), Some(alias)) = (words.first(), words.last()) else { continue };
-                if name == alias && module.is_empty() {
-                    continue;
-                }
-                let doubt = match is_chancy(module) || is_chancy(name) {
-                    true => Some(Doubt::Chance),
-                    false if name == alias => continue,
-                    false => self.about(&format!("{name}()"), false),
-                };
-                self.set(alias, doubt);
-            }
-        }
-    }
-
-    fn about(&self, code: &str, is_shell: bool) -> Option<Doubt> {
-        let gravest = |code: &str| {
-            let names = statements::names(code).chain(file_names(code));
-            names.filter_map(|name| self.names.get(name).copied()).max()
-        };
-        let chance =
-            sources::draws_on_chance(code, is_shell, &self.seeded).then_some(Doubt::Chance);
-        let ordered = sources::where_order_matters(code);
-        let order = sources::is_unordered(&ordered).then_some(Doubt::Order).max(gravest(&ordered));
-        gravest(code).filter(|doubt| *doubt != Doubt::Order).max(chance).max(order)
-    }
-
-    fn set(&mut self, name: &str, doubt: Option<Doubt>) {
-        match doubt {
-            Some(doubt) => self.names.insert(name.to_owned(), doubt),
-            None => self.names.remove(name),
-        };
-    }
-}
-
-fn file_names(code: &str) -> impl Iterator<Item = &str> {
-    FILE_NAME.find_iter(code).map(|name| name.as_str())
+fn server_tables(steps: &[SavedStep]) -> impl Iterator<Item = &str> {
+    let is_local =
+        |it: &&SavedStep| !USES_SERVER.is_match(&it.program) && !USES_SERVER.is_match(&it.text);
+    steps.iter().skip_while(is_local).flat_map(|step| groups(&SQL_WRITE, &step.text))
 }
 
 #[cfg(test)]
@@ -228,12 +367,16 @@ mod tests {
 
     use super::*;
 
-    /// The doubt about the last of some inputs, which `¶` parts. A shell's begin with `$ `.
-    fn doubt_after(inputs: &str) -> Option<Doubt> {
-        let mut known = Doubts { made_files: vec!["out.txt".to_owned()], ..Doubts::default() };
-        let read =
-            |input: &str| known.read(input.trim_start_matches("$ "), input.starts_with("$ "), None);
-        inputs.split(" ¶ ").map(read).last().flatten()
+    /// The reason for the last of some inputs, which `¶` parts. A shell's begin with `$ `.
+    fn reason_after(texts: &str) -> Option<Reason> {
+        let step = |text: &str| SavedStep {
+            text: text.trim_start_matches("$ ").to_owned(),
+            is_shell: text.starts_with("$ "),
+            ..SavedStep::default()
+        };
+        let steps: Vec<_> = texts.split(" ¶ ").map(step).collect();
+        let inputs = Inputs { by_step: vec![BTreeSet::new(); steps.len()], ..Inputs::default() };
+        reasons(&steps, &inputs, &BTreeSet::new()).pop().flatten()
     }
 
     #[rstest]
@@ -265,18 +408,29 @@ mod tests {
     #[case("$ ls -la data")]
     #[case("$ echo $$")]
     #[case("$ n=$(date +%N) ¶ $ echo $n")]
-    #[case("$ echo $RANDOM > out.txt ¶ $ cat out.txt")]
-    fn chance_is_found(#[case] inputs: &str) {
-        assert_eq!(doubt_after(inputs), Some(Doubt::Chance));
-    }
-
-    #[rstest]
     #[case("list({'a', 'b'})")]
     #[case("s = set(words) ¶ ' '.join(s)")]
     #[case("len(words), list(set(words))")]
     #[case("os.listdir('data')")]
-    fn order_is_in_doubt(#[case] inputs: &str) {
-        assert_eq!(doubt_after(inputs), Some(Doubt::Order));
+    #[case("d.keys() & 'abc'")]
+    #[case("select julianday();")]
+    #[case("a, b = 1, id(1) ¶ b")]
+    #[case("const {a, b} = f(Math.random()) ¶ b")]
+    #[case("totals[key] += id(1) ¶ totals")]
+    #[case("for i in range(3): ¶     xs.append(id(i)) ¶  ¶ xs")]
+    #[case("def roll(): ¶     return random.random() ¶  ¶ roll()")]
+    fn chance_is_found(#[case] inputs: &str) {
+        assert_eq!(reason_after(inputs), Some(Reason::Chance));
+    }
+
+    #[rstest]
+    #[case("$ echo $MODE", "MODE")]
+    #[case("$ x=${MODE:-a} ¶ $ echo $x", "MODE")]
+    #[case("$ API_TOKEN=${API_TOKEN:-a}", "API_TOKEN")]
+    #[case("os.environ.get('MODE')", "MODE")]
+    #[case("process.env.MODE", "MODE")]
+    fn an_inherited_variable_is_named(#[case] inputs: &str, #[case] name: &str) {
+        assert_eq!(reason_after(inputs), Some(Reason::Variable(name.to_owned())));
     }
 
     #[rstest]
@@ -288,12 +442,15 @@ mod tests {
     #[case("def roll():\n    n = random.random()\n    return n ¶ n = 1; n")]
     #[case("from datetime import date ¶ date(2020, 1, 2).year")]
     #[case("time.sleep(1); print('done')")]
-    #[case("s = set(words) ¶ sorted(s), len(s)")]
+    #[case("sorted(set(words))")]
     #[case("{'a': 1, 'b': 2}")]
     #[case("select id, date from orders;")]
     #[case("date = 3 ¶ date")]
     #[case("$ ls data && wc -l data/date.csv")]
+    #[case("ks = {r[0] for r in rows} ¶ sum(r[0] for r in rows)")]
+    #[case("import pandas as pd; t = time.time() ¶ pd.Series([1])")]
+    #[case("$ N=1; read -p 'Name: ' a b ¶ $ for f in $N $b; do echo $f; done")]
     fn the_rest_is_stable(#[case] inputs: &str) {
-        assert_eq!(doubt_after(inputs), None);
+        assert_eq!(reason_after(inputs), None);
     }
 }

@@ -4,18 +4,22 @@ use std::path::{Path, PathBuf};
 
 use toml::Value;
 
-use super::fate::Span;
+use super::history::Span;
 use super::origin::Origin;
+use super::secrets;
+use super::stability::Reason;
 use crate::eval::recording::{Exchange, Recording};
 use crate::kernel::history::Cell;
 use crate::kernel::interpreter::are_same;
-use crate::programs::passwords;
+use crate::programs::{Programs, passwords};
 use crate::protocol::{Exit, Status};
 use crate::store::events::Logged;
-use crate::store::{KernelMeta, Reason, now_ms};
+use crate::store::markup::Show;
+use crate::store::transcript::Reader;
+use crate::store::{self, KernelMeta, now_ms};
 use crate::sys::programs::{on_path, search_path};
 
-const SHELLS: [&str; 6] = ["bash", "sh", "dash", "zsh", "ksh", "fish"];
+const PROMPT_LINE_CHARS: usize = 400;
 
 #[derive(Default)]
 pub struct SavedStep {
@@ -24,12 +28,21 @@ pub struct SavedStep {
     pub text: String,
     /// Its other keys. With neither these nor an action, it is only a note.
     pub keys: Vec<(&'static str, Value)>,
-    pub notes: Vec<&'static str>,
+    pub notes: Vec<String>,
+    /// The notes that are also printed.
+    pub warnings: Vec<&'static str>,
     /// The folder that it moves to, relative to the root.
     pub cwd: Option<PathBuf>,
+    /// The interpreter that its kernel must be told to use.
+    pub python: Option<String>,
+    /// Its input was not recorded, or looks secret.
+    pub is_secret: bool,
 
     pub output: String,
-    pub expect: Option<String>,
+    /// The key of its expectation, and the text.
+    pub expect: Option<(&'static str, String)>,
+    /// Why it has none, though it printed something.
+    pub dropped: Option<Reason>,
     pub is_running: bool,
     pub exit: Option<Exit>,
     pub error: Option<String>,
@@ -39,12 +52,26 @@ pub struct SavedStep {
     pub pid: i32,
     /// It started that program, so it is a shell's command.
     pub is_launch: bool,
+    pub is_shell: bool,
+    /// We know the program, so it is a REPL or a client rather than somebody's own.
+    pub has_profile: bool,
     pub span: Span,
 }
 
 impl SavedStep {
     fn with_text(action: &'static str, text: &str) -> Self {
-        Self { action: Some(action), text: text.to_owned(), ..Self::default() }
+        let mut step = Self { action: Some(action), text: text.to_owned(), ..Self::default() };
+        if passwords::has_mask(text) {
+            step.warnings.push("Its password was masked. Put a variable in place of ***.");
+        } else if secrets::are_in(text) {
+            step.warn_of_secret();
+        }
+        step
+    }
+
+    fn warn_of_secret(&mut self) {
+        self.is_secret = true;
+        self.warnings.push("Its input may hold a secret. Look before you share this file.");
     }
 
     pub fn key(&mut self, key: &'static str, value: impl Into<Value>) {
@@ -53,10 +80,6 @@ impl SavedStep {
 
     pub fn is_only_note(&self) -> bool {
         self.action.is_none() && self.keys.is_empty()
-    }
-
-    pub fn is_shell(&self) -> bool {
-        self.is_launch || SHELLS.contains(&self.program.as_str())
     }
 
     pub fn is_cell(&self) -> bool {
@@ -69,10 +92,14 @@ struct StepList<'a> {
     origin: &'a Origin,
     steps: Vec<SavedStep>,
     unrecorded: usize,
+    programs: Programs,
+    transcript: Reader<'a>,
 }
 
 pub fn of(recording: &Recording, origin: &Origin) -> Vec<SavedStep> {
-    let mut list = StepList { recording, origin, steps: Vec::new(), unrecorded: 0 };
+    let (programs, transcript) = (Programs::built_in(), Reader::open(recording.run.folder()));
+    let mut list =
+        StepList { recording, origin, steps: Vec::new(), unrecorded: 0, programs, transcript };
     match &recording.meta.kernel {
         Some(kernel) => list.add_cells(kernel),
         None => (0..recording.exchanges.len()).for_each(|index| list.add_exchange(index)),
@@ -116,7 +143,7 @@ impl StepList<'_> {
         if !kernel.runtime.is_python() {
             step.key("arguments.kernel", kernel.runtime.name());
         } else if is_first && !is_usual_python(&kernel.python) {
-            step.key("arguments.python", kernel.python.display().to_string());
+            step.python = Some(kernel.python.display().to_string());
         }
         step.program = kernel.runtime.name();
         match &cell.cwd {
@@ -138,12 +165,15 @@ impl StepList<'_> {
             Logged::Start => {
                 step = SavedStep::with_text("exec", &meta.command);
                 step.cwd = self.start();
-                if passwords::has_mask(&meta.command) {
-                    step.notes.push("Its password was masked. Put a variable in place of ***.");
-                }
+                let cwd = serde_json::Value::from(meta.cwd.to_string_lossy());
+                step.notes
+                    .push(format!("It runs in a fresh folder. To go back:\narguments.cwd = {cwd}"));
             }
             Logged::Input { raw: false, text: Some(text), .. } => {
                 step = SavedStep::with_text("send", text);
+                if !step.is_secret && secrets::are_asked_for(&self.prompt_line(index), text) {
+                    step.warn_of_secret();
+                }
             }
             Logged::Input { raw: false, text: None, .. } => step = self.placeholder("send_env"),
             Logged::Input { raw: true, text, keys } => {
@@ -160,14 +190,16 @@ impl StepList<'_> {
             Logged::Control { action } if action == "resize" => {
                 step.notes.push(
                     "The terminal was resized here; the size is not recorded.\n[[step]]\n\
-                     control = \"resize\"\narguments = { columns = 80, rows = 24 }",
+                     control = \"resize\"\narguments = { columns = 80, rows = 24 }"
+                        .to_owned(),
                 );
                 step.span = self.span(index);
                 return self.steps.push(step);
             }
             Logged::Control { action } => {
                 let is_late = self.is_after_exit(index);
-                if is_late && ending.as_ref().is_some_and(|ending| ending.reason != Reason::Closed)
+                if is_late
+                    && ending.as_ref().is_some_and(|ending| ending.reason != store::Reason::Closed)
                 {
                     return;
                 }
@@ -184,13 +216,21 @@ impl StepList<'_> {
 
     fn placeholder(&mut self, key: &'static str) -> SavedStep {
         self.unrecorded += 1;
-        let mut step = SavedStep::default();
+        let mut step = SavedStep { is_secret: true, ..SavedStep::default() };
         step.key(key, format!("UNRECORDED_INPUT_{}", self.unrecorded));
         step.notes.push(
             "This input was not recorded: the program did not show it, so it may be a\n\
-             password. Set the variable, or drop `_env` and write the input in its place.",
+             password. Set the variable, or drop `_env` and write the input in its place."
+                .to_owned(),
         );
         step
+    }
+
+    /// The line at whose end the input was typed.
+    fn prompt_line(&self, index: usize) -> String {
+        let next = self.recording.exchanges[index].first_line;
+        let line = (self.transcript.seek(next.saturating_sub(1)), self.transcript.seek(next));
+        self.transcript.excerpt(line, Show::Everything, 0, PROMPT_LINE_CHARS).head
     }
 
     fn is_after_exit(&self, index: usize) -> bool {
@@ -203,7 +243,7 @@ impl StepList<'_> {
     /// The program's exit, if that is the outcome of this exchange.
     fn exit_after(&self, index: usize) -> Option<Exit> {
         let Recording { exchanges, ending, .. } = self.recording;
-        let ending = ending.as_ref().filter(|it| it.reason == Reason::Exited)?;
+        let ending = ending.as_ref().filter(|it| it.reason == store::Reason::Exited)?;
         let is_act = |index: &usize| match &exchanges[*index].act.event {
             Logged::Control { action } => action != "close" && !self.is_after_exit(*index),
             _ => true,
@@ -236,6 +276,9 @@ impl StepList<'_> {
         }
         step.is_launch = self.recording.meta.kernel.is_none()
             && !self.steps.iter().any(|earlier| earlier.pid == step.pid);
+        let profile = self.programs.named(&step.program);
+        step.is_shell = step.is_launch || profile.is_shell();
+        step.has_profile = !profile.names.is_empty();
         step.exit = self.exit_after(index);
         let last = replies.last().map(|(status, _)| *status);
         step.is_running = step.exit.is_none() && last == Some(Status::Running);

@@ -3,29 +3,47 @@
 use std::process::Stdio;
 
 use super::document::Document;
+use super::stability::Reason;
 use crate::error::{Doing, Result};
+use crate::eval::play::failed_step;
 use crate::refuse;
 
 /// One pass may be luck.
 const PASSES: usize = 2;
+const MOST_REPLAYS: usize = 8;
+/// A replay that says this lacks an input, which no dropped expectation would mend.
+const SIGNS_OF_MISSING_FILE: [&str; 6] = [
+    "No such file",
+    "no such file",
+    "No module named",
+    "Cannot find module",
+    "annot open",
+    "not found",
+];
 
 pub async fn verify(document: &mut Document) -> Result<()> {
+    let advice = "Save it without --verify, and edit the file.";
     let mut passes = 0;
-    while passes < PASSES {
+    for _ in 0..MOST_REPLAYS {
         let Some(failure) = replay(document).await? else {
             passes += 1;
+            if passes == PASSES {
+                return Ok(());
+            }
             continue;
         };
         let mut steps = document.steps.iter_mut().filter(|step| !step.is_only_note());
-        let failed = step_index(&failure).and_then(|index| steps.nth(index));
-        let Some(step) = failed.filter(|step| step.expect.is_some()) else {
-            refuse!("The replay failed: {failure}\nSave it without --verify, and edit the file.");
+        let failed = failed_step(&failure).and_then(|index| steps.nth(index));
+        let Some(step) = failed.filter(|step| {
+            let is_new = |sign: &&str| failure.contains(sign) && !step.output.contains(sign);
+            step.expect.is_some() && !SIGNS_OF_MISSING_FILE.iter().any(is_new)
+        }) else {
+            refuse!("The replay failed: {failure}\n{advice}");
         };
-        step.expect = None;
-        step.notes.push("No expect: a replay gave other output.");
+        (step.expect, step.dropped) = (None, Some(Reason::Replayed));
         passes = 0;
     }
-    Ok(())
+    refuse!("It did not pass twice in a row within {MOST_REPLAYS} replays. {advice}")
 }
 
 /// Returns why it failed, if it did.
@@ -40,8 +58,4 @@ async fn replay(document: &Document) -> Result<Option<String>> {
     let failure = report["results"][0]["runs"][0]["failures"][0].as_str();
     let failure = failure.map_or_else(|| String::from_utf8_lossy(&output.stderr), Into::into);
     Ok((!output.status.success()).then(|| failure.trim_end().to_owned()))
-}
-
-fn step_index(failure: &str) -> Option<usize> {
-    failure.strip_prefix("step ")?.split(' ').next()?.parse::<usize>().ok()?.checked_sub(1)
 }

@@ -1,6 +1,7 @@
 //! The values that differ from run to run, and the `{{name}}` that stands for one.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -17,6 +18,8 @@ pub enum Source {
     Between(i64, i64),
     OneOf(Vec<String>),
     Letters(usize),
+    /// The path of the fresh folder.
+    Folder,
     /// What this script prints, after the set-up.
     Script(String),
 }
@@ -29,6 +32,8 @@ pub struct Written {
     one_of: Option<Vec<toml::Value>>,
     letters: Option<usize>,
     run: Option<String>,
+    #[serde(default)]
+    folder: bool,
 }
 
 impl Written {
@@ -41,16 +46,21 @@ impl Written {
             toml::Value::String(text) => text,
             other => other.to_string(),
         };
-        match (self.from, self.to, self.one_of, self.letters, self.run) {
-            (Some(from), Some(to), None, None, None) if from <= to => Ok(Source::Between(from, to)),
-            (None, None, Some(choices), None, None) if !choices.is_empty() => {
+        match (self.from, self.to, self.one_of, self.letters, self.run, self.folder) {
+            (Some(from), Some(to), None, None, None, false) if from <= to => {
+                Ok(Source::Between(from, to))
+            }
+            (None, None, Some(choices), None, None, false) if !choices.is_empty() => {
                 Ok(Source::OneOf(choices.into_iter().map(text).collect()))
             }
-            (None, None, None, Some(count @ 1..=MOST_LETTERS), None) => Ok(Source::Letters(count)),
-            (None, None, None, None, Some(script)) => Ok(Source::Script(script)),
+            (None, None, None, Some(count @ 1..=MOST_LETTERS), None, false) => {
+                Ok(Source::Letters(count))
+            }
+            (None, None, None, None, Some(script), false) => Ok(Source::Script(script)),
+            (None, None, None, None, None, true) => Ok(Source::Folder),
             _ => Err(format!(
                 "{name} needs just one of these: from with a to that is no smaller, one_of with \
-                 some choices, letters from 1 to {MOST_LETTERS}, or run"
+                 some choices, letters from 1 to {MOST_LETTERS}, folder = true, or run"
             )),
         }
     }
@@ -58,7 +68,7 @@ impl Written {
 
 impl Source {
     /// A hash, so that a seed gives the same value in every release, whatever other values there
-    /// are. A script's value is not drawn.
+    /// are. The folder and a script's value are not drawn.
     fn draw(&self, seed: u32, name: &str) -> Option<String> {
         let below = |limit: u128, index: usize| {
             let hash = Sha256::digest(format!("{seed} {name} {index}"));
@@ -73,7 +83,7 @@ impl Source {
             Self::Letters(count) => {
                 Some((0..*count).map(|index| char::from(b'a' + below(26, index) as u8)).collect())
             }
-            Self::Script(_) => None,
+            Self::Folder | Self::Script(_) => None,
         }
     }
 }
@@ -86,9 +96,11 @@ pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
 pub struct Values(pub BTreeMap<String, String>);
 
 impl Values {
-    pub fn draw(sources: &[(String, Source)], seed: u32) -> Self {
-        let drawn =
-            |(name, source): &(String, Source)| Some((name.clone(), source.draw(seed, name)?));
+    pub fn draw(sources: &[(String, Source)], seed: u32, folder: &Path) -> Self {
+        let drawn = |(name, source): &(String, Source)| match source {
+            Source::Folder => Some((name.clone(), folder.to_string_lossy().into_owned())),
+            _ => Some((name.clone(), source.draw(seed, name)?)),
+        };
         Self(sources.iter().filter_map(drawn).collect())
     }
 

@@ -54,7 +54,8 @@ static BEFORE_WORD: LazyLock<Regex> = LazyLock::new(|| {
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"^"?\$(?:[A-Z_][A-Z0-9_]*|\{[A-Za-z0-9_]+\}|\(.*\))"?$"#));
 
-fn regex(source: &str) -> Regex {
+/// For a pattern that is written in our own code.
+pub fn regex(source: &str) -> Regex {
     Regex::new(source).expect("a test has compiled it")
 }
 
