@@ -104,8 +104,9 @@ def write(place, files):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def make_shop(place):
+def make_shop(place, journal="delete"):
     with contextlib.closing(sqlite3.connect(place.work / "shop.db")) as shop:
+        shop.execute(f"pragma journal_mode = {journal}")
         shop.executescript(
             "create table orders (id integer primary key, total); insert into orders values (1, 40)"
         )
@@ -185,6 +186,7 @@ def test_a_debugger_brings_its_program_and_the_source(place, host):
 def test_bytes_survive_exactly(place, host):
     files = {
         "windows.csv": "\ufeffa,b\r\n1,2\r\n",
+        "returns.txt": "\n\na\rb\x1b'",
         "latin.txt": b"caf\xe9\n",
         "template.txt": "{{name}} ''' \"\"\" \\\n",
         "-odd 'name'.txt": "\0",
@@ -261,8 +263,9 @@ def test_a_database_that_was_written(place, host, existed):
     assert ("files" in workflow) == existed == ('"shop.db" has changed' in saved(place)[0])
 
 
-def test_a_kernel_that_wrote_to_a_database_passes(place, host):
-    make_shop(place)
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_kernel_that_wrote_to_a_database_passes(place, host, journal):
+    make_shop(place, journal)
     host.cell("import sqlite3\nshop = sqlite3.connect('shop.db')")
     insert = "shop.execute('''insert into orders\nvalues (2, 2)''')\nshop.commit()"
     host.cell(insert)
@@ -392,10 +395,8 @@ def test_no_secret_of_a_variable_or_an_input_is_expected(place):
 
 
 def test_a_typed_secret_is_warned_of(place, host):
-    shell(
-        host, "export PGPASSWORD=kettle", "echo $PGPASSWORD", "read -p 'API key (new): ' t", "pot"
-    )
-    assert re.findall(r"step (\d): Its input may hold a secret", warnings(place)) == ["2", "5"]
+    shell(host, "export PGPASSWORD=kettle", "echo $PGPASSWORD", "read -p 'API token: ' t", "pot")
+    assert re.findall(r"step (\d): Its input may hold a secret", warnings(place)) == ["2", "4", "5"]
     assert not any(expected(tomllib.loads(saved(place)[0])))
 
 
@@ -418,7 +419,7 @@ def test_a_worktree_is_left_out(place, host):
     git(place, "init", str(place.home / "main"))
     git(place, "-C", str(place.home / "main"), "commit", "--allow-empty", "-m", "one")
     git(place, "-C", str(place.home / "main"), "worktree", "add", str(place.work))
-    host.start("git rev-list --count HEAD")
+    shell(host, "git rev-list --count HEAD", "exit")
     assert "a worktree's real repository" in warnings(place)
     replayed(place)
 

@@ -39,12 +39,12 @@ impl Save {
         let saved = save::as_workflow(&client, run, self.verify).await?;
         self.refuse_to_overwrite()?;
         match self.output {
-            None => say(saved.text.trim_end()),
+            None => say(saved.to_string().trim_end()),
             Some(path) => std::path::absolute(&path)
-                .and_then(|path| files::write_atomically(&path, saved.text.as_bytes()))
+                .and_then(|path| files::write_atomically(&path, saved.to_string().as_bytes()))
                 .doing(format_args!("write {}", path.display()))?,
         }
-        for warning in saved.warnings {
+        for warning in saved.warnings(self.verify) {
             eprintln!("replhold: {}", visible(&warning));
         }
         Ok(ExitCode::SUCCESS)

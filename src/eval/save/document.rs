@@ -1,6 +1,7 @@
 //! A saved workflow as TOML, with the comments that its reader needs.
 
 use std::fmt::{self, Display, Formatter};
+use std::path::PathBuf;
 
 use toml::Value;
 
@@ -12,6 +13,7 @@ use crate::protocol::{Exit, Status};
 
 pub struct Document {
     pub id: String,
+    pub cwd: PathBuf,
     pub origin: Origin,
     pub setup: Setup,
     pub steps: Vec<SavedStep>,
@@ -19,7 +21,7 @@ pub struct Document {
 
 impl Display for Document {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let Self { id, origin, setup, steps } = self;
+        let Self { id, origin, setup, steps, .. } = self;
         let advice = "Read it, then repeat it with `replhold eval FILE`.";
         writeln!(out, "# Saved from the session \"{id}\". {advice}")?;
         setup.warnings.iter().try_for_each(|warning| comment(out, warning))?;
@@ -81,7 +83,11 @@ impl Document {
             Some(Exit::Signal(name)) => pair(out, "signal", name.as_str())?,
             None => {}
         }
-        step.dropped.iter().try_for_each(|reason| comment(out, &reason.to_string()))?;
+        if step.action == Some("exec") {
+            let cwd = serde_json::Value::from(self.cwd.to_string_lossy());
+            writeln!(out, "# It runs in a fresh folder. To go back:\n# arguments.cwd = {cwd}")?;
+        }
+        step.dropped.iter().try_for_each(|cause| comment(out, &cause.to_string()))?;
         step.warnings.iter().try_for_each(|warning| comment(out, warning))?;
         step.notes.iter().try_for_each(|note| comment(out, note))
     }

@@ -1,15 +1,16 @@
 //! Finding the files that a session plausibly read: those it named, and those that they name.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::fs::{self, File};
 use std::io::Read;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use glob::{MatchOptions, Pattern};
 use walkdir::{DirEntry, WalkDir};
 
-use super::history::{Evidence, History};
+use super::history::{FileState, FileUse};
 use super::mentions::{self, Access, FolderUse, Mention};
 use super::origin::Origin;
 use super::secrets;
@@ -33,7 +34,7 @@ const MOST_PLACES: usize = 16;
 const CODE: &str = "py js mjs cjs ts rb pl php lua r R jl sql gdb c cc cpp cxx h hpp rs go java";
 const SHELL_CODE: &str = "sh bash zsh fish mk";
 const SETTINGS: &str = "json toml yaml yml ini cfg conf txt list";
-const DATABASES: &str = "db sqlite sqlite3 duckdb";
+const DATABASES: &str = "db sqlite sqlite3 duckdb db-wal sqlite-wal sqlite3-wal";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum InputKind {
@@ -50,13 +51,11 @@ pub enum InputKind {
 
 pub struct Input {
     pub kind: InputKind,
-    pub history: History,
+    pub history: FileState,
     /// Present if it is a small file of text.
     pub text: Option<String>,
     pub is_secret: bool,
-    first_step: usize,
-    first_access: Access,
-    is_written: bool,
+    evidence: FileUse,
     /// What it names or holds. It is absent until that has been looked into.
     leads_to: Option<Vec<PathBuf>>,
 }
@@ -71,36 +70,26 @@ pub struct Inputs {
     pub removed: BTreeSet<String>,
 }
 
-/// What a step typed, or a script that it may have run.
-pub struct Code<'a> {
-    pub text: &'a str,
-    pub is_shell: bool,
-    pub script: Option<&'a Path>,
-}
-
 struct InputSearch<'a> {
     origin: &'a Origin,
     found: Inputs,
-    /// The folders that a name may be relative to.
+    /// The latest folders that were named, which a name may be relative to.
     places: VecDeque<PathBuf>,
-    /// A session has this folder on its `PATH`.
-    programs: Option<PathBuf>,
-    /// What was first done with each name that the steps have had.
-    first_accesses: HashMap<String, Access>,
+    /// The names that the steps have written to.
+    written: HashSet<String>,
 }
 
 impl Inputs {
     pub fn find(origin: &Origin, steps: &[SavedStep]) -> Self {
-        let programs = workspace_venv(&origin.root).map(|venv| venv.join("bin"));
-        let (found, places, first_accesses) = Default::default();
-        let mut search = InputSearch { origin, found, places, programs, first_accesses };
+        let (found, places, written) = Default::default();
+        let mut search = InputSearch { origin, found, places, written };
         steps.iter().for_each(|step| search.add_step(step));
         let mut inputs = search.found;
         let spans: Vec<_> = steps.iter().map(|step| step.span).collect();
         // A folder comes before what it holds.
         for path in Vec::from_iter(inputs.all.keys().cloned()) {
             let history = match inputs.is_in_created(&path) {
-                true => History::Created,
+                true => FileState::Created,
                 false => inputs.evidence(&path, origin, steps).history(&spans),
             };
             inputs.all.entry(path).and_modify(|input| input.history = history);
@@ -108,96 +97,77 @@ impl Inputs {
         inputs
     }
 
-    /// The step's own text, and then its scripts.
-    pub fn code<'a>(&'a self, index: usize, step: &'a SavedStep) -> impl Iterator<Item = Code<'a>> {
-        let scripts = self.by_step[index].iter().filter_map(|path| {
+    /// The code that a step may have run, and whether each piece is a shell's.
+    pub fn scripts(&self, step: usize) -> impl Iterator<Item = (&str, bool)> {
+        self.by_step[step].iter().filter_map(|path| {
             let text = self.all[path].text.as_deref().filter(|text| is_code(path, text))?;
-            Some(Code { text, is_shell: is_shell_code(path, text), script: Some(path) })
-        });
-        [Code { text: &step.text, is_shell: step.is_shell, script: None }]
-            .into_iter()
-            .chain(scripts)
+            Some((text, is_shell_code(path, text)))
+        })
+    }
+
+    /// The text of the steps in this range, and of their scripts.
+    pub fn code<'a>(&'a self, steps: &'a [SavedStep], range: Range<usize>) -> Vec<&'a str> {
+        let of_step = |at| self.scripts(at).map(|(text, _)| text).chain([&*steps[at].text]);
+        range.flat_map(of_step).collect()
     }
 
     pub fn is_in_created(&self, path: &Path) -> bool {
         let mut above = path.ancestors().skip(1).filter_map(|folder| self.all.get(folder));
-        above.any(|folder| folder.history == History::Created)
+        above.any(|folder| folder.history == FileState::Created)
     }
 
-    fn evidence(&self, path: &Path, origin: &Origin, steps: &[SavedStep]) -> Evidence {
+    fn evidence(&self, path: &Path, origin: &Origin, steps: &[SavedStep]) -> FileUse {
         let (input, full) = (&self.all[path], origin.root.join(path));
-        let modified = |path: &Path| milliseconds(fs::metadata(path).and_then(|it| it.modified()));
-        let later = steps.iter().enumerate().skip(input.first_step);
-        let later_code = later.flat_map(|(index, step)| self.code(index, step));
-        let sql =
-            later_code.take_while(|_| is_database(path)).find_map(|it| SQL_WRITE.find(it.text));
-        Evidence {
-            born: milliseconds(fs::metadata(&full).and_then(|it| it.created())),
-            modified: match input.kind {
-                InputKind::File => modified(&full),
-                // Git rewrites its index even when it only looks.
-                InputKind::BigFolder => walk(&full, usize::MAX)
-                    .filter(|entry| entry.file_type().is_file() && entry.file_name() != "index")
-                    .filter_map(|entry| modified(entry.path()))
-                    .max(),
-                _ => None,
-            }
-            .unwrap_or_default(),
-            first_span: steps[input.first_step].span,
-            first_access: match sql {
-                Some(sql) if sql.as_str().to_lowercase().starts_with("create") => Access::Create,
-                _ => input.first_access,
-            },
-            is_written: input.is_written || sql.is_some() || input.kind == InputKind::BigFolder,
-            is_code: input.text.as_deref().is_some_and(|text| is_code(path, text)),
+        let mut evidence = input.evidence;
+        if input.kind == InputKind::BigFolder {
+            // Git rewrites its index even when it only looks.
+            let files = walk(&full, usize::MAX)
+                .filter(|it| it.file_type().is_file() && it.file_name() != "index");
+            let times = files.filter_map(|it| milliseconds(it.metadata().ok()?.modified()));
+            (evidence.modified, evidence.is_written) = (times.max().unwrap_or_default(), true);
         }
+        let later = if is_database(path) { evidence.first_step..steps.len() } else { 0..0 };
+        if let Some(sql) = self.code(steps, later).iter().find_map(|it| SQL_WRITE.find(it)) {
+            evidence.is_written = true;
+            if sql.as_str().to_lowercase().starts_with("create") {
+                evidence.first_access = Access::Create;
+            }
+        }
+        evidence
     }
 }
 
 impl InputSearch<'_> {
     fn add_step(&mut self, step: &SavedStep) {
-        if let Some(cwd) = step.cwd.as_ref().and_then(|cwd| self.origin.inside(cwd)) {
-            self.add(cwd, FolderUse::Place, Access::Read);
+        // A session has the workspace's venv on its `PATH`.
+        let venv = workspace_venv(&self.origin.root);
+        let implied = [step.cwd.clone(), step.python.as_ref().map(PathBuf::from), venv];
+        for path in implied.iter().flatten().filter_map(|path| self.origin.inside(path)) {
+            self.add(path, FolderUse::Place, Access::Read);
         }
-        let mut found = mentions::in_code(&self.origin.relocate(&step.text, ROOT), step.is_shell);
-        found.iter().for_each(|mention| self.note_removal(mention, &step.text));
-        if step.is_cell() {
-            // A kernel looks for its packages and its kernelspec in the workspace's venv.
-            let python = self.origin.relocate(step.python.as_deref().unwrap_or_default(), ROOT);
-            found.extend(mentions::in_code(&format!("python {python}"), false));
+        let found = mentions::in_code(&self.origin.relocate(&step.text, ROOT), step.is_shell);
+        for Mention { name, access, .. } in &found {
+            let is_path = !name.starts_with(['-', '/']) && !mentions::is_glob(name);
+            if access.writes() {
+                self.written.insert(name.clone());
+            } else if *access == Access::Remove && is_path && !self.written.contains(name) {
+                let is_gone = self.resolve(name, None).is_empty();
+                self.found.removed.extend(is_gone.then(|| name.clone()));
+            }
         }
-        let mut reached = BTreeSet::new();
-        self.reach(found, &mut reached);
         let output = &step.output;
         let head = output.floor_char_boundary(OUTPUT_BYTES);
         let tail = output.floor_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)).max(head);
-        for part in [&output[..head], &output[tail..]] {
-            self.reach(mentions::in_output(&self.origin.relocate(part, ROOT)), &mut reached);
-        }
-        self.found.by_step.push(reached);
-    }
-
-    fn note_removal(&mut self, Mention { name, access, .. }: &Mention, text: &str) {
-        // `rm -f` is also used on what was never there.
-        let was_there = match self.first_accesses.get(name) {
-            Some(first) => !first.writes() && *first != Access::Remove,
-            None => !text.contains("rm -f") && !text.contains("rm -rf"),
-        };
-        self.first_accesses.entry(name.clone()).or_insert(*access);
-        let is_path = !name.starts_with(['-', '/']) && !mentions::is_glob(name);
-        if *access == Access::Remove && was_there && is_path && self.resolve(name, None).is_empty()
-        {
-            self.found.removed.insert(name.clone());
-        }
-    }
-
-    fn reach(&mut self, found: Vec<Mention>, reached: &mut BTreeSet<PathBuf>) {
-        let mut waiting = VecDeque::from(self.add_mentions(found, None));
-        while let Some(path) = waiting.pop_front() {
-            if reached.insert(path.clone()) {
-                waiting.extend(self.follow(&path));
+        let (mut reached, ends) = (BTreeSet::new(), [&output[..head], &output[tail..]].concat());
+        for found in [found, mentions::in_output(&self.origin.relocate(&ends, ROOT))] {
+            let mut waiting = VecDeque::from(self.add_mentions(found, None));
+            while let Some(path) = waiting.pop_front() {
+                if reached.insert(path.clone()) {
+                    waiting.extend(self.follow(&path));
+                }
             }
         }
+        self.found.by_step.push(reached);
     }
 
     /// Returns the paths whose contents may have been read.
@@ -210,7 +180,7 @@ impl InputSearch<'_> {
             for path in self.resolve(&name, beside) {
                 // SQLite may keep the latest rows in this file.
                 let log = PathBuf::from(format!("{}-wal", path.display()));
-                if is_database(&path) && self.has_content(&log) {
+                if is_database(&path) && !start_of(&self.origin.root.join(&log)).is_empty() {
                     added.extend(self.add(log, FolderUse::Nothing, access));
                 }
                 added.extend(self.add(path, of_folder, access));
@@ -219,16 +189,13 @@ impl InputSearch<'_> {
         added
     }
 
-    fn has_content(&self, path: &Path) -> bool {
-        fs::metadata(self.origin.root.join(path)).is_ok_and(|it| it.len() > 0)
-    }
-
     fn resolve(&self, name: &str, beside: Option<&Path>) -> BTreeSet<PathBuf> {
         let mut places = BTreeSet::from([Path::new("")]);
         let within_root = name.split_once(ROOT).map(|(_, rest)| rest);
         if within_root.is_none() {
-            places.extend(self.places.iter().map(PathBuf::as_path).chain(beside));
-            places.extend(self.programs.as_deref().filter(|_| !name.contains(['/', '*', '?'])));
+            places.extend(
+                self.places.iter().chain([&self.origin.start]).map(PathBuf::as_path).chain(beside),
+            );
         }
         // As in `sqlite:///shop.db` and `HERE + "/shop.db"`.
         let name = within_root.unwrap_or(name).trim_start_matches('/');
@@ -270,46 +237,34 @@ impl InputSearch<'_> {
             Some(folder) => (folder.to_owned(), InputKind::Environment),
             None if metadata.is_file() && access == Access::List => (path, InputKind::ListedFile),
             None if metadata.is_file() => (path, InputKind::File),
-            None if metadata.is_dir() && of_folder != FolderUse::Nothing => {
-                (path, InputKind::Folder)
-            }
-            None => return None,
+            None if !metadata.is_dir() || of_folder == FolderUse::Nothing => return None,
+            None => (path, InputKind::Folder),
         };
         if kind == InputKind::Folder {
-            self.places.retain(|place| *place != path && self.origin.start != *place);
+            self.places.retain(|place| *place != path);
             self.places.push_front(path.clone());
             self.places.truncate(MOST_PLACES);
-            self.places.push_back(self.origin.start.clone());
         }
         let (all, step) = (&mut self.found.all, self.found.by_step.len());
-        if kind == InputKind::File
-            && all.get(&path).is_some_and(|it| it.kind == InputKind::ListedFile)
-        {
-            all.remove(&path);
-        }
-        let input = all.entry(path.clone()).or_insert_with(|| {
-            let bytes =
-                if kind == InputKind::File { start_of(&root.join(&path)) } else { Vec::new() };
-            let is_text =
-                kind == InputKind::File && metadata.len() <= SMALL_BYTES && !bytes.contains(&0);
-            Input {
-                kind,
-                history: History::Unchanged,
-                is_secret: secrets::are_in_file(root, &path, &bytes),
-                text: String::from_utf8(bytes).ok().filter(|_| is_text),
+        let is_file = kind == InputKind::File;
+        if all.get(&path).is_none_or(|known| is_file && known.kind == InputKind::ListedFile) {
+            let bytes = if is_file { start_of(&root.join(&path)) } else { Vec::new() };
+            let is_secret = is_file && secrets::are_in_file(root, &path, &bytes);
+            let is_text = is_file && metadata.len() <= SMALL_BYTES && !bytes.contains(&0);
+            let text = String::from_utf8(bytes).ok().filter(|_| is_text);
+            let evidence = FileUse {
+                born: milliseconds(fs::metadata(root.join(&path)).and_then(|it| it.created())),
+                modified: milliseconds(metadata.modified()).filter(|_| is_file).unwrap_or_default(),
                 first_step: step,
                 first_access: access,
                 is_written: false,
-                leads_to: None,
-            }
-        });
-        input.is_written |= access.writes();
-        // In `write(f, read(f) + 1)`, the reading comes first.
-        if (input.first_step, input.first_access, access) == (step, Access::Overwrite, Access::Read)
-        {
-            input.first_access = Access::Create;
+                is_code: text.as_deref().is_some_and(|text| is_code(&path, text)),
+            };
+            let (history, leads_to) = (FileState::Unchanged, None);
+            all.insert(path.clone(), Input { kind, history, text, is_secret, evidence, leads_to });
         }
-        let is_read = kind == InputKind::File || of_folder == FolderUse::Contents;
+        all.get_mut(&path)?.evidence.add(step, access);
+        let is_read = is_file || of_folder == FolderUse::Contents;
         (is_read && kind != InputKind::Environment).then_some(path)
     }
 
@@ -321,19 +276,20 @@ impl InputSearch<'_> {
         let found = match text {
             _ if *kind != InputKind::File => self.add_contents(path),
             Some(text) => {
-                let names_files = is_code(path, text) || has_ending(path, SETTINGS);
-                let text = if names_files || path.extension().is_none() { text } else { "" };
-                let is_shell = is_shell_code(path, text);
-                let found = mentions::in_code(&self.origin.relocate(text, ROOT), is_shell);
+                let is_data = path.extension().is_some() && !has_ending(path, SETTINGS);
+                let text = if is_code(path, text) || !is_data { text } else { "" };
+                let found =
+                    mentions::in_code(&self.origin.relocate(text, ROOT), is_shell_code(path, text));
                 self.add_mentions(found, path.parent())
             }
             None => {
                 let program = compiled(&self.origin.root.join(path)).unwrap_or_default();
-                let mut found = mentions::in_binary(&program);
-                for mention in &mut found {
-                    mention.name = self.origin.relocate(&mention.name, ROOT).into();
-                }
-                self.add_mentions(found, path.parent())
+                let source =
+                    |name| mentions::read(&self.origin.relocate(name, ROOT), FolderUse::Nothing);
+                self.add_mentions(
+                    mentions::in_binary(&program).map(source).collect(),
+                    path.parent(),
+                )
             }
         };
         self.found.all.entry(path.to_owned()).and_modify(|it| it.leads_to = Some(found.clone()));

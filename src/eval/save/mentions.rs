@@ -12,6 +12,7 @@ const LONGEST_NAME: usize = 300;
 /// How far from a name the words are looked for that say what is done to it.
 const CONTEXT_BYTES: usize = 120;
 const MODULE_ENDINGS: [&str; 8] = ["py", "js", "mjs", "cjs", "ts", "json", "rb", "lua"];
+const SOURCE_ENDINGS: [&str; 9] = [".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs", ".go", ".so"];
 
 /// What programs read without being told to.
 const IMPLIED: [(&str, &str); 9] = [
@@ -52,38 +53,29 @@ static ECHOED_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
 /// What follows a file's name in a traceback, a compiler's message or a debugger's position.
 static POSITION: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(:\S|"?, line \d|\(\d+\))"#));
 
-// In these, `@` stands where the name was.
-static OVERWRITES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?x)
-        @\ *,\ *(mode\ *=\ *)?['"][wx][bt+]*['"] | @\)?\.write_(text|bytes)\(
-        | (\.to_\w+|\bsave(fig|txt|z)?|writeFile(Sync)?)\(\ *@
-        | (\ -o|--output|\btee|\.output|\.once)[\ =]+@
-        | \b(cp|mv)\ (-\S+\ +)*[^-\s]\S*\ +@"#,
-    )
-});
-/// A redirection, or a target in a makefile.
-static SHELL_OVERWRITES: LazyLock<Regex> = LazyLock::new(|| regex(r"(^|[^>=-])> *@|^@ *:"));
-static UPDATES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?x)
-        @\ *,\ *(mode\ *=\ *)?['"](a[bt+]*|r[bt]?\+b?)['"] | appendFile(Sync)?\(\ *@ | >>\ *@
+/// What the words around a name do to it. `@` stands for the name, and the first match counts.
+const ACCESSES: [(Access, &str); 5] = [
+    (
+        Access::Update,
+        r#"(?x) @\ *,\ *(mode\ *=\ *)?['"](a[bt+]*|r[bt]?\+b?)['"] | appendFile(Sync)?\(\ *@ | >>\ *@
         | \b(tee\ -a|(sed|perl)\ (-\w+\ )*-\w*i\S*|vim?|nano)\ .*@"#,
-    )
-});
-static CREATES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"\b(touch|mkdir) [^;&|]*@|@\)?\.(mkdir|touch)\(|\b(makedirs|mkdir(Sync)?)\( *@")
-});
-static REMOVES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"\brm [^;&|>]*@|\bmv (-\S+ +)*@|\b(os\.(remove|rename)|unlink\w*|shutil\.move)\( *@")
-});
-static READS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?x)
-        \b(open|(read|load|require)\w*)\(\ *@ | @\)?\.read | <\ *@
-        | \b(cat|head|tail|wc|grep|sort|awk|diff|import|read)\ [^;&|]*@"#,
-    )
-});
+    ),
+    (
+        Access::Overwrite,
+        r#"(?x) @\ *,\ *(mode\ *=\ *)?['"][wx][bt+]*['"] | @\)?\.write_(text|bytes)\(
+        | (\.to_\w+|\bsave(fig|txt|z)?|writeFile(Sync)?)\(\ *@
+        | (\ -o|--output|\btee|\.output|\.once)[\ =]+@ | \b(cp|mv)\ (-\S+\ +)*[^-\s]\S*\ +@
+        | ^\$\ ((.*[^>=-])?>\ *@|@\ *:)  # A shell's redirection, or a target in a makefile"#,
+    ),
+    (Access::Create, r"\b(touch|mkdir) [^;&|]*@|@\)?\.(mkdir|touch)\(|\bma?ke?dir\w*\( *@"),
+    // `rm -f` is also used on what was never there.
+    (Access::Remove, r"\brm (-r )?([^-;&|>][^;&|>]*)?@|\bmv (-\S+ +)*@|\bos\.(remove|rename)\( *@"),
+    (
+        Access::Read,
+        r"\b(open|(read|load|require)\w*)\( *@|@\)?\.read|< *@|\b(cat|head|tail|wc|grep|sort|awk|diff|import|read) [^;&|]*@",
+    ),
+];
+static ACCESSING: LazyLock<Vec<Regex>> = LazyLock::new(|| ACCESSES.map(|it| regex(it.1)).into());
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Mention {
@@ -91,6 +83,10 @@ pub struct Mention {
     pub name: String,
     pub of_folder: FolderUse,
     pub access: Access,
+}
+
+pub fn read(name: &str, of_folder: FolderUse) -> Mention {
+    Mention { name: name.to_owned(), of_folder, access: Access::Read }
 }
 
 /// What is meant if the name turns out to be a folder's.
@@ -126,6 +122,8 @@ impl Access {
 /// In the order of the text, so that a file's first use can be told.
 pub fn in_code(text: &str, is_shell: bool) -> Vec<Mention> {
     let mut found = Vec::new();
+    let is_comment =
+        |line: &str| ["# ", "// ", "-- "].iter().any(|it| line.trim_start().starts_with(it));
     for line in text.lines().filter(|line| !is_comment(line)) {
         let is_shell = is_shell || line.trim_start().starts_with(['!', '%']);
         let mut add = |name: String, of_folder, place: std::ops::Range<usize>| {
@@ -181,7 +179,7 @@ pub fn in_output(text: &str) -> Vec<Mention> {
             let is_read = is_command || POSITION.is_match(&line[word.end()..]);
             let access = if is_read { Access::Read } else { Access::List };
             if is_plausible(name) && !is_glob(name) {
-                found.push(Mention { access, ..read(name, FolderUse::Place) });
+                found.push(Mention { name: name.to_owned(), of_folder: FolderUse::Place, access });
             }
         }
     }
@@ -189,25 +187,14 @@ pub fn in_output(text: &str) -> Vec<Mention> {
 }
 
 /// The sources and libraries that a compiled program names.
-pub fn in_binary(bytes: &[u8]) -> Vec<Mention> {
-    static SOURCE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        let source = r"(?-u)([\w./+ -]{1,300}\.(?:c|cc|cpp|cxx|h|hpp|rs|go|zig|so))\x00";
-        regex::bytes::Regex::new(source).expect("a test has compiled it")
-    });
-    let names = SOURCE.captures_iter(bytes);
-    names.map(|found| read(&String::from_utf8_lossy(&found[1]), FolderUse::Nothing)).collect()
+pub fn in_binary(bytes: &[u8]) -> impl Iterator<Item = &str> {
+    let strings = bytes.split(|byte| *byte == 0).filter_map(|it| it.utf8_chunks().last());
+    let is_source = |it: &str| SOURCE_ENDINGS.iter().any(|ending| it.ends_with(ending));
+    strings.map(|it| it.valid()).filter(move |name| is_source(name) && is_plausible(name))
 }
 
 pub fn is_glob(name: &str) -> bool {
     name.contains(['*', '?'])
-}
-
-pub fn is_comment(line: &str) -> bool {
-    ["# ", "// ", "-- "].iter().any(|sign| line.trim_start().starts_with(sign))
-}
-
-fn read(name: &str, of_folder: FolderUse) -> Mention {
-    Mention { name: name.to_owned(), of_folder, access: Access::Read }
 }
 
 /// The star in `6 * 7`, `char*` and `select *` is no glob.
@@ -224,20 +211,9 @@ fn context(line: &str, place: std::ops::Range<usize>) -> (&str, &str) {
 
 fn access(before: &str, after: &str, is_shell: bool) -> Access {
     let before = before.strip_suffix("(f").map_or(before.to_owned(), |call| format!("{call}("));
-    let text = format!("{}@{}", before.replace('@', " "), after.replace('@', " "));
-    if UPDATES.is_match(&text) {
-        Access::Update
-    } else if OVERWRITES.is_match(&text) || is_shell && SHELL_OVERWRITES.is_match(&text) {
-        Access::Overwrite
-    } else if CREATES.is_match(&text) {
-        Access::Create
-    } else if REMOVES.is_match(&text) {
-        Access::Remove
-    } else if READS.is_match(&text) {
-        Access::Read
-    } else {
-        Access::Unknown
-    }
+    let prompt = if is_shell { "$ " } else { "" };
+    let text = format!("{prompt}{}@{}", before.replace('@', " "), after.replace('@', " "));
+    ACCESSING.iter().position(|it| it.is_match(&text)).map_or(Access::Unknown, |at| ACCESSES[at].0)
 }
 
 /// Each dotted name that Python code imports, and the name that it gets.
@@ -358,6 +334,6 @@ mod tests {
     #[test]
     fn a_binary_names_its_sources() {
         let found = in_binary(b"\x7fELF\0\xffsrc/main.c\0main\0a.csv\0");
-        assert_eq!(found, [read("src/main.c", Nothing)]);
+        assert_eq!(Vec::from_iter(found), ["src/main.c"]);
     }
 }

@@ -16,7 +16,7 @@ mod stability;
 mod steps;
 mod verifying;
 
-use self::document::Document;
+pub use self::document::Document;
 use self::inputs::Inputs;
 use self::origin::Origin;
 use self::setup::Setup;
@@ -27,33 +27,30 @@ use crate::programs::passwords::regex;
 use crate::refuse;
 use crate::store::Run;
 
-pub struct SavedWorkflow {
-    pub text: String,
-    /// The comments in it that its owner must not overlook.
-    pub warnings: Vec<String>,
-}
-
 /// With `verify`, it is also replayed, and loses the expectations that do not hold.
-pub async fn as_workflow(client: &Client, run: Run, verify: bool) -> Result<SavedWorkflow> {
+pub async fn as_workflow(client: &Client, run: Run, verify: bool) -> Result<Document> {
     let recording = Recording::take(client, run).await?;
     require_repeatable(&recording)?;
     let origin = Origin::of(&client.workspace.root, &recording.meta.cwd);
     let mut steps = steps::of(&recording, &origin);
     let inputs = Inputs::find(&origin, &steps);
     let setup = Setup::of(&inputs, &steps, &origin);
-    let reasons = stability::reasons(&steps, &inputs, &setup.left_out);
-    for (index, (step, reason)) in steps.iter_mut().zip(reasons).enumerate() {
-        expectation::settle(step, reason);
-        let is_outside = step.cwd.as_ref().is_some_and(|cwd| cwd.is_absolute());
-        if is_outside || inputs.code(index, step).any(|code| origin.is_left_by(code.text)) {
-            step.warnings.push("It leaves the fresh folder, so a replay may change real files.");
+    let causes = stability::causes(&steps, &inputs, &setup.left_out);
+    for (index, cause) in causes.into_iter().enumerate() {
+        let is_outside = steps[index].cwd.as_ref().is_some_and(|cwd| cwd.is_absolute());
+        if is_outside
+            || inputs.code(&steps, index..index + 1).iter().any(|it| origin.is_left_by(it))
+        {
+            steps[index].warnings.push("It leaves the fresh folder, and may change real files.");
         }
+        expectation::settle(&mut steps[index], cause);
     }
-    let mut document = Document { id: recording.meta.id.to_string(), origin, setup, steps };
+    let (id, cwd) = (recording.meta.id.to_string(), recording.meta.cwd);
+    let mut document = Document { id, cwd, origin, setup, steps };
     if verify {
         verifying::verify(&mut document).await?;
     }
-    Ok(SavedWorkflow { text: document.to_string(), warnings: document.warnings(verify) })
+    Ok(document)
 }
 
 fn require_repeatable(recording: &Recording) -> Result<()> {

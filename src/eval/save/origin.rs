@@ -63,9 +63,10 @@ impl Origin {
         self.relocate(text, "") != text
     }
 
-    /// Whether this code moves to a folder that is the real one in a replay too.
+    /// Whether this code reaches a folder that is the real one in a replay too.
     pub fn is_left_by(&self, code: &str) -> bool {
-        MOVES_AWAY.is_match(&self.relocate(code, FRESH_FOLDER))
+        let code = self.relocate(code, FRESH_FOLDER);
+        MOVES_AWAY.is_match(&code) || self.pattern.as_ref().is_some_and(|it| it.is_match(&code))
     }
 
     /// `path` relative to the root and without `..`, if it is within the root.

@@ -45,12 +45,6 @@ pub fn are_named_in(text: &str) -> bool {
     NAMED.is_match(text)
 }
 
-/// `line` has a prompt, and then the echo of `input`.
-pub fn are_asked_for(line: &str, input: &str) -> bool {
-    let prompt = line.trim_end().strip_suffix(input.trim_end()).unwrap_or_default();
-    !input.is_empty() && prompt.trim_end().ends_with(':') && are_named_in(prompt)
-}
-
 pub fn are_in_file(root: &Path, path: &Path, bytes: &[u8]) -> bool {
     let [real_root, real] =
         [root, &root.join(path)].map(|it| it.canonicalize().unwrap_or_default());

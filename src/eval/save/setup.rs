@@ -11,7 +11,7 @@ use regex::Regex;
 use toml::Value;
 use walkdir::WalkDir;
 
-use super::history::History;
+use super::history::FileState;
 use super::inputs::{self, Input, InputKind, Inputs, MOST_WALKED, SMALL_BYTES};
 use super::origin::{FRESH_FOLDER, Origin};
 use super::steps::SavedStep;
@@ -36,7 +36,7 @@ pub struct Setup {
     pub script: Vec<String>,
     pub warnings: Vec<String>,
     /// What a replay will lack.
-    pub left_out: BTreeSet<PathBuf>,
+    pub left_out: Vec<PathBuf>,
     /// One of the `files` has had the root replaced.
     pub is_relocated: bool,
     embedded_bytes: u64,
@@ -52,7 +52,7 @@ impl Setup {
             }
             folders.extend(path.parent());
             match input.kind {
-                _ if input.history == History::Created => {}
+                _ if input.history == FileState::Created => {}
                 InputKind::File => setup.add_file(path, input, origin),
                 InputKind::ListedFile => {
                     let content = r#"""  # Only its name was used."#;
@@ -61,26 +61,19 @@ impl Setup {
                 InputKind::Folder => drop(folders.insert(path)),
                 InputKind::BigFolder => {
                     setup.copy_folder(path, origin, "It has many files.");
-                    match setup.left_out.contains(path) {
-                        true => drop(folders.insert(path)),
-                        false => copied.push(path),
-                    }
+                    copied.extend(Some(path).filter(|it| !setup.left_out.contains(it)));
                 }
                 InputKind::Environment => {
-                    let code = steps.iter().enumerate().flat_map(|(at, it)| inputs.code(at, it));
-                    setup.add_environment(path, origin, code.map(|code| code.text));
+                    setup.add_environment(path, origin, inputs.code(steps, 0..steps.len()));
                 }
             }
-            if let History::Changed { .. } = input.history {
-                setup.warnings.push(format!(
-                    "{path:?} has changed since the session first used it. A replay gets it as it is now."
-                ));
+            if let FileState::Changed(_) = input.history {
+                setup.warnings.push(format!("{path:?} has changed, and is saved as it is now."));
             }
         }
-        let removed = inputs.removed.iter();
-        setup.warnings.extend(
-            removed.map(|it| format!("{it:?} is missing: the session moved or deleted it.")),
-        );
+        for name in &inputs.removed {
+            setup.warnings.push(format!("{name:?} is missing: the session moved or deleted it."));
+        }
         // Writing a file makes its folders.
         let made: BTreeSet<_> =
             setup.files.iter().flat_map(|it| Path::new(&it.0).ancestors()).collect();
@@ -130,12 +123,7 @@ impl Setup {
         self.embedded_bytes += size;
     }
 
-    fn add_environment<'a>(
-        &mut self,
-        path: &Path,
-        origin: &Origin,
-        mut code: impl Iterator<Item = &'a str>,
-    ) {
+    fn add_environment(&mut self, path: &Path, origin: &Origin, code: Vec<&str>) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let may_change_it = |code: &str| {
             let rest = PROGRAM_PATH.replace_all(code, " ");
@@ -143,34 +131,28 @@ impl Setup {
             PACKAGE_MANAGER.is_match(code) || words.any(|word| word == name)
         };
         let full = origin.root.join(path);
-        if !code.any(may_change_it) {
+        if !code.into_iter().any(may_change_it) {
             self.script.push(format!("{}  # No step changes it.", command("ln -s", path, origin)));
         } else if full.join("pyvenv.cfg").exists() {
             // A copy's programs would still lead to the original, and with no venv pip is global.
             let python = shell_quote(&full.join("bin/python").to_string_lossy());
             self.script.push(format!("{python} -m venv {}", here(path)));
-            self.warnings
-                .push(format!("A step may change {path:?}, so a replay gets an empty venv."));
+            self.warnings.push(format!("A step may change {path:?}, so it starts empty."));
         } else {
             self.copy_folder(path, origin, "A step may change it.");
         }
     }
 
     fn copy_folder(&mut self, path: &Path, origin: &Origin, why: &str) {
-        let full = origin.root.join(path).canonicalize().unwrap_or_default();
-        let walk = WalkDir::new(&full).follow_links(true).into_iter();
+        let walk = WalkDir::new(origin.root.join(path)).follow_links(true).into_iter();
         let entries: Vec<_> = walk.take(MOST_WALKED).collect();
-        let leads_out = |entry: &walkdir::DirEntry| {
-            let Ok(target) = fs::read_link(entry.path()) else { return false };
-            target.is_absolute()
-                || !entry.path().canonicalize().is_ok_and(|it| it.starts_with(&full))
-        };
-        // Links within it are kept if they can be, since `node_modules/.bin` needs them.
-        let copy = match entries.iter().any(Result::is_err) {
-            true => command("cp -RL", path, origin) + " || true",
-            false if entries.iter().flatten().any(leads_out) => command("cp -RL", path, origin),
-            false => command("cp -RH", path, origin),
-        };
+        // `node_modules/.bin` needs its links, and relative ones stay in the fresh folder.
+        let mut links = entries.iter().flatten().filter_map(|it| fs::read_link(it.path()).ok());
+        let keeps_links = path.ends_with("node_modules") && links.all(|it| it.is_relative());
+        let mut copy = command(if keeps_links { "cp -RH" } else { "cp -RL" }, path, origin);
+        if entries.iter().any(Result::is_err) {
+            copy += " || true";
+        }
         let mut files = entries.iter().flatten().filter(|entry| entry.file_type().is_file());
         let bytes: u64 = files.clone().filter_map(|it| Some(it.metadata().ok()?.len())).sum();
         if entries.len() == MOST_WALKED || bytes > MOST_COPIED_BYTES {
@@ -185,7 +167,7 @@ impl Setup {
     fn leave_out(&mut self, path: &Path, command: &str, why: &str) {
         self.script.push(format!("# {}", command.replace('\n', "\n# ")));
         self.warnings.push(format!("{path:?} is left out. {why} `setup` has a line to bring it."));
-        self.left_out.insert(path.to_owned());
+        self.left_out.push(path.to_owned());
     }
 }
 
@@ -201,7 +183,7 @@ fn names_origin(file: &Path, origin: &Origin) -> bool {
         let path = &program[at..at + length];
         // Its debugging information names its sources and their folders.
         let is_folder = Path::new(String::from_utf8_lossy(path).trim_end_matches('\0')).is_dir();
-        !is_folder && mentions::in_binary(path).is_empty()
+        !is_folder && mentions::in_binary(path).next().is_none()
     })
 }
 

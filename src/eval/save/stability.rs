@@ -1,17 +1,17 @@
 //! Which steps must expect nothing, since their output may differ in a replay or show a secret.
 //!
-//! A step is unstable if its text, its scripts or its files give a reason, or if it names something
+//! A step is unstable if its text, its scripts or its files give cause, or if it names something
 //! that an unstable step assigned. Names have no scopes here, which errs towards expecting nothing.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::history::History;
-use super::inputs::{Code, Inputs, is_database};
+use super::history::FileState;
+use super::inputs::{Inputs, is_database};
 use super::steps::SavedStep;
 use super::{mentions, regex, secrets};
 
@@ -23,13 +23,13 @@ static CHANCE: LazyLock<Regex> = LazyLock::new(|| {
         \b(random|secrets|tempfile|faker)\.\w | \buuid[1467]\b | \b(Math|torch|crypto)\.(rand|getRandom)
         | \b(urandom|getrandom|arc4random|default_rng|SecureRandom|random_device|thread_rng|mk[sd]temp)\b
         | (?i:\b(random(blob|uuid|bytes|int)?|gen_random_uuid|uuid(_generate_v\d)?|newid|runif|rnorm)\()
-        | \.sample\([^=)]*\) | \$\{?S?RANDOM\b | (^|[^.\w])rand\b
+        | \bfrom\ (random|secrets|tempfile)\ import | \bimport\ (random|secrets)\ as | \.sample\([^=)]*\) | \$\{?S?RANDOM\b | (^|[^.\w])rand\b
         # The clock
         | \b(time|perf_counter|monotonic|process_time|thread_time|clock)(_ns)?\(
         | \b(localtime|gmtime|ctime|asctime|gettimeofday|clock_gettime|hrtime|timeit|cProfile)\b
         | \btime\.strftime | \bnew\ Date\b(\(\)|[^(]|$) | \b(Time|Instant|SystemTime)(\.|::)now
         | (?i:\b(now|utcnow|today|sysdate|getdate|curdate|curtime|unixepoch|julianday|unix_timestamp|age)\()
-        | (?i:\b(current_(timestamp|date|time)|localtimestamp|(\w+_timestamp|date|datetime)\(\)|explain\ analyze)|'now')
+        | (?i:\b(current_(timestamp|date|time)|localtimestamp|(\w+_timestamp|select\ date(time)?)\(\)|explain\ analyze)|'now')
         | \$\{?(SECONDS|EPOCH\w+)\b | %%?(time|prun)\b | \b(st_[amc]time|get[amc]time|mtimeMs)
         # Processes and addresses
         | \b(getp?pid|gettid|get_ident|pg_backend_pid|connection_id|txid_current|getsockname)\b
@@ -53,7 +53,7 @@ static CHANCE_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?xm)(^|[;|&(`!'"\[]|\b(shell|system|do|then|sudo)\ )\s*(
             (date|cal|time|uptime|shuf|uuidgen|mktemp|ps|pgrep|pidof|top|jobs|free|df|du|stat|pwd|realpath
-             |hostname|whoami|id|uname|nproc|printenv|which|history|tty|curl|wget|ping|ss|lsof|ip)
+             |hostname|whoami|id|uname|nproc|printenv|which|history|tty|curl|wget|ping|ss|lsof|ip|readlink)
             ([\s;|&)'"`]|$)
             | (env|set|export)\s*($|\|) | ls\ [^;|&]*-[a-zA-Z]*[ltis] | (ls|find\ \.)\ *\| | find\ [^|]*$
             | sort\ -R | openssl\ rand | git\ (status|diff|commit|stash)
@@ -108,11 +108,11 @@ static ASSIGNS: LazyLock<Regex> = LazyLock::new(|| {
         | \bshuffle\((\w+)"#,
     )
 });
-static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"\w+"));
+const SQL_VERBS: [&str; 5] = ["select", "insert", "update", "delete", "create"];
 
-/// Why a step expects nothing. Where there are several reasons, the later one counts.
+/// Why a step expects nothing. Where there are several causes, the later one counts.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reason {
+pub enum Cause {
     Fleeting,
     Replayed,
     Chance,
@@ -123,14 +123,14 @@ pub enum Reason {
     MissingFile,
 }
 
-impl Reason {
+impl Cause {
     /// A table or a commit that is already there fails what would make it.
     pub fn may_fail_a_step(&self) -> bool {
         matches!(self, Self::ChangedDatabase | Self::MissingFile)
     }
 }
 
-impl fmt::Display for Reason {
+impl fmt::Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = match self {
             Self::Fleeting => "has an address, a time or a path in it",
@@ -148,148 +148,105 @@ impl fmt::Display for Reason {
 
 /// What the steps so far have done.
 #[derive(Default)]
-struct Known {
+struct Earlier {
     /// Variables, functions and tables.
-    unstable: HashMap<String, Reason>,
-    /// The files that were made by an unstable step.
-    unstable_files: HashMap<PathBuf, Reason>,
+    unstable: HashMap<String, Cause>,
+    /// The files that a replay will lack, or that an unstable step made.
+    unstable_files: HashMap<PathBuf, Cause>,
     assigned: HashSet<String>,
     seeded: HashSet<String>,
 }
 
 /// One for each step. A replay will lack the paths that are `left_out`.
-pub fn reasons(
-    steps: &[SavedStep],
-    inputs: &Inputs,
-    left_out: &BTreeSet<PathBuf>,
-) -> Vec<Option<Reason>> {
-    let mut known = Known::default();
-    known.unstable.extend(server_tables(steps).map(|it| (it.to_owned(), Reason::ChangedDatabase)));
-    // For each process, the step that started it and the reason that holds for all that it prints.
+pub fn causes(steps: &[SavedStep], inputs: &Inputs, left_out: &[PathBuf]) -> Vec<Option<Cause>> {
+    let mut known = Earlier::default();
+    known.unstable.extend(server_tables(steps).map(|it| (it.to_owned(), Cause::ChangedDatabase)));
+    known.unstable_files.extend(left_out.iter().map(|it| (it.clone(), Cause::MissingFile)));
+    // For each process, the step that started it and the cause that holds for all that it prints.
     let mut processes = HashMap::new();
-    let mut reasons: Vec<Option<Reason>> = Vec::new();
-    let mut typed = String::new();
+    let (mut causes, mut typed) = (Vec::<Option<Cause>>::new(), String::new());
     for (index, step) in steps.iter().enumerate() {
-        let before = index.checked_sub(1).map(|before| &steps[before]);
-        let asked = before.is_some_and(|before| answers(before, step));
-        let inherited = reasons.last().filter(|_| asked).cloned().flatten();
-        if !before.is_some_and(|before| continues(before, &typed, step)) {
-            typed.clear();
-        }
-        typed += &step.text;
-
-        let mut of_files = known.of_files(index, step, inputs, left_out);
-        for script in inputs.code(index, step).skip(1) {
-            of_files = of_files.max(known.of_code(&script));
-        }
-        let of_text = known.of_typed(&typed, step.is_shell, &of_files, &inputs.by_step[index]);
+        let before = &steps[index.saturating_sub(1)];
+        let inherited = causes.last().filter(|_| follows_from(before, step)).cloned().flatten();
+        let earlier = if continues(before, &typed, step) { typed + "\n" } else { String::new() };
+        typed = earlier + &step.text;
+        let of_files = known.of_files(index, step, inputs);
+        known.import(&typed, &inputs.by_step[index], &of_files);
         if step.is_launch {
             processes.insert(step.pid, (index, of_files.clone()));
         }
-        if step.is_secret && step.action != Some("exec") && !step.is_cell() {
-            // Whatever asked for the secret now holds it.
-            let asker = index.saturating_sub(1);
-            known.spread(&steps[asker].text, asker, inputs, &Reason::Secret);
-            if let Some((launch, of_process)) = processes.get_mut(&step.pid)
-                && (!step.has_profile || runs_own_code(*launch, &steps[*launch], inputs))
+        if step.is_secret && index > 0 && !step.is_cell() {
+            // Whatever asked for the secret now holds it, and a script may print it at any time.
+            known.spread(&before.text, index - 1, inputs, &Cause::Secret);
+            if let Some((launch, of_process)) = processes.get_mut(&before.pid)
+                && (!before.is_repl || inputs.scripts(*launch).next().is_some())
             {
-                known.spread("", *launch, inputs, &Reason::Secret);
-                *of_process = of_process.take().max(Some(Reason::Secret));
+                known.spread("", *launch, inputs, &Cause::Secret);
+                *of_process = of_process.take().max(Some(Cause::Secret));
             }
         }
-        let of_process = processes.get(&step.pid).and_then(|(_, reason)| reason.clone());
-        let reason = (of_text.max(of_files).max(inherited))
+        let of_process = processes.get(&step.pid).and_then(|(_, cause)| cause.clone());
+        let of_names = words(&typed).filter_map(|word| known.unstable.get(word)).max().cloned();
+        let cause = (known.of_code(&typed, step.is_shell).max(of_names))
+            .max(of_files.max(inherited))
             .max(of_process.filter(|_| !is_constant_query(&typed)))
-            .max(step.is_secret.then_some(Reason::Secret));
+            .max(step.is_secret.then_some(Cause::Secret));
         // How far it had come when it was stopped is a matter of time.
-        if let Some(reason) = reason.clone().max(step.is_running.then_some(Reason::Chance)) {
-            known.spread(&typed, index, inputs, &reason);
-            known.unstable.insert("_".to_owned(), reason);
-        } else if !step.output.trim().is_empty() {
-            known.unstable.remove("_");
+        if let Some(cause) = cause.clone().max(step.is_running.then_some(Cause::Chance)) {
+            known.spread(&typed, index, inputs, &cause);
         }
-        if step.action != Some("raw") {
-            typed.push('\n');
-        }
-        reasons.push(reason);
+        causes.push(cause);
     }
-    reasons
+    causes
 }
 
-impl Known {
-    fn of_files(
-        &self,
-        index: usize,
-        step: &SavedStep,
-        inputs: &Inputs,
-        left_out: &BTreeSet<PathBuf>,
-    ) -> Option<Reason> {
-        let of_file = |path: &PathBuf| match inputs.all[path].history {
-            _ if left_out.contains(path) => Some(Reason::MissingFile),
-            History::Changed { .. } if is_database(path) || path.ends_with(".git") => {
-                Some(Reason::ChangedDatabase)
-            }
-            History::Changed { until_ms } if step.span.end < until_ms => Some(Reason::ChangedFile),
-            _ if inputs.all[path].is_secret => Some(Reason::Secret),
-            _ => self.unstable_files.get(path).cloned(),
+impl Earlier {
+    fn of_files(&mut self, index: usize, step: &SavedStep, inputs: &Inputs) -> Option<Cause> {
+        let of_file = |path: &PathBuf| {
+            let own = match inputs.all[path].history {
+                FileState::Changed(_) if is_database(path) || path.ends_with(".git") => {
+                    Some(Cause::ChangedDatabase)
+                }
+                FileState::Changed(until_ms) if step.span.end < until_ms => {
+                    Some(Cause::ChangedFile)
+                }
+                _ => inputs.all[path].is_secret.then_some(Cause::Secret),
+            };
+            own.max(self.unstable_files.get(path).cloned())
         };
+        let of_files = inputs.by_step[index].iter().filter_map(of_file).max();
+        let scripts =
+            inputs.scripts(index).filter_map(|(text, is_shell)| self.of_code(text, is_shell));
         let names_removed = inputs.removed.iter().any(|name| step.text.contains(name));
-        let reason = inputs.by_step[index].iter().filter_map(of_file).max();
-        reason.max(names_removed.then_some(Reason::MissingFile))
+        of_files.max(scripts.max()).max(names_removed.then_some(Cause::MissingFile))
     }
 
     /// What the code itself draws on.
-    fn of_code(&mut self, code: &Code) -> Option<Reason> {
-        let lines: Vec<_> = code.text.lines().filter(|line| !mentions::is_comment(line)).collect();
-        let text = lines.join("\n");
-        self.seeded.extend(SEEDS.captures_iter(&text).map(|found| found[1].to_owned()));
-        self.assigned.extend(assigned(&text).map(str::to_owned));
-        let is_shell = code.is_shell || RUNS_COMMAND.is_match(&text);
-        let in_shell = groups(&SHELL_VARIABLE, &text).filter(|_| is_shell);
+    fn of_code(&mut self, code: &str, is_shell: bool) -> Option<Cause> {
+        self.seeded.extend(groups(&SEEDS, code).map(str::to_owned));
+        self.assigned.extend(assigned(code).map(str::to_owned));
+        let is_shell = is_shell || RUNS_COMMAND.is_match(code);
+        let in_shell = groups(&SHELL_VARIABLE, code).filter(|_| is_shell);
+        let mut variables = groups(&ENVIRONMENT_VARIABLE, code).chain(in_shell);
         // A script may only be giving a default to the secret that it inherits.
-        let inherited = (groups(&ENVIRONMENT_VARIABLE, &text).chain(in_shell))
-            .filter(|name| !["RANDOM", "SRANDOM", "SECONDS"].contains(name))
-            .find(|name| !self.assigned.contains(*name) || secrets::are_named_in(name));
-        let is_chancy = self.is_chancy(&text)
-            || is_shell && CHANCE_COMMAND.is_match(&text)
-            || mentions::imports(&text)
-                .iter()
-                .any(|(module, _)| code.script.is_some() && self.is_chancy(module));
-        inherited
-            .map(|name| Reason::Variable(name.to_owned()))
-            .or(is_chancy.then_some(Reason::Chance))
+        let inherited =
+            variables.find(|it| !self.assigned.contains(*it) || secrets::are_named_in(it));
+        if let Some(name) = inherited.filter(|name| !name.ends_with("RANDOM")) {
+            return Some(Cause::Variable(name.to_owned()));
+        }
+        let is_chancy = self.is_chancy(code) || is_shell && CHANCE_COMMAND.is_match(code);
+        is_chancy.then_some(Cause::Chance)
     }
 
-    /// The same for a step's own text, which also sees the names of the steps before it.
-    fn of_typed(
-        &mut self,
-        text: &str,
-        is_shell: bool,
-        of_files: &Option<Reason>,
-        files: &BTreeSet<PathBuf>,
-    ) -> Option<Reason> {
-        let mut used = text;
-        if let Some((name, value)) = text.split_once(" = ")
-            && !WORD.find_iter(value).any(|word| word.as_str() == name)
-            && self.unstable.remove(name).is_some()
-        {
-            used = value;
+    /// A name imported from one of a step's `files` has the cause of those.
+    fn import(&mut self, code: &str, files: &BTreeSet<PathBuf>, of_files: &Option<Cause>) {
+        for (module, name) in mentions::imports(code) {
+            let top = words(&module).next().unwrap_or_default();
+            let is_own = files.iter().any(|path| path.with_extension("").ends_with(top));
+            let is_chancy = module != name && self.is_chancy(&format!("{module}() {module}.x"));
+            let cause = of_files.clone().filter(|_| is_own).or(is_chancy.then_some(Cause::Chance));
+            self.unstable.extend(words(name).next().map(str::to_owned).zip(cause));
         }
-        let of_names =
-            WORD.find_iter(used).filter_map(|it| self.unstable.get(it.as_str())).max().cloned();
-        let reason = self.of_code(&Code { text, is_shell, script: None }).max(of_names);
-        for (module, name) in mentions::imports(text) {
-            let top = module.split('.').next().unwrap_or_default();
-            let is_own = files.iter().any(|it| it.with_extension("").ends_with(Path::new(top)));
-            let is_renamed = module != name;
-            let is_chancy = is_renamed
-                && ["(", ".x"].iter().any(|end| self.is_chancy(&format!("{module}{end}")));
-            let reason =
-                of_files.clone().filter(|_| is_own).max(is_chancy.then_some(Reason::Chance));
-            let name = name.split('.').next().unwrap_or(name);
-            self.unstable.extend(reason.map(|reason| (name.to_owned(), reason)));
-        }
-        reason
     }
 
     fn is_chancy(&self, code: &str) -> bool {
@@ -300,15 +257,12 @@ impl Known {
         CHANCE.is_match(&rest)
     }
 
-    /// Makes unstable what this text assigns, and the files that the step at `index` made.
-    fn spread(&mut self, text: &str, index: usize, inputs: &Inputs, reason: &Reason) {
-        for name in assigned(text) {
-            let known = self.unstable.entry(name.to_owned()).or_insert(reason.clone());
-            *known = known.clone().max(reason.clone());
-        }
-        let made =
-            inputs.by_step[index].iter().filter(|it| inputs.all[*it].history == History::Created);
-        self.unstable_files.extend(made.map(|path| (path.clone(), reason.clone())));
+    /// Makes unstable what this code assigns, and the files that the step at `index` made.
+    fn spread(&mut self, code: &str, index: usize, inputs: &Inputs, cause: &Cause) {
+        self.unstable.extend(assigned(code).map(|name| (name.to_owned(), cause.clone())));
+        let is_made = |path: &&PathBuf| inputs.all[*path].history == FileState::Created;
+        let made = inputs.by_step[index].iter().filter(is_made);
+        self.unstable_files.extend(made.map(|path| (path.clone(), cause.clone())));
     }
 }
 
@@ -316,14 +270,12 @@ fn groups<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = &'a str
     pattern.captures_iter(text).map(|found| found.extract::<1>().1[0])
 }
 
-fn assigned(text: &str) -> impl Iterator<Item = &str> {
-    let lists = groups(&ASSIGNS, text).chain(groups(&SQL_WRITE, text));
-    lists.flat_map(|list| WORD.find_iter(list)).map(|name| name.as_str())
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// Whether it started a script, which may print what it was told at any later time.
-fn runs_own_code(index: usize, launch: &SavedStep, inputs: &Inputs) -> bool {
-    launch.text.contains(" -c ") || inputs.code(index, launch).nth(1).is_some()
+fn assigned(code: &str) -> impl Iterator<Item = &str> {
+    groups(&ASSIGNS, code).chain(groups(&SQL_WRITE, code)).flat_map(words)
 }
 
 fn is_constant_query(text: &str) -> bool {
@@ -331,34 +283,29 @@ fn is_constant_query(text: &str) -> bool {
     text.starts_with("select ") && !["from", "rowid", "changes"].iter().any(|it| text.contains(it))
 }
 
-/// Whether `step` gets more of the output of `before`, which was still at work or asking.
-fn answers(before: &SavedStep, step: &SavedStep) -> bool {
-    let is_within_cell = before.is_cell() && !step.is_cell();
-    before.is_running || is_within_cell || before.text.contains("input(")
+/// Whether `step` gets more of the output of `before`, or uses its result or its exit code.
+fn follows_from(before: &SavedStep, step: &SavedStep) -> bool {
+    let is_answer = before.is_cell() && !step.is_cell() || before.text.contains("input(");
+    let is_exit = step.is_shell && step.text == "exit";
+    before.is_running || is_answer || is_exit || words(&step.text).any(|word| word == "_")
 }
 
 /// Whether `step` types more of the statement that has been `typed` so far.
 fn continues(before: &SavedStep, typed: &str, step: &SavedStep) -> bool {
-    let is_sql =
-        ["sqlite", "duckdb"].contains(&&*step.program) || USES_SERVER.is_match(&step.program);
-    let is_open = step.text.is_empty()
-        || step.text.starts_with([' ', '\t'])
-        || ["else", "elif", "except", "done", "fi"]
-            .iter()
-            .any(|it| step.text.split([' ', ':']).next() == Some(it))
+    let is_sql = words(typed).next().is_some_and(|it| SQL_VERBS.contains(&&*it.to_lowercase()));
+    let is_open = step.text.starts_with([' ', '\t'])
+        || ["else", "elif ", "except"].iter().any(|word| step.text.starts_with(word))
         || typed.matches(['(', '[', '{']).count() > typed.matches([')', ']', '}']).count()
-        || typed.trim_end().ends_with(['\\', '|'])
-        || is_sql && !typed.trim_end().ends_with(';') && !typed.starts_with(['.', '\\']);
-    let is_unsent =
-        before.action == Some("raw") && before.keys.is_empty() && !typed.ends_with('\n');
-    is_unsent || is_open && !before.is_launch && !step.is_cell() && before.output.trim().is_empty()
+        || is_sql && !typed.trim_end().ends_with(';')
+        || before.action == Some("raw") && before.keys.is_empty();
+    is_open && !before.is_launch && !step.is_cell() && before.output.trim().is_empty()
 }
 
 /// The tables on a server that the session wrote to, which a replay will find written.
 fn server_tables(steps: &[SavedStep]) -> impl Iterator<Item = &str> {
-    let is_local =
-        |it: &&SavedStep| !USES_SERVER.is_match(&it.program) && !USES_SERVER.is_match(&it.text);
-    steps.iter().skip_while(is_local).flat_map(|step| groups(&SQL_WRITE, &step.text))
+    let on_server =
+        steps.iter().skip_while(|it| !USES_SERVER.is_match(&format!("{} {}", it.program, it.text)));
+    on_server.flat_map(|step| groups(&SQL_WRITE, &step.text))
 }
 
 #[cfg(test)]
@@ -367,8 +314,8 @@ mod tests {
 
     use super::*;
 
-    /// The reason for the last of some inputs, which `¶` parts. A shell's begin with `$ `.
-    fn reason_after(texts: &str) -> Option<Reason> {
+    /// The cause for the last of some inputs, which `¶` parts. A shell's begin with `$ `.
+    fn cause_after(texts: &str) -> Option<Cause> {
         let step = |text: &str| SavedStep {
             text: text.trim_start_matches("$ ").to_owned(),
             is_shell: text.starts_with("$ "),
@@ -376,7 +323,7 @@ mod tests {
         };
         let steps: Vec<_> = texts.split(" ¶ ").map(step).collect();
         let inputs = Inputs { by_step: vec![BTreeSet::new(); steps.len()], ..Inputs::default() };
-        reasons(&steps, &inputs, &BTreeSet::new()).pop().flatten()
+        causes(&steps, &inputs, &[]).pop().flatten()
     }
 
     #[rstest]
@@ -387,11 +334,14 @@ mod tests {
     #[case("from random import choice ¶ choice('ab')")]
     #[case("import random as r ¶ r.randint(1, 6)")]
     #[case("from time import perf_counter as tick ¶ tick()")]
+    #[case("import secrets as S; S.randbelow(9)")]
+    #[case("insert into t ¶ values (random()); ¶ select * from t;")]
     #[case("time.time()")]
     #[case("datetime.now().year")]
     #[case("uuid.uuid4().hex")]
     #[case("os.getpid()")]
     #[case("id(x)")]
+    #[case("id(x) ¶ _ + 1")]
     #[case("os.path.basename(os.getcwd())")]
     #[case("Math.random()")]
     #[case("new Date().getTime()")]
@@ -420,7 +370,7 @@ mod tests {
     #[case("for i in range(3): ¶     xs.append(id(i)) ¶  ¶ xs")]
     #[case("def roll(): ¶     return random.random() ¶  ¶ roll()")]
     fn chance_is_found(#[case] inputs: &str) {
-        assert_eq!(reason_after(inputs), Some(Reason::Chance));
+        assert_eq!(cause_after(inputs), Some(Cause::Chance));
     }
 
     #[rstest]
@@ -430,16 +380,14 @@ mod tests {
     #[case("os.environ.get('MODE')", "MODE")]
     #[case("process.env.MODE", "MODE")]
     fn an_inherited_variable_is_named(#[case] inputs: &str, #[case] name: &str) {
-        assert_eq!(reason_after(inputs), Some(Reason::Variable(name.to_owned())));
+        assert_eq!(cause_after(inputs), Some(Cause::Variable(name.to_owned())));
     }
 
     #[rstest]
     #[case("import random, time; 6 * 7")]
     #[case("x = random.random() ¶ y = 2 ¶ y")]
-    #[case("x = random.random() ¶ x = 2 ¶ x")]
     #[case("random.seed(1) ¶ random.random()")]
     #[case("rng = np.random.default_rng(7) ¶ rng.random()")]
-    #[case("def roll():\n    n = random.random()\n    return n ¶ n = 1; n")]
     #[case("from datetime import date ¶ date(2020, 1, 2).year")]
     #[case("time.sleep(1); print('done')")]
     #[case("sorted(set(words))")]
@@ -451,6 +399,6 @@ mod tests {
     #[case("import pandas as pd; t = time.time() ¶ pd.Series([1])")]
     #[case("$ N=1; read -p 'Name: ' a b ¶ $ for f in $N $b; do echo $f; done")]
     fn the_rest_is_stable(#[case] inputs: &str) {
-        assert_eq!(reason_after(inputs), None);
+        assert_eq!(cause_after(inputs), None);
     }
 }

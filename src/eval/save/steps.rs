@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use toml::Value;
 
-use super::history::Span;
+use super::history::Period;
 use super::origin::Origin;
 use super::secrets;
-use super::stability::Reason;
+use super::stability::Cause;
 use crate::eval::recording::{Exchange, Recording};
 use crate::kernel::history::Cell;
 use crate::kernel::interpreter::are_same;
@@ -16,7 +16,7 @@ use crate::protocol::{Exit, Status};
 use crate::store::events::Logged;
 use crate::store::markup::Show;
 use crate::store::transcript::Reader;
-use crate::store::{self, KernelMeta, now_ms};
+use crate::store::{KernelMeta, Reason, now_ms};
 use crate::sys::programs::{on_path, search_path};
 
 const PROMPT_LINE_CHARS: usize = 400;
@@ -28,7 +28,7 @@ pub struct SavedStep {
     pub text: String,
     /// Its other keys. With neither these nor an action, it is only a note.
     pub keys: Vec<(&'static str, Value)>,
-    pub notes: Vec<String>,
+    pub notes: Vec<&'static str>,
     /// The notes that are also printed.
     pub warnings: Vec<&'static str>,
     /// The folder that it moves to, relative to the root.
@@ -42,7 +42,7 @@ pub struct SavedStep {
     /// The key of its expectation, and the text.
     pub expect: Option<(&'static str, String)>,
     /// Why it has none, though it printed something.
-    pub dropped: Option<Reason>,
+    pub dropped: Option<Cause>,
     pub is_running: bool,
     pub exit: Option<Exit>,
     pub error: Option<String>,
@@ -53,25 +53,15 @@ pub struct SavedStep {
     /// It started that program, so it is a shell's command.
     pub is_launch: bool,
     pub is_shell: bool,
-    /// We know the program, so it is a REPL or a client rather than somebody's own.
-    pub has_profile: bool,
-    pub span: Span,
+    /// The program has a profile, and was given no code of its own to run.
+    pub is_repl: bool,
+    pub span: Period,
 }
 
 impl SavedStep {
     fn with_text(action: &'static str, text: &str) -> Self {
-        let mut step = Self { action: Some(action), text: text.to_owned(), ..Self::default() };
-        if passwords::has_mask(text) {
-            step.warnings.push("Its password was masked. Put a variable in place of ***.");
-        } else if secrets::are_in(text) {
-            step.warn_of_secret();
-        }
-        step
-    }
-
-    fn warn_of_secret(&mut self) {
-        self.is_secret = true;
-        self.warnings.push("Its input may hold a secret. Look before you share this file.");
+        let is_secret = secrets::are_in(text) && !passwords::has_mask(text);
+        Self { action: Some(action), text: text.to_owned(), is_secret, ..Self::default() }
     }
 
     pub fn key(&mut self, key: &'static str, value: impl Into<Value>) {
@@ -104,6 +94,13 @@ pub fn of(recording: &Recording, origin: &Origin) -> Vec<SavedStep> {
         Some(kernel) => list.add_cells(kernel),
         None => (0..recording.exchanges.len()).for_each(|index| list.add_exchange(index)),
     }
+    for step in &mut list.steps {
+        if passwords::has_mask(&step.text) {
+            step.warnings.push("Its password was masked. Put a variable in place of ***.");
+        } else if step.is_secret && step.action.is_some() {
+            step.warnings.push("Its input may hold a secret. Look before you share this file.");
+        }
+    }
     list.steps
 }
 
@@ -116,7 +113,8 @@ impl StepList<'_> {
             let event = Logged::Cell { number: cell.number };
             let Some(own) = exchanges.iter().rposition(|it| it.act.event == event) else {
                 step.output = cell.outcome.as_ref().map(|it| it.output.clone()).unwrap_or_default();
-                step.span = Span::instant(meta.started_ms);
+                step.span =
+                    Period { begin: meta.started_ms, end: meta.started_ms, is_exact: false };
                 step.error = cell.outcome.as_ref().and_then(|outcome| outcome.error.clone());
                 self.steps.push(step);
                 continue;
@@ -126,7 +124,8 @@ impl StepList<'_> {
                 |index: &usize| matches!(exchanges[*index].act.event, Logged::Cell { .. });
             let mut during: Vec<_> =
                 (own + 1..exchanges.len()).take_while(|it| !is_cell(it)).collect();
-            let closing = during.pop_if(|index| is_closing(&exchanges[*index]));
+            let close = Logged::Control { action: "close".to_owned() };
+            let closing = during.pop_if(|index| exchanges[*index].act.event == close);
             during.into_iter().for_each(|index| self.add_exchange(index));
             if let Some(last) = self.steps.iter_mut().rfind(|step| !step.is_only_note()) {
                 last.error = cell.outcome.as_ref().and_then(|outcome| outcome.error.clone());
@@ -165,15 +164,10 @@ impl StepList<'_> {
             Logged::Start => {
                 step = SavedStep::with_text("exec", &meta.command);
                 step.cwd = self.start();
-                let cwd = serde_json::Value::from(meta.cwd.to_string_lossy());
-                step.notes
-                    .push(format!("It runs in a fresh folder. To go back:\narguments.cwd = {cwd}"));
             }
             Logged::Input { raw: false, text: Some(text), .. } => {
                 step = SavedStep::with_text("send", text);
-                if !step.is_secret && secrets::are_asked_for(&self.prompt_line(index), text) {
-                    step.warn_of_secret();
-                }
+                step.is_secret |= secrets::are_in(&self.prompt_line(index));
             }
             Logged::Input { raw: false, text: None, .. } => step = self.placeholder("send_env"),
             Logged::Input { raw: true, text, keys } => {
@@ -190,16 +184,14 @@ impl StepList<'_> {
             Logged::Control { action } if action == "resize" => {
                 step.notes.push(
                     "The terminal was resized here; the size is not recorded.\n[[step]]\n\
-                     control = \"resize\"\narguments = { columns = 80, rows = 24 }"
-                        .to_owned(),
+                     control = \"resize\"\narguments = { columns = 80, rows = 24 }",
                 );
                 step.span = self.span(index);
                 return self.steps.push(step);
             }
             Logged::Control { action } => {
                 let is_late = self.is_after_exit(index);
-                if is_late
-                    && ending.as_ref().is_some_and(|ending| ending.reason != store::Reason::Closed)
+                if is_late && ending.as_ref().is_some_and(|ending| ending.reason != Reason::Closed)
                 {
                     return;
                 }
@@ -220,8 +212,7 @@ impl StepList<'_> {
         step.key(key, format!("UNRECORDED_INPUT_{}", self.unrecorded));
         step.notes.push(
             "This input was not recorded: the program did not show it, so it may be a\n\
-             password. Set the variable, or drop `_env` and write the input in its place."
-                .to_owned(),
+             password. Set the variable, or drop `_env` and write the input in its place.",
         );
         step
     }
@@ -243,7 +234,7 @@ impl StepList<'_> {
     /// The program's exit, if that is the outcome of this exchange.
     fn exit_after(&self, index: usize) -> Option<Exit> {
         let Recording { exchanges, ending, .. } = self.recording;
-        let ending = ending.as_ref().filter(|it| it.reason == store::Reason::Exited)?;
+        let ending = ending.as_ref().filter(|it| it.reason == Reason::Exited)?;
         let is_act = |index: &usize| match &exchanges[*index].act.event {
             Logged::Control { action } => action != "close" && !self.is_after_exit(*index),
             _ => true,
@@ -251,7 +242,7 @@ impl StepList<'_> {
         ending.exit.clone().filter(|_| (0..exchanges.len()).rfind(is_act) == Some(index))
     }
 
-    fn span(&self, index: usize) -> Span {
+    fn span(&self, index: usize) -> Period {
         let Recording { exchanges, ending, .. } = self.recording;
         let Exchange { act, replies, .. } = &exchanges[index];
         let settled = replies.iter().find(|(status, _)| *status != Status::Running);
@@ -261,7 +252,7 @@ impl StepList<'_> {
         // An input is logged only once it has been dealt with.
         let is_timed = matches!(act.event, Logged::Start | Logged::Cell { .. });
         let before = self.steps.last().filter(|_| !is_timed);
-        Span {
+        Period {
             begin: before.map_or(act.at_ms, |step| step.span.end),
             end: end.unwrap_or_else(now_ms),
             is_exact: is_timed && replies.iter().all(|(status, _)| *status != Status::Running),
@@ -278,7 +269,7 @@ impl StepList<'_> {
             && !self.steps.iter().any(|earlier| earlier.pid == step.pid);
         let profile = self.programs.named(&step.program);
         step.is_shell = step.is_launch || profile.is_shell();
-        step.has_profile = !profile.names.is_empty();
+        step.is_repl = !profile.names.is_empty() && !self.recording.meta.command.contains(" -c ");
         step.exit = self.exit_after(index);
         let last = replies.last().map(|(status, _)| *status);
         step.is_running = step.exit.is_none() && last == Some(Status::Running);
@@ -299,8 +290,4 @@ impl StepList<'_> {
 /// Whether a kernel in a fresh folder would get this interpreter without asking for it.
 fn is_usual_python(python: &Path) -> bool {
     on_path("python3", &search_path()).is_some_and(|usual| are_same(&usual, python))
-}
-
-fn is_closing(exchange: &Exchange) -> bool {
-    matches!(&exchange.act.event, Logged::Control { action } if action == "close")
 }

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use super::document::Document;
-use super::stability::Reason;
+use super::stability::Cause;
 use crate::error::{Doing, Result};
 use crate::eval::play::failed_step;
 use crate::refuse;
@@ -12,14 +12,7 @@ use crate::refuse;
 const PASSES: usize = 2;
 const MOST_REPLAYS: usize = 8;
 /// A replay that says this lacks an input, which no dropped expectation would mend.
-const SIGNS_OF_MISSING_FILE: [&str; 6] = [
-    "No such file",
-    "no such file",
-    "No module named",
-    "Cannot find module",
-    "annot open",
-    "not found",
-];
+const MISSING: [&str; 4] = ["o such file", "No module named", "not find module", "not found"];
 
 pub async fn verify(document: &mut Document) -> Result<()> {
     let advice = "Save it without --verify, and edit the file.";
@@ -36,11 +29,11 @@ pub async fn verify(document: &mut Document) -> Result<()> {
         let failed = failed_step(&failure).and_then(|index| steps.nth(index));
         let Some(step) = failed.filter(|step| {
             let is_new = |sign: &&str| failure.contains(sign) && !step.output.contains(sign);
-            step.expect.is_some() && !SIGNS_OF_MISSING_FILE.iter().any(is_new)
+            step.expect.is_some() && !MISSING.iter().any(is_new)
         }) else {
             refuse!("The replay failed: {failure}\n{advice}");
         };
-        (step.expect, step.dropped) = (None, Some(Reason::Replayed));
+        (step.expect, step.dropped) = (None, Some(Cause::Replayed));
         passes = 0;
     }
     refuse!("It did not pass twice in a row within {MOST_REPLAYS} replays. {advice}")
