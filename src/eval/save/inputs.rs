@@ -316,7 +316,7 @@ impl InputSearch<'_> {
 fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> + use<> {
     let is_own = |entry: &DirEntry| {
         let is_cache = entry.file_name() == "__pycache__" || entry.file_name() == ".git";
-        !is_cache && !(entry.file_type().is_dir() && is_environment(entry.path()))
+        !(is_cache || entry.file_type().is_dir() && is_environment(entry.path()))
     };
     let walk = WalkDir::new(folder).min_depth(1).max_depth(depth);
     walk.into_iter().filter_entry(is_own).flatten().take(MOST_WALKED)

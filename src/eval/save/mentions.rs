@@ -28,7 +28,7 @@ const IMPLIED: [(&str, &str); 9] = [
     (r"\bcargo [a-z]", "Cargo.toml Cargo.lock build.rs src tests"),
     (r"\bgo (run|test|build)", "go.mod go.sum *.go"),
     (r"\b(uv|poetry) run", "pyproject.toml uv.lock poetry.lock"),
-    (r"\bgit [a-z]", ".git"),
+    (r"\bgit ([a-z]|-[cC] |--no-)", ".git"),
     (r"dotenv", ".env"),
     (r"\b(cat|head|tail|wc|grep|\w+sum) ([^;&|]* )?\* *($|[;&|>])", "*"),
 ];
