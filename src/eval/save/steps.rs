@@ -4,18 +4,22 @@ use std::path::{Path, PathBuf};
 
 use toml::Value;
 
-use super::fate::Span;
+use super::history::Period;
 use super::origin::Origin;
+use super::secrets;
+use super::stability::Cause;
 use crate::eval::recording::{Exchange, Recording};
 use crate::kernel::history::Cell;
 use crate::kernel::interpreter::are_same;
-use crate::programs::passwords;
+use crate::programs::{Programs, passwords};
 use crate::protocol::{Exit, Status};
 use crate::store::events::Logged;
+use crate::store::markup::Show;
+use crate::store::transcript::Reader;
 use crate::store::{KernelMeta, Reason, now_ms};
 use crate::sys::programs::{on_path, search_path};
 
-const SHELLS: [&str; 6] = ["bash", "sh", "dash", "zsh", "ksh", "fish"];
+const PROMPT_LINE_CHARS: usize = 400;
 
 #[derive(Default)]
 pub struct SavedStep {
@@ -25,11 +29,20 @@ pub struct SavedStep {
     /// Its other keys. With neither these nor an action, it is only a note.
     pub keys: Vec<(&'static str, Value)>,
     pub notes: Vec<&'static str>,
+    /// The notes that are also printed.
+    pub warnings: Vec<&'static str>,
     /// The folder that it moves to, relative to the root.
     pub cwd: Option<PathBuf>,
+    /// The interpreter that its kernel must be told to use.
+    pub python: Option<String>,
+    /// Its input was not recorded, or looks secret.
+    pub is_secret: bool,
 
     pub output: String,
-    pub expect: Option<String>,
+    /// The key of its expectation, and the text.
+    pub expect: Option<(&'static str, String)>,
+    /// Why it has none, though it printed something.
+    pub dropped: Option<Cause>,
     pub is_running: bool,
     pub exit: Option<Exit>,
     pub error: Option<String>,
@@ -39,12 +52,16 @@ pub struct SavedStep {
     pub pid: i32,
     /// It started that program, so it is a shell's command.
     pub is_launch: bool,
-    pub span: Span,
+    pub is_shell: bool,
+    /// The program has a profile, and was given no code of its own to run.
+    pub is_repl: bool,
+    pub span: Period,
 }
 
 impl SavedStep {
     fn with_text(action: &'static str, text: &str) -> Self {
-        Self { action: Some(action), text: text.to_owned(), ..Self::default() }
+        let is_secret = secrets::are_in(text) && !passwords::has_mask(text);
+        Self { action: Some(action), text: text.to_owned(), is_secret, ..Self::default() }
     }
 
     pub fn key(&mut self, key: &'static str, value: impl Into<Value>) {
@@ -53,10 +70,6 @@ impl SavedStep {
 
     pub fn is_only_note(&self) -> bool {
         self.action.is_none() && self.keys.is_empty()
-    }
-
-    pub fn is_shell(&self) -> bool {
-        self.is_launch || SHELLS.contains(&self.program.as_str())
     }
 
     pub fn is_cell(&self) -> bool {
@@ -69,13 +82,24 @@ struct StepList<'a> {
     origin: &'a Origin,
     steps: Vec<SavedStep>,
     unrecorded: usize,
+    programs: Programs,
+    transcript: Reader<'a>,
 }
 
 pub fn of(recording: &Recording, origin: &Origin) -> Vec<SavedStep> {
-    let mut list = StepList { recording, origin, steps: Vec::new(), unrecorded: 0 };
+    let (programs, transcript) = (Programs::built_in(), Reader::open(recording.run.folder()));
+    let mut list =
+        StepList { recording, origin, steps: Vec::new(), unrecorded: 0, programs, transcript };
     match &recording.meta.kernel {
         Some(kernel) => list.add_cells(kernel),
         None => (0..recording.exchanges.len()).for_each(|index| list.add_exchange(index)),
+    }
+    for step in &mut list.steps {
+        if passwords::has_mask(&step.text) {
+            step.warnings.push("Its password was masked. Put a variable in place of ***.");
+        } else if step.is_secret && step.action.is_some() {
+            step.warnings.push("Its input may hold a secret. Look before you share this file.");
+        }
     }
     list.steps
 }
@@ -89,7 +113,8 @@ impl StepList<'_> {
             let event = Logged::Cell { number: cell.number };
             let Some(own) = exchanges.iter().rposition(|it| it.act.event == event) else {
                 step.output = cell.outcome.as_ref().map(|it| it.output.clone()).unwrap_or_default();
-                step.span = Span::instant(meta.started_ms);
+                step.span =
+                    Period { begin: meta.started_ms, end: meta.started_ms, is_exact: false };
                 step.error = cell.outcome.as_ref().and_then(|outcome| outcome.error.clone());
                 self.steps.push(step);
                 continue;
@@ -99,7 +124,8 @@ impl StepList<'_> {
                 |index: &usize| matches!(exchanges[*index].act.event, Logged::Cell { .. });
             let mut during: Vec<_> =
                 (own + 1..exchanges.len()).take_while(|it| !is_cell(it)).collect();
-            let closing = during.pop_if(|index| is_closing(&exchanges[*index]));
+            let close = Logged::Control { action: "close".to_owned() };
+            let closing = during.pop_if(|index| exchanges[*index].act.event == close);
             during.into_iter().for_each(|index| self.add_exchange(index));
             if let Some(last) = self.steps.iter_mut().rfind(|step| !step.is_only_note()) {
                 last.error = cell.outcome.as_ref().and_then(|outcome| outcome.error.clone());
@@ -116,7 +142,7 @@ impl StepList<'_> {
         if !kernel.runtime.is_python() {
             step.key("arguments.kernel", kernel.runtime.name());
         } else if is_first && !is_usual_python(&kernel.python) {
-            step.key("arguments.python", kernel.python.display().to_string());
+            step.python = Some(kernel.python.display().to_string());
         }
         step.program = kernel.runtime.name();
         match &cell.cwd {
@@ -138,12 +164,10 @@ impl StepList<'_> {
             Logged::Start => {
                 step = SavedStep::with_text("exec", &meta.command);
                 step.cwd = self.start();
-                if passwords::has_mask(&meta.command) {
-                    step.notes.push("Its password was masked. Put a variable in place of ***.");
-                }
             }
             Logged::Input { raw: false, text: Some(text), .. } => {
                 step = SavedStep::with_text("send", text);
+                step.is_secret |= secrets::are_in(&self.prompt_line(index));
             }
             Logged::Input { raw: false, text: None, .. } => step = self.placeholder("send_env"),
             Logged::Input { raw: true, text, keys } => {
@@ -184,13 +208,20 @@ impl StepList<'_> {
 
     fn placeholder(&mut self, key: &'static str) -> SavedStep {
         self.unrecorded += 1;
-        let mut step = SavedStep::default();
+        let mut step = SavedStep { is_secret: true, ..SavedStep::default() };
         step.key(key, format!("UNRECORDED_INPUT_{}", self.unrecorded));
         step.notes.push(
             "This input was not recorded: the program did not show it, so it may be a\n\
              password. Set the variable, or drop `_env` and write the input in its place.",
         );
         step
+    }
+
+    /// The line at whose end the input was typed.
+    fn prompt_line(&self, index: usize) -> String {
+        let next = self.recording.exchanges[index].first_line;
+        let line = (self.transcript.seek(next.saturating_sub(1)), self.transcript.seek(next));
+        self.transcript.excerpt(line, Show::Everything, 0, PROMPT_LINE_CHARS).head
     }
 
     fn is_after_exit(&self, index: usize) -> bool {
@@ -211,7 +242,7 @@ impl StepList<'_> {
         ending.exit.clone().filter(|_| (0..exchanges.len()).rfind(is_act) == Some(index))
     }
 
-    fn span(&self, index: usize) -> Span {
+    fn span(&self, index: usize) -> Period {
         let Recording { exchanges, ending, .. } = self.recording;
         let Exchange { act, replies, .. } = &exchanges[index];
         let settled = replies.iter().find(|(status, _)| *status != Status::Running);
@@ -221,7 +252,7 @@ impl StepList<'_> {
         // An input is logged only once it has been dealt with.
         let is_timed = matches!(act.event, Logged::Start | Logged::Cell { .. });
         let before = self.steps.last().filter(|_| !is_timed);
-        Span {
+        Period {
             begin: before.map_or(act.at_ms, |step| step.span.end),
             end: end.unwrap_or_else(now_ms),
             is_exact: is_timed && replies.iter().all(|(status, _)| *status != Status::Running),
@@ -236,6 +267,9 @@ impl StepList<'_> {
         }
         step.is_launch = self.recording.meta.kernel.is_none()
             && !self.steps.iter().any(|earlier| earlier.pid == step.pid);
+        let profile = self.programs.named(&step.program);
+        step.is_shell = step.is_launch || profile.is_shell();
+        step.is_repl = !profile.names.is_empty() && !self.recording.meta.command.contains(" -c ");
         step.exit = self.exit_after(index);
         let last = replies.last().map(|(status, _)| *status);
         step.is_running = step.exit.is_none() && last == Some(Status::Running);
@@ -256,8 +290,4 @@ impl StepList<'_> {
 /// Whether a kernel in a fresh folder would get this interpreter without asking for it.
 fn is_usual_python(python: &Path) -> bool {
     on_path("python3", &search_path()).is_some_and(|usual| are_same(&usual, python))
-}
-
-fn is_closing(exchange: &Exchange) -> bool {
-    matches!(&exchange.act.event, Logged::Control { action } if action == "close")
 }
