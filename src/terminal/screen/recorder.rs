@@ -89,6 +89,10 @@ impl Recorder {
 
     /// The part of `text` that is not recorded yet; all of it, if the line has been redrawn.
     fn unwritten<'a>(&mut self, text: &'a str) -> &'a str {
+        // Comparing with a string that has no buffer yet is very slow where memcmp uses AVX-512.
+        if self.written.is_empty() {
+            return text;
+        }
         if let Some(new) = text.strip_prefix(&self.written) {
             return new;
         }
