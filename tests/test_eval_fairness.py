@@ -193,6 +193,16 @@ CASES = {
         session("python3", "f'id={20261230 + 1}'"),
         None,
     ),
+    "uses: a guest with no name": (
+        'task = "x"\nuses = "node"\nfiles."j.js" = "debugger"',
+        session("node inspect j.js", "c", "exec 1"),
+        None,
+    ),
+    "uses: closing another": (
+        'task = "Then quit."\nuses = "sqlite3"',
+        "tools.session('sqlite3 a.db .tables', name='once'); " + session("sqlite3", "select 1;"),
+        "left open",
+    ),
     "uses: either": ('task = "x"\nuses = "lldb|gdb"', session("gdb", "p 1"), None),
     "uses: closing": ('task = "Then quit."\nuses = "gdb"', session("gdb", "p 1"), "left open"),
 }
@@ -211,6 +221,7 @@ def test_sessions_are_graded_by_what_was_done(place, workflow, code, fault):
         ("4", "14", False),
         ("32.5", "32.50", True),
         ("valid", "invalid", False),
+        ("250", "1,250", False),
         ("PASS", "PASSED", True),
     ],
 )

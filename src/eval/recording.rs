@@ -130,7 +130,7 @@ impl Recording {
             let text = text.trim_end().to_owned() + " ";
             let mut beginnings = text.match_indices(' ').map(|(at, _)| &text[..=at]);
             let profile = beginnings.find_map(|it| programs.prompting(host, it))?;
-            profile.runs_in.iter().any(|it| it == host).then(|| profile.names[0].clone())
+            profile.names.first().filter(|_| profile.runs_in.iter().any(|it| it == host)).cloned()
         };
         let mut guest = None;
         for exchange in &mut self.exchanges {

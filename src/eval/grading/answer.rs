@@ -1,5 +1,6 @@
 //! An agent's final answer.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,79 +9,143 @@ use crate::eval::brief;
 use crate::eval::workflow::{Expectation, Likeness, numbers};
 
 /// What markdown and a sentence put around a value.
-const DRESSING: [char; 7] = ['*', '`', '"', '\'', '.', ' ', '\n'];
+const DRESSING: [char; 6] = ['*', '`', '"', '\'', ' ', '\n'];
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("it is valid")
+}
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)(?:^[\s>#*_`-]*(?i:(?:final )?answer)|\bANSWER)[*_`]*:").expect("it is valid")
+    pattern(
+        r"(?mx) (?:^[\s>\#*_`-]*(?i:(?:final\ )?answer) | \bANSWER)[*_`]*:
+        | ^\#+\ (?i:(?:final\ )?answer)\ *$",
+    )
 });
-
-static ASIDE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" \([^)]*\)").expect("it is valid"));
-static ALTERNATIVES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9][0-9.,]*(?:,? or (?:maybe |perhaps )?\W?[0-9][0-9.,]*)+")
-        .expect("it is valid")
+static BULLET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*[-*•] "));
+static THIN_SPACE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"([0-9])[\u{a0}\u{2009}\u{202f}]([0-9]{3})"));
+static SIGNED_MONEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"-([$€£])"));
+/// What explains a value, at its end.
+static REMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: \([^)]*\)| [—-] .*)\.?$"));
+static UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[$€£#]| ?[\p{L}%]+$"));
+static ALTERNATIVES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[0-9][0-9.,]*(?: \(?or (?:maybe |perhaps )?\W?[0-9][0-9.,]*)+"));
+/// Where one value is asked for, any list is a hedge.
+static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:[`*]*,? \(?or\b|(?:, | ?/ ?| to | and )\W?[0-9][0-9.,]*(?:$|[ ,]*(?:or|and|[0-9])))",
+    )
 });
 
 /// Why the agent's last message fails, if it does.
 pub fn faults(expectations: &[Expectation], message: &str) -> Vec<String> {
-    let answer = labelled(message).unwrap_or(message).trim();
+    let answer = plain(labelled(message).as_deref().unwrap_or(message).trim());
     if answer.is_empty() && !expectations.is_empty() {
         return vec!["the agent gave no answer".to_owned()];
     }
-    // Where several things are asked for, the line rightly has several numbers.
-    let is_one_value = is_labelled(message) && expectations.len() == 1;
-    let fault = |expectation: &Expectation| match expectation {
-        Expectation::Equals(text) if is_same(text, answer) => None,
-        _ => expectation
-            .fault(answer, Likeness::Loose)
-            .or_else(|| doubt(expectation, answer, is_one_value)),
-    };
-    let faults = expectations.iter().filter_map(fault);
-    faults.map(|how| format!("the answer, {}, {how}", brief(answer))).collect()
+    let wanted = expectations.iter().filter(|it| !matches!(it, Expectation::Lacks(_)));
+    let is_one_value = is_labelled(message) && wanted.count() == 1;
+    let faults = expectations.iter().filter_map(|it| fault(it, &answer, is_one_value));
+    faults.map(|how| format!("the answer, {}, {how}", brief(&answer))).collect()
 }
 
 pub fn is_labelled(message: &str) -> bool {
     LABEL.is_match(message)
 }
 
-/// What is wrong with an answer that does have what is expected somewhere.
-fn doubt(expectation: &Expectation, answer: &str, is_one_value: bool) -> Option<String> {
-    let places = expectation.places(answer, Likeness::Loose);
-    if !expectation.is_number() {
-        let is_letter = |c: char| c.is_lowercase() || c.is_uppercase();
-        let joins =
-            |at: usize| answer[..at].ends_with(is_letter) && answer[at..].starts_with(is_letter);
-        let is_in_word = places.iter().all(|place| joins(place.start) || joins(place.end));
-        return (matches!(expectation, Expectation::Contains(_)) && is_in_word)
-            .then(|| format!("has {expectation} only as part of another word"));
-    }
-    let is_among_others = |text: &str| {
-        let is_right = |number: &String| !expectation.places(number, Likeness::Loose).is_empty();
-        numbers(text).iter().any(|(number, _)| !is_right(number))
-    };
-    let is_hedged = match is_one_value {
-        true => is_among_others(&ASIDE.replace_all(answer, "")),
-        false => places.iter().all(|place| {
-            let mut lists = ALTERNATIVES.find_iter(answer);
-            lists.any(|it| it.range().contains(&(place.end - 1)) && is_among_others(it.as_str()))
-        }),
-    };
-    is_hedged.then(|| format!("has {expectation}, but another number too"))
+/// The line that follows the last `ANSWER:`, with the list or the line that it introduces.
+fn labelled(message: &str) -> Option<String> {
+    let rest = &message[LABEL.find_iter(message).last()?.end()..];
+    let undressed = |line: &str| line.trim().trim_matches(['*', '`', ' ']).to_owned();
+    let mut lines = rest.lines().filter(|line| !undressed(line).is_empty()).peekable();
+    lines.next_if(|line| line.trim_end().ends_with(':'));
+    let items = std::iter::from_fn(|| lines.next_if(|line| BULLET.is_match(line)));
+    let items = Vec::from_iter(items.map(|item| undressed(&BULLET.replace(item, ""))));
+    Some(if items.is_empty() {
+        undressed(lines.next().unwrap_or_default())
+    } else {
+        items.join(", ")
+    })
 }
 
-/// The line that follows the last `ANSWER:`.
-fn labelled(message: &str) -> Option<&str> {
-    let rest = &message[LABEL.find_iter(message).last()?.end()..];
-    let mut lines = rest.lines().map(|line| line.trim().trim_matches(['*', '`', ' ']));
-    Some(lines.find(|line| !line.is_empty()).unwrap_or_default())
+/// Without the typography that models like.
+fn plain(answer: &str) -> String {
+    let answer = answer.replace(['\u{2011}', '–', '−'], "-").replace(['“', '”'], "\"");
+    let answer = THIN_SPACE.replace_all(&answer, "$1$2").replace(r"\_", "_");
+    SIGNED_MONEY.replace_all(&answer, "$1-").into_owned()
+}
+
+fn fault(expectation: &Expectation, answer: &str, is_one_value: bool) -> Option<String> {
+    let how = expectation.fault(answer, Likeness::Loose);
+    match expectation {
+        Expectation::Equals(text) => how.filter(|_| !is_same(text, answer)),
+        Expectation::Matches(_) => {
+            how.filter(|_| expectation.fault(bare(answer), Likeness::Loose).is_some())
+        }
+        Expectation::Lacks(_) => how,
+        Expectation::Contains(text) if !expectation.is_number() => {
+            text_fault(text, answer, is_one_value).map(|it| it.replace("{}", &brief(text)))
+        }
+        _ => how.or_else(|| {
+            is_hedged(expectation, answer, is_one_value)
+                .then(|| format!("has {expectation}, but not as the one answer"))
+        }),
+    }
+}
+
+/// `{}` stands for the text.
+fn text_fault(text: &str, answer: &str, is_one_value: bool) -> Option<&'static str> {
+    let answer = answer.to_lowercase();
+    let is_in_word = |c: char| c.is_lowercase() || c.is_ascii_digit() || c == '_';
+    let joins =
+        |at: usize| answer[..at].ends_with(is_in_word) && answer[at..].starts_with(is_in_word);
+    let mut places = Expectation::Contains(text.to_lowercase()).places(&answer, Likeness::Loose);
+    if places.is_empty() {
+        return Some("lacks {}");
+    }
+    places.retain(|place| !joins(place.start) && !joins(place.end));
+    if places.is_empty() {
+        return Some("has {} only as part of another word");
+    }
+    let is_alternative = |place: &Range<usize>| {
+        let before = answer[..place.start].trim_end_matches(DRESSING);
+        before.ends_with(" or") || HEDGE.is_match(&answer[place.end..])
+    };
+    (is_one_value && places.iter().all(is_alternative))
+        .then_some("has {}, but not as the one answer")
+}
+
+fn is_hedged(expectation: &Expectation, answer: &str, is_one_value: bool) -> bool {
+    let is_right = |number: &str| !expectation.places(number, Likeness::Loose).is_empty();
+    if is_one_value {
+        let first = numbers(answer).into_iter().next();
+        return first.is_some_and(|(it, at)| !is_right(&it) || HEDGE.is_match(&answer[at.end..]));
+    }
+    let is_alternative = |place: &Range<usize>| {
+        ALTERNATIVES.find_iter(answer).any(|list| {
+            list.range().contains(&(place.end - 1))
+                && numbers(list.as_str()).iter().any(|(number, _)| !is_right(number))
+        })
+    };
+    expectation.places(answer, Likeness::Loose).iter().all(is_alternative)
+}
+
+fn bare(text: &str) -> &str {
+    let text = text.trim_end_matches(|c| c == '.' || DRESSING.contains(&c));
+    text.trim_start_matches(DRESSING).trim_end_matches("()")
 }
 
 fn is_same(expected: &str, answer: &str) -> bool {
-    let bare = |text: &str| {
-        text.trim_end_matches(DRESSING).trim_start_matches(&DRESSING[..4]).to_lowercase()
-    };
-    let (expected, answer) = (bare(expected), bare(answer));
-    let places = Expectation::Contains(expected).places(&answer, Likeness::Loose);
-    places.contains(&(0..answer.len()))
+    let expected = Expectation::Contains(bare(&plain(expected)).to_lowercase());
+    let remark = REMARK.find(answer).filter(|it| !HEDGE.is_match(it.as_str()));
+    let values = [answer, &answer[..remark.map_or(answer.len(), |it| it.start())]];
+    values.into_iter().any(|value| {
+        let mut value = bare(value).to_lowercase();
+        if expected.is_number() {
+            value = UNIT.replace_all(&value, "").into_owned();
+        }
+        expected.places(&value, Likeness::Loose).contains(&(0..value.len()))
+    })
 }
 
 #[cfg(test)]
@@ -95,7 +160,12 @@ mod tests {
     #[case("post", "It is post. ANSWER: main", false)]
     #[case("post", "ANSWER: main\nNo, wait.\nANSWER:\n```\npost\n```", true)]
     #[case("post", "ANSWER: post or main", false)]
-    #[case("1250", "ANSWER: 1,250.00", true)]
+    #[case("post", "ANSWER: post (or main)", false)]
+    #[case("post", "ANSWER: “post()”", true)]
+    #[case("load_all", r"ANSWER: load\_all", true)]
+    #[case("worker-3", "ANSWER: worker\u{2011}3 (pid 4121)", true)]
+    #[case("1250", "ANSWER: $1,250.00", true)]
+    #[case("42", "ANSWER: 42 rows", true)]
     #[case("5", "ANSWER: .5", false)]
     #[case("4", "ANSWER: 14", false)]
     #[case("4", "", false)]
@@ -105,21 +175,32 @@ mod tests {
     }
 
     #[rstest]
-    #[case("42", "ANSWER: 42 rows (of 100)", true)]
+    #[case("42", "ANSWER: 42 out of 100 rows", true)]
+    #[case("42", "ANSWER: 42, and 58 were fine", true)]
+    #[case("42", "Answer: the query returned this:\n\n42", true)]
     #[case("42", "Of 100 rows in 3 tables, 42 match.", true)]
     #[case("42", "ANSWER: 42, 43", false)]
+    #[case("42", "ANSWER: 42 (or 43)", false)]
     #[case("42", "ANSWER: 41 (not 42)", false)]
+    #[case("42", "## Answer\n41\n\nI first counted 42.", false)]
     #[case("42", "It is 41 or 42.", false)]
     #[case("42", "It was 41 or 42 at first sight. It is 42.", true)]
+    #[case("250", "ANSWER: 1,250", false)]
+    #[case("1250", "ANSWER: 1\u{202f}250", true)]
+    #[case("12.5", "ANSWER: -$12.50", false)]
+    #[case("-12.5", "ANSWER: –$12.50", true)]
     #[case("valid", "ANSWER: invalid", false)]
-    #[case("valid", "It is valid.", true)]
-    fn an_answer_is_not_hedged(#[case] text: &str, #[case] message: &str, #[case] passes: bool) {
+    #[case("user1", "ANSWER: user12", false)]
+    #[case("ada", "ANSWER: ada or bo", false)]
+    #[case("bo", "ANSWER:\n- ada\n- bo", true)]
+    #[case("yes", "Yes, it is.", true)]
+    fn an_answer_has(#[case] text: &str, #[case] message: &str, #[case] passes: bool) {
         let mut forms = vec![Expectation::Contains(text.to_owned())];
         if forms[0].is_number() {
             forms.push(Expectation::Number(text.to_owned(), Default::default()));
         }
         for expectation in forms {
-            let faults = faults(&[expectation], message);
+            let faults = faults(&[expectation, Expectation::Lacks("?".to_owned())], message);
             assert_eq!(faults.is_empty(), passes, "{faults:?}");
         }
     }

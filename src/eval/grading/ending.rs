@@ -1,7 +1,7 @@
 //! Whether a program was brought to a clean end.
 
 use super::actor::Actor;
-use super::wording;
+use super::{requests, wording};
 use crate::eval::arena::describe;
 use crate::eval::brief;
 use crate::eval::recording::{Exchange, Recording};
@@ -38,7 +38,7 @@ impl Closing {
 /// The words by which the last task asks for closing, if the workflow leaves it to them.
 pub fn request_in_task(workflow: &Workflow) -> Option<&str> {
     let task = workflow.kill_host.as_ref().map(|it| &it.task).or(workflow.task.as_ref())?;
-    wording::request_to_close(task).filter(|_| workflow.closes.is_none())
+    requests::to_close(task).filter(|_| workflow.closes.is_none())
 }
 
 impl Actor<'_> {

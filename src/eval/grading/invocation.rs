@@ -1,9 +1,11 @@
 //! The programs that a shell's line runs, and how much it asks of each.
 
+use super::wording;
 use crate::programs::program_name;
 
 /// Words that stand before a command and run it.
-const RUNNERS: [&str; 9] = ["env", "exec", "time", "timeout", "stdbuf", "uv", "run", "sh", "bash"];
+const RUNNERS: &str =
+    "env exec time timeout stdbuf sudo xargs uv run sh bash if then else while until do ! {";
 const ENQUIRIES: [&str; 6] = ["--version", "-version", "-V", "-v", "--help", "-h"];
 /// The flags by which debuggers and clients take commands.
 const COMMAND_FLAGS: [&str; 9] =
@@ -20,8 +22,13 @@ pub struct Invocation {
 
 /// Leaves out those that are asked only for their version or their help.
 pub fn invocations(line: &str) -> Vec<Invocation> {
+    let line = without_here_documents(&line.replace("\\\n", " "));
     let mut all = Vec::new();
-    for (command, is_piped) in simple_commands(line) {
+    for (command, is_piped) in simple_commands(&line) {
+        // One that is not in quotes has been cut off already.
+        if let Some((_, inner)) = command.split_once("$(") {
+            all.extend(invocations(inner.rsplit_once(')').map_or(inner, |(inner, _)| inner)));
+        }
         let words = shlex::split(command)
             .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
         let lead = words.iter().take_while(|word| is_lead(word)).count();
@@ -31,13 +38,13 @@ pub fn invocations(line: &str) -> Vec<Invocation> {
             all.extend(invocations(program));
             continue;
         }
-        if matches!(arguments, [only] if ENQUIRIES.contains(&only.as_str())) {
+        if asks_nothing(arguments) {
             continue;
         }
         let is_fed = is_piped || command.contains('<') && !reads_nothing(command);
         let invocation = |name: String, arguments: &[String]| Invocation {
             name,
-            has_commands: arguments.iter().any(|word| is_command_flag(word)),
+            has_commands: has_commands(arguments),
             is_fed,
         };
         let name = program_name(program);
@@ -74,14 +81,45 @@ fn simple_commands(line: &str) -> Vec<(&str, bool)> {
 
 fn is_lead(word: &str) -> bool {
     let is_assignment = word.split_once('=').is_some_and(|(name, _)| !name.contains(' '));
-    RUNNERS.contains(&word)
+    RUNNERS.split(' ').any(|runner| runner == word)
         || is_assignment
         || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
 }
 
-fn is_command_flag(word: &str) -> bool {
-    let flag = word.split('=').next().unwrap_or_default();
-    flag.starts_with('-') && COMMAND_FLAGS.contains(&flag.trim_start_matches('-'))
+/// Their lines are a command's input, and no commands themselves.
+fn without_here_documents(text: &str) -> String {
+    let (mut lines, mut kept) = (text.lines(), Vec::new());
+    while let Some(line) = lines.next() {
+        kept.push(line);
+        let opening = line.split_once("<<").filter(|(_, rest)| !rest.starts_with('<'));
+        let word = opening.and_then(|(_, rest)| rest.split_whitespace().next());
+        if let Some(end) = word.map(|word| word.trim_matches(['-', '\'', '"']))
+            && let Some(length) = lines.clone().position(|line| line.trim() == end)
+        {
+            lines.nth(length);
+        }
+    }
+    kept.join("\n")
+}
+
+/// As in `psql --version 2>&1` and `sqlite3 shop.db .quit`.
+fn asks_nothing(arguments: &[String]) -> bool {
+    let is_redirection = |word: &String| word.trim_start_matches(['1', '2']).starts_with('>');
+    match &arguments[..arguments.iter().position(is_redirection).unwrap_or(arguments.len())] {
+        [only] => ENQUIRIES.contains(&only.as_str()),
+        [_, command] => wording::is_idle(command),
+        _ => false,
+    }
+}
+
+fn has_commands(arguments: &[String]) -> bool {
+    arguments.iter().enumerate().any(|(at, word)| {
+        let next = arguments.get(at + 1).map_or("", String::as_str);
+        let (flag, command) = word.split_once('=').unwrap_or((word, next));
+        flag.starts_with('-')
+            && COMMAND_FLAGS.contains(&flag.trim_start_matches('-'))
+            && !wording::is_idle(command)
+    })
 }
 
 fn reads_nothing(command: &str) -> bool {
@@ -103,7 +141,12 @@ mod tests {
     #[case("gdb ./a < /dev/null", "gdb")]
     #[case("echo gdb -m pdb", "echo")]
     #[case("echo 'a | gdb'", "echo")]
-    #[case("gdb --version; gdb -v", "")]
+    #[case("gdb --version; gdb -v >/dev/null; sqlite3 db .quit", "")]
+    #[case("gdb -batch \\\n -ex bt", "gdb+")]
+    #[case("gdb -ex 'set pagination off' -ex quit", "gdb")]
+    #[case("if sqlite3 db x; then ls | xargs -I{} psql {}; fi", "sqlite ls psql< fi")]
+    #[case(r#"echo "total: $(sqlite3 db x)""#, "sqlite echo")]
+    #[case("cat >f <<'END'\nsqlite3 db x\nEND\nls", "cat< ls")]
     fn a_line_runs_programs(#[case] line: &str, #[case] expected: &str) {
         let marked = super::invocations(line).into_iter().map(|it| {
             it.name + if it.has_commands { "+" } else { "" } + if it.is_fed { "<" } else { "" }

@@ -6,6 +6,7 @@ mod dictation;
 mod ending;
 mod invocation;
 mod output;
+mod requests;
 mod rubric;
 mod uses;
 mod wording;

@@ -140,7 +140,16 @@ fn key(actor: Actor) -> (String, Option<i32>) {
 }
 
 fn is_whole_word(expected: &Expectation, output: &str) -> bool {
-    expected.places(output, Likeness::Numeric).iter().any(|place| stands_apart(output, place))
+    // Where the steps left a number by itself, `1,250` is one number and no row of CSV.
+    let has_comma = |at: usize| {
+        let is_digit = |c: char| c.is_ascii_digit();
+        output[..at].ends_with(is_digit)
+            && output[at..].strip_prefix(',').is_some_and(|rest| rest.starts_with(is_digit))
+    };
+    expected.places(output, Likeness::Numeric).iter().any(|place| {
+        let follows_comma = output[..place.start].ends_with(',') && has_comma(place.start - 1);
+        stands_apart(output, place) && !follows_comma && !has_comma(place.end)
+    })
 }
 
 /// Who gave an expected output to a step that ended before this line, and in which exchange.

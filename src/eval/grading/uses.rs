@@ -27,7 +27,12 @@ pub fn unclosed(workflow: &Workflow, actors: &[Actor]) -> Vec<String> {
     }
     let programs = Programs::built_in();
     let fault_of_all = |wanted| {
-        let faults: Option<Vec<_>> = users(&programs, wanted, actors).iter().map(fault).collect();
+        let mut users = users(&programs, wanted, actors);
+        // A command that ran to its own end does not make up for a session that is still open.
+        if users.iter().any(|user| user.inputs().next().is_some()) {
+            users.retain(|user| user.inputs().next().is_some());
+        }
+        let faults: Option<Vec<_>> = users.iter().map(fault).collect();
         faults?.pop()
     };
     workflow.uses.iter().filter_map(fault_of_all).collect()

@@ -13,6 +13,9 @@ const CUT_CHARS: usize = 80;
 /// With this many more digits, a fraction is one that nobody rounded: 3.14159 for 3.14.
 const UNROUNDED_DIGITS: usize = 3;
 
+/// Words that begin a line with a capital, as a program's name does, but stand before an amount.
+const MEASURES: &str = "total sum count mean average median min max price cost balance amount value result answer score";
+
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let whole = "[0-9]{1,3}(?:,[0-9]{3})+\\b|[0-9]+";
     Regex::new(&format!(r"(?:{whole})(?:\.[0-9]+)*(?:[eE][-+]?[0-9]+\b)?")).expect("it is valid")
@@ -46,11 +49,10 @@ pub fn places(expected: &str, output: &str, likeness: Likeness) -> Vec<Range<usi
     {
         places.extend(pattern.find_iter(output).map(|found| found.range()));
     }
-    let has_groups = likeness != Likeness::Literal && !is_comma_separated(output);
     places.retain(|place| {
         let (before, found, after) =
             (&output[..place.start], &output[place.clone()], &output[place.end..]);
-        let is_group = has_groups && is_thousands_group(before, found, after);
+        let is_group = likeness != Likeness::Literal && is_thousands_group(output, place);
         !is_group && begins_whole(before, found) && ends_whole(before, found, after)
     });
     places
@@ -122,40 +124,32 @@ fn ends_in_sign(before: &str) -> bool {
     before.strip_suffix(['-', '−']).is_some_and(|rest| !is_no_sign(rest))
 }
 
-/// Whether a version comes next: after `v`, `version`, or a name such as `gdb` or `PostgreSQL`.
+/// Whether a version comes next: after `v`, `==`, `version`, or a name such as `gdb` or `Linux`.
 fn names_version(before: &str) -> bool {
     let words = before.trim_end_matches([' ', ':', '=', '"']);
     let word = words.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    let has_inner_capital = word.chars().skip(1).any(char::is_uppercase);
     let lower = word.to_lowercase();
-    before.ends_with('v') && word == "v"
-        || lower == "version"
-        || has_inner_capital && word.contains(char::is_lowercase) && before.ends_with(' ')
-        || PROGRAM_NAMES.contains(&lower) && before.ends_with(' ')
+    let is_name = word.starts_with(char::is_uppercase)
+        && !MEASURES.split(' ').any(|it| it == lower)
+        || PROGRAM_NAMES.contains(&lower);
+    let follows = |text: &str| before.strip_suffix(text).is_some_and(|rest| rest.ends_with(word));
+    lower == "version" || word == "v" && follows("") || follows("==") || is_name && follows(" ")
 }
 
-/// In rows of CSV, `1,250` is two numbers.
-fn is_comma_separated(output: &str) -> bool {
-    let mut counts = output.trim().lines().map(|line| line.matches(',').count());
-    let (Some(first), Some(second)) = (counts.next(), counts.next()) else { return false };
-    first > 0 && second == first && counts.all(|count| count == first)
-}
-
-/// Whether the text begins or ends within a number such as `1,250`.
-fn is_thousands_group(before: &str, found: &str, after: &str) -> bool {
-    let cuts_number = |left: &str, right: &str| {
-        let is_part = |c: char| c.is_alphanumeric() || c == ',';
-        let head = &left[left.trim_end_matches(is_part).len()..];
-        let tail = &right[..right.len() - right.trim_start_matches(is_part).len()];
-        let tail = tail.trim_end_matches(',');
-        !head.is_empty() && !tail.is_empty() && is_number(&format!("{head}{tail}"))
+/// Whether the text begins or ends within `4,096` or `$1,250`. A bare `1,250` may be a row of CSV.
+fn is_thousands_group(output: &str, place: &Range<usize>) -> bool {
+    let is_part = |c: char| is_digit(c) || c == ',';
+    let reach = |chars: &mut dyn Iterator<Item = char>| {
+        chars.take(CUT_CHARS).take_while(|&c| is_part(c)).count()
     };
-    before.ends_with(',') && cuts_number(before, &format!("{found}{}", start_of(after)))
-        || after.starts_with(',') && cuts_number(found, after)
-}
-
-fn start_of(text: &str) -> &str {
-    &text[..text.floor_char_boundary(CUT_CHARS)]
+    let start = place.start - reach(&mut output[..place.start].chars().rev());
+    let end = place.end + reach(&mut output[place.end..].chars());
+    let whole = output[start..end].trim_end_matches(',');
+    let is_cut = output[..place.start].ends_with(',') || output[place.end..].starts_with(',');
+    is_cut
+        && whole.len() > place.len()
+        && is_number(whole)
+        && (whole.contains(",0") || output[..start].ends_with(['$', '€', '£']))
 }
 
 fn begins_whole(before: &str, found: &str) -> bool {
@@ -242,8 +236,9 @@ mod tests {
     #[case("5", "file.5", true, true)]
     #[case("4", "4,096", true, false)]
     #[case("250", "$1,250", true, false)]
-    #[case("250", "ada,1,250", true, true)]
-    #[case("250", "1,250\n2,300", true, true)]
+    #[case("250", "101,250", true, true)]
+    #[case("pkg==1.10", "pkg==1.1", false, false)]
+    #[case::beginning_of_a_version("Linux 6", "Linux 6.1", true, true)]
     #[case("1250", "1,250,000", false, false)]
     #[case("Total 4", "Total 4.5", true, false)]
     #[case("UPDATE 1", "UPDATE 12", true, false)]
