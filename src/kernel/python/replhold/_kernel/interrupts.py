@@ -6,7 +6,7 @@ and the statement that clears it, and an interrupt in that gap would escape.
 
 from __future__ import annotations
 
-import signal
+import _signal  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ def forget() -> None:
 
 def install() -> None:
     """Takes SIGINT, also back from a cell that replaced the handler."""
-    signal.signal(signal.SIGINT, _handle)
+    # `signal.signal` would raise and catch an exception each time, in trying to return an enum.
+    _signal.signal(_signal.SIGINT, _handle)
 
 
 def within(frame: FrameType | None, function: Callable[..., object]) -> bool:

@@ -81,7 +81,8 @@ def newest_names() -> list[str]:
     """Those of a few variables, newest first, at a cost that does not grow with their number."""
     # Copied first, since a cell's thread may be adding more.
     newest = list(islice(reversed(values), 4 * _NAMES_TOLD))
-    notable = (name for name in newest if _is_notable(name, values.get(name)))
+    own = [name for name in newest if name not in furniture]
+    notable = (name for name in own if _is_notable(name, values.get(name)))
     return [name[:100] for name in islice(notable, _NAMES_TOLD)]
 
 
