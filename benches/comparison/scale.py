@@ -123,7 +123,9 @@ def checkpoint(quick: bool) -> Iterator[Row]:
         client = place.serve()
         cell = partial(client.call, "kernel_exec", python=KERNEL_PYTHON, timeout_ms=100_000)
         state = partial(client.call, "kernel_state", name="big", timeout_ms=100_000)
-        cell(code=f"import numpy, pickle; a = numpy.arange({size // 8})").expect("idle", "")
+        # The reply may remark that the array is too large for the automatic checkpoint.
+        made = cell(code=f"import numpy, pickle; a = numpy.arange({size // 8}); a.nbytes")
+        require(made.expect("idle").body.splitlines()[0] == str(size), made.text)
         peak = partial(processes.figure, place.pid("python"), "status", "VmHWM")
 
         def clear() -> None:
