@@ -36,7 +36,8 @@ def languages(quick: bool) -> Iterator[Row]:
                 for kernel in [name, "javascript"] if name == "deno" else [name]:
                     cell(client, "1+1", shown, kernel=kernel)
                     samplers[kernel] = partial(cell, client, "1+1", shown, session_id=kernel)
-                theirs, bridged, *own = medians(samplers, 3 if quick else 20, 200)
+                # At its thousandth result IPython prints a warning.
+                theirs, bridged, *own = medians(samplers, 3 if quick else 20, 45)
             for javascript in own:
                 yield Row("A JavaScript cell", javascript, "Deno by jupyter_client", theirs, 0.2)
             yield Row(f"A cell in {title}, by the bridge", bridged, "jupyter_client", theirs, 1.2)
