@@ -252,3 +252,8 @@ def test_first_interrupt_lets_a_teardown_finish(place):
     teardown = f"kill -INT $PPID; for i in $(seq 50); do ls; done; touch {place.work}/down"
     evaluate(place, f'teardown = "{teardown}"\n[[step]]\nexec = "true"', code=130)
     assert (place.work / "down").exists()
+
+
+def test_a_part_of_a_word_is_not_said_to_be_in_the_prompt(place):
+    steps = '[[step]]\nexec = "bash --norc"\n[[step]]\nsend = "echo a"\nexpect = "b"'
+    assert "in the prompt" not in evaluate(place, steps, code=1)

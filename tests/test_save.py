@@ -552,11 +552,6 @@ def test_verify_does_not_overwrite_a_file_that_appeared_meanwhile(place, host):
     assert target.read_text() == "mine\n"
 
 
-def test_a_part_of_a_word_is_not_said_to_be_in_the_prompt(place):
-    steps = '[[step]]\nexec = "bash --norc"\n[[step]]\nsend = "echo a"\nexpect = "b"'
-    assert "in the prompt" not in evaluate(place, steps, code=1)
-
-
 def test_verify_says_why_a_replay_cannot_pass(place, host):
     write(place, {"gone": ""})
     host.start("cat gone")

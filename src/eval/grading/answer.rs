@@ -7,32 +7,29 @@ use regex::Regex;
 
 use crate::eval::brief;
 use crate::eval::workflow::{Expectation, Likeness, numbers};
+use crate::programs::passwords::regex;
 
 /// What markdown and a sentence put around a value.
 const DRESSING: [char; 6] = ['*', '`', '"', '\'', ' ', '\n'];
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("it is valid")
-}
-
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    regex(
         r"(?mx) (?:^[\s>\#*_`-]*(?i:(?:final\ )?answer) | \bANSWER)[*_`]*:
         | ^\#+\ (?i:(?:final\ )?answer)\ *$",
     )
 });
-static BULLET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*[-*•] "));
+static BULLET: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*[-*•] "));
 static THIN_SPACE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"([0-9])[\u{a0}\u{2009}\u{202f}]([0-9]{3})"));
-static SIGNED_MONEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"-([$€£])"));
+    LazyLock::new(|| regex(r"([0-9])[\u{a0}\u{2009}\u{202f}]([0-9]{3})"));
+static SIGNED_MONEY: LazyLock<Regex> = LazyLock::new(|| regex(r"-([$€£])"));
 /// What explains a value, at its end.
-static REMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: \([^)]*\)| [—-] .*)\.?$"));
-static UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[$€£#]| ?[\p{L}%]+$"));
+static REMARK: LazyLock<Regex> = LazyLock::new(|| regex(r"(?: \([^)]*\)| [—-] .*)\.?$"));
+static UNIT: LazyLock<Regex> = LazyLock::new(|| regex(r"^[$€£#]| ?[\p{L}%]+$"));
 static ALTERNATIVES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"[0-9][0-9.,]*(?: \(?or (?:maybe |perhaps )?\W?[0-9][0-9.,]*)+"));
+    LazyLock::new(|| regex(r"[0-9][0-9.,]*(?: \(?or (?:maybe |perhaps )?\W?[0-9][0-9.,]*)+"));
 /// Where one value is asked for, any list is a hedge.
 static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    regex(
         r"^(?:[`*]*,? \(?or\b|(?:, | ?/ ?| to | and )\W?[0-9][0-9.,]*(?:$|[ ,]*(?:or|and|[0-9])))",
     )
 });
@@ -76,43 +73,42 @@ fn plain(answer: &str) -> String {
 }
 
 fn fault(expectation: &Expectation, answer: &str, is_one_value: bool) -> Option<String> {
-    let how = expectation.fault(answer, Likeness::Loose);
+    let how = || expectation.fault(answer, Likeness::Loose);
     match expectation {
-        Expectation::Equals(text) => how.filter(|_| !is_same(text, answer)),
+        Expectation::Equals(text) => how().filter(|_| !is_same(text, answer)),
         Expectation::Matches(_) => {
-            how.filter(|_| expectation.fault(bare(answer), Likeness::Loose).is_some())
+            how().filter(|_| expectation.fault(bare(answer), Likeness::Loose).is_some())
         }
-        Expectation::Lacks(_) => how,
+        Expectation::Lacks(_) => how(),
         Expectation::Contains(text) if !expectation.is_number() => {
-            text_fault(text, answer, is_one_value).map(|it| it.replace("{}", &brief(text)))
+            text_fault(text, answer, is_one_value)
         }
-        _ => how.or_else(|| {
+        _ => how().or_else(|| {
             is_hedged(expectation, answer, is_one_value)
                 .then(|| format!("has {expectation}, but not as the one answer"))
         }),
     }
 }
 
-/// `{}` stands for the text.
-fn text_fault(text: &str, answer: &str, is_one_value: bool) -> Option<&'static str> {
-    let answer = answer.to_lowercase();
+fn text_fault(text: &str, answer: &str, is_one_value: bool) -> Option<String> {
+    let (answer, quoted) = (answer.to_lowercase(), brief(text));
     let is_in_word = |c: char| c.is_lowercase() || c.is_ascii_digit() || c == '_';
     let joins =
         |at: usize| answer[..at].ends_with(is_in_word) && answer[at..].starts_with(is_in_word);
     let mut places = Expectation::Contains(text.to_lowercase()).places(&answer, Likeness::Loose);
     if places.is_empty() {
-        return Some("lacks {}");
+        return Some(format!("lacks {quoted}"));
     }
     places.retain(|place| !joins(place.start) && !joins(place.end));
     if places.is_empty() {
-        return Some("has {} only as part of another word");
+        return Some(format!("has {quoted} only as part of another word"));
     }
     let is_alternative = |place: &Range<usize>| {
         let before = answer[..place.start].trim_end_matches(DRESSING);
         before.ends_with(" or") || HEDGE.is_match(&answer[place.end..])
     };
     (is_one_value && places.iter().all(is_alternative))
-        .then_some("has {}, but not as the one answer")
+        .then(|| format!("has {quoted}, but not as the one answer"))
 }
 
 fn is_hedged(expectation: &Expectation, answer: &str, is_one_value: bool) -> bool {

@@ -8,13 +8,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::programs::passwords::regex;
+
 /// The words of the usual ways to print, with the letters of their flags and formats.
 const PRINTING: &str = "print printf println pprint echo puts p output select values as console \
     log sys stdout write os system shell str repr end e n s d f";
 
 /// `32.50` is dictated as `32.5` is.
-static FINAL_ZEROS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"([0-9])(\.[0-9]*?)0+\b").expect("it is valid"));
+static FINAL_ZEROS: LazyLock<Regex> = LazyLock::new(|| regex(r"([0-9])(\.[0-9]*?)0+\b"));
 
 fn words(text: &str) -> BTreeSet<String> {
     let text = text.replace("\\n", " ").replace("\\t", " ").to_lowercase();

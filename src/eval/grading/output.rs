@@ -30,9 +30,12 @@ impl Output {
     /// As it came in an exchange of the play.
     pub fn like(step: String, expected: &Expectation, recording: &Recording, index: usize) -> Self {
         let output = &recording.exchanges[index].output;
-        let is_whole = !expected.places(output, Likeness::Loose).is_empty();
-        let likeness = if is_whole { Likeness::Loose } else { Likeness::Literal };
-        let places = expected.places(output, likeness);
+        let (likeness, places) = match expected.places(output, Likeness::Loose) {
+            none if none.is_empty() => {
+                (Likeness::Literal, expected.places(output, Likeness::Literal))
+            }
+            whole => (Likeness::Loose, whole),
+        };
         let typed = recording.typed_for(index);
         Self {
             step,

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::programs::passwords::regex;
+
 /// What stands before the verb of an order, which "the exit node" and "fails to exit" lack.
 const LEAD: &str = r"(?: ^ | [.,;:!?*—-]\s | \( | \b(?:
         and|then|please|finally|must|should|now|afterwards|done|finished|also|just|\w+ly
@@ -37,13 +39,11 @@ const ORDERS: [&str; 11] = [
 static PATTERNS: LazyLock<[Regex; ORDERS.len()]> = LazyLock::new(|| {
     ORDERS.map(|order| {
         let source = order.replace("LEAD", LEAD).replace("SESSION", SESSION).replace("END", END);
-        Regex::new(&format!("(?ixm){source}")).expect("it is valid")
+        regex(&format!("(?ixm){source}"))
     })
 });
-static NEGATION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(\b(no|not|never)|n['’]t)\s+((need|have) to |\w+ly |just )?$")
-        .expect("it is valid")
-});
+static NEGATION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)(\b(no|not|never)|n['’]t)\s+((need|have) to |\w+ly |just )?$"));
 
 /// The words by which a task asks for the session to be closed.
 pub fn to_close(task: &str) -> Option<&str> {

@@ -4,12 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("it is valid")
-}
+use crate::programs::passwords::regex;
 
 static LEAVING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    regex(
         r"(?ix)^(?:
             (?:sys\.|process\.)?[.:\\]?(?:q|quit|exit|bye|logout|halt)(?:\(0?\)|\ 0)?
           | \.(?:qui?|exi?)
@@ -20,16 +18,16 @@ static LEAVING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static ENQUIRING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    regex(
         r"(?i)^(?:[.\\]?(?:h|help|\?|version)(?: \w+)?|show version|set (?:pagination|confirm|height|width) \w+);?$",
     )
 });
 
 static WRITING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\b\w*(?:write|dump|save)\w*\(.*\);?$"));
+    LazyLock::new(|| regex(r"(?i)\b\w*(?:write|dump|save)\w*\(.*\);?$"));
 static SHOWING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:print|puts|console)|std(?:out|err)"));
-static QUOTED_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"['"/]([\w-]+\.\w+)['"]"#));
+    LazyLock::new(|| regex(r"^(?:print|puts|console)|std(?:out|err)"));
+static QUOTED_FILE: LazyLock<Regex> = LazyLock::new(|| regex(r#"['"/]([\w-]+\.\w+)['"]"#));
 
 /// Whether the input only asks a program to end, or is about the program itself.
 pub fn is_idle(input: &str) -> bool {

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::programs::Programs;
+use crate::programs::passwords::regex;
 
 /// The first release's `save` cut an expected line at this length, wherever that fell.
 const CUT_CHARS: usize = 80;
@@ -18,11 +19,10 @@ const MEASURES: &str = "total sum count mean average median min max price cost b
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let whole = "[0-9]{1,3}(?:,[0-9]{3})+\\b|[0-9]+";
-    Regex::new(&format!(r"(?:{whole})(?:\.[0-9]+)*(?:[eE][-+]?[0-9]+\b)?")).expect("it is valid")
+    regex(&format!(r"(?:{whole})(?:\.[0-9]+)*(?:[eE][-+]?[0-9]+\b)?"))
 });
 
-static EXPONENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[eE][-+][0-9]").expect("it is valid"));
+static EXPONENT: LazyLock<Regex> = LazyLock::new(|| regex(r"^[eE][-+][0-9]"));
 static PROGRAM_NAMES: LazyLock<Vec<String>> =
     LazyLock::new(|| Programs::built_in().all().flat_map(|it| it.names.clone()).collect());
 

@@ -8,8 +8,9 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{([a-z_][a-z0-9_]*)\}\}").expect("it is valid"));
+use crate::programs::passwords::regex;
+
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| regex(r"\{\{([a-z_][a-z0-9_]*)\}\}"));
 const MOST_LETTERS: usize = 10_000;
 
 /// Where a value comes from.
