@@ -67,6 +67,7 @@ def test_text_errors_questions_interrupts_and_death(host, place, kernel):
     host.send("Ada", **at).expect("Ada", status="idle")
     if "going" not in host.cell(endless, timeout_ms=300, **at).expect(status="running").body:
         host.read(wait_for="going", **at)
+    until(lambda: host.read(timeout_ms=0, **at).fields["doing"] == "computing", "it says why")
     host.control("interrupt", **at).expect(status="idle", error="KeyboardInterrupt")
     host.kill()
     host = place.serve()
@@ -102,6 +103,71 @@ def test_r_gives_plots_variables_and_a_replay(host, place):
     host.cell("readline('Name? ')", **at).expect(status=WAITING)
     host.control("interrupt", **at).expect(status="idle", error="KeyboardInterrupt")
     host.cell("nrow(frame)", **at).expect("[1] 3")
+
+
+@pytest.mark.parametrize("kernel", CELLS)
+def test_an_interrupt_as_a_cell_begins_stops_it_and_keeps_the_variables(host, kernel):
+    """A kernel says that it has begun before it can be interrupted. R died of that."""
+    setting, using, _, _, endless, _ = CELLS[kernel]
+    at = {"session_id": kernel}
+    host.cell(setting, kernel=kernel)
+    for _ in range(3):
+        host.cell(endless, timeout_ms=0, **at).expect(status="running")
+        host.control("interrupt", **at).expect(status="idle", error="KeyboardInterrupt")
+    host.cell(using, **at).expect(has="42")
+
+
+def test_an_interrupt_as_r_asks_is_not_lost(host):
+    """R only notes a signal that comes between its question and its wait for the answer."""
+    dawdle = """
+        invisible(trace('zmq.poll', where = asNamespace('IRkernel'), print = FALSE, quote({
+            until <- proc.time()[[1]] + 0.05
+            suspendInterrupts(while (proc.time()[[1]] < until) {})
+        })))"""
+    host.cell(dawdle, kernel="ir").expect(status="idle")
+    for _ in range(3):
+        host.cell("readline('Name? ')", session_id="ir").expect(status=WAITING)
+        host.control("interrupt", "ir").expect(status="idle", error="KeyboardInterrupt")
+
+
+def test_r_survives_an_interrupt_while_it_draws(host, place):
+    """The plot is drawn again after the cell's code, where IRkernel catches no interrupt."""
+    slow_plot = """
+        drawings <- 0
+        plot(1)
+        invisible(recordGraphics({
+            drawings <<- drawings + 1
+            if (drawings > 1) {
+                file.create('drawing')
+                withCallingHandlers(
+                    while (!file.exists('interrupted')) {},
+                    interrupt = function(...) file.create('interrupted')
+                )
+            }
+        }, list(), globalenv()))"""
+    host.cell("x <- 42", kernel="ir")
+    host.cell(slow_plot, session_id="ir", timeout_ms=0).expect(status="running")
+    until((place.work / "drawing").exists, "the plot is drawn again")
+    assert host.control("interrupt", "ir").expect(status="idle").images
+    host.cell("x", session_id="ir").expect("[1] 42")
+
+
+def test_a_cell_that_ipykernel_drops_at_an_interrupt_ends(host, place):
+    """It sends no reply if the interrupt finds it in its own code."""
+    slow_ending = (
+        "import threading\n"
+        "def dawdle(*_):\n"
+        "    del get_ipython().kernel.finish_metadata\n"
+        "    open('ending', 'w').close()\n"
+        "    while True: threading.Event().wait(0.01)\n"
+        "get_ipython().kernel.finish_metadata = dawdle"
+    )
+    host.cell("x = 42", kernel="ipy")
+    host.cell(slow_ending, session_id="ipy", timeout_ms=0).expect(status="running")
+    until((place.work / "ending").exists, "the cell's own code is over")
+    reply = host.control("interrupt", "ipy", timeout_ms=20_000)
+    reply.expect(status="idle", error="KeyboardInterrupt")
+    host.cell("x", session_id="ipy").expect("42")
 
 
 def test_an_interrupt_does_not_wedge_deno_in_an_await(host, place):
@@ -210,7 +276,7 @@ def test_a_joined_kernel_stays_its_owners(host, place, person):
     (place.work / "done").touch()
     assert person.outcome() == "ok"
     host.cell("total", **at).expect("42")
-    host.cell("time.sleep(600)", timeout_ms=300, **at).expect(status="running")
+    host.cell("time.sleep(600)", timeout_ms=300, **at).expect(status="running", doing=None)
     host.control("interrupt", **at).expect(status="idle", error="KeyboardInterrupt")
     assert "theirs" not in host.read(from_line=1, **at).body
 

@@ -10,9 +10,11 @@ mod listings;
 mod message;
 mod outputs;
 mod process;
+mod progress;
 mod question;
 mod relay;
 mod sockets;
+mod step;
 mod surroundings;
 
 use std::os::unix::process::ExitStatusExt;

@@ -12,7 +12,7 @@ use tokio::process::{Child, Command};
 use crate::error::{Doing, Result};
 use crate::kernel::kernelspecs::{self, Kernelspec};
 use crate::refuse;
-use crate::sys::process::{self, Pid, Signal};
+use crate::sys::process::{self, Pid, Process, Signal};
 use crate::sys::programs::search_path;
 
 const KEPT_BYTES: usize = 1500;
@@ -117,8 +117,12 @@ impl KernelProcess {
         super::outputs::write(&std::mem::take(&mut self.unshown));
     }
 
+    pub fn describe(&self) -> Option<Process> {
+        process::describe(self.group)
+    }
+
     pub async fn is_computing(&self) -> bool {
-        let used = || process::describe(self.group).map(|it| it.cpu).unwrap_or_default();
+        let used = || self.describe().map(|it| it.cpu).unwrap_or_default();
         let before = used();
         tokio::time::sleep(COMPUTING_SAMPLE).await;
         used() > before + COMPUTING_SAMPLE / 20

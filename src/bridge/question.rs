@@ -3,7 +3,6 @@
 use std::io;
 use std::os::fd::AsFd;
 
-use serde_json::Value;
 use tokio::net::unix::pipe::Receiver;
 
 use super::message::Message;
@@ -13,7 +12,6 @@ use crate::sys::tty::NoEcho;
 use crate::terminal::marks::COMMAND;
 
 pub struct Question {
-    pub header: Value,
     /// Its place among the session's questions.
     number: u64,
     /// Only waited on. It stays blocking, as other processes share it.
@@ -22,7 +20,7 @@ pub struct Question {
 }
 
 impl Question {
-    pub fn ask(request: Message, number: u64) -> io::Result<Self> {
+    pub fn ask(request: &Message, number: u64) -> io::Result<Self> {
         let is_password = request.content["password"] == true;
         let _no_echo = is_password.then(NoEcho::enter).transpose()?;
         let terminal =
@@ -30,7 +28,7 @@ impl Question {
         let prompt = request.text("prompt");
         let (upper, last) = prompt.split_at(prompt.rfind('\n').map_or(0, |at| at + 1));
         outputs::write(format!("{upper}{}{last}", mark(number, "ready;plain=1")).as_bytes());
-        Ok(Self { header: request.header, number, terminal, _no_echo })
+        Ok(Self { number, terminal, _no_echo })
     }
 
     /// Nothing is lost if this is cancelled, since the terminal gives a line at a time.

@@ -8,17 +8,21 @@ use tokio::time::{Instant, sleep_until};
 use super::listings;
 use super::message::Message;
 use super::outputs::{self, Outputs};
-use super::process::Interrupts;
+use super::process::{Interrupts, KernelProcess};
+use super::progress::Progress;
 use super::question::Question;
 use super::sockets::{Heard, Line, Sockets};
+use super::step::Step;
 use super::surroundings::{End, Happening, Request, Surroundings};
 use crate::protocol::Language;
+use crate::sys::process::Process;
 
 /// A subscription takes a moment to reach the kernel, which broadcasts nothing to us until then.
 const GREETING_PAUSE: Duration = Duration::from_millis(100);
-/// A kernel drops broadcasts that a flood has queued, and the last may be among them.
-const BROADCAST_PATIENCE: Duration = Duration::from_secs(3);
 const INTERRUPTED: &str = "KeyboardInterrupt";
+/// Otherwise R quits at an interrupt that finds IRkernel in its own code, as when it draws a plot.
+const R_SURVIVES_INTERRUPTS: &str = "if (base::is.null(base::getOption('interrupt'))) \
+    base::options(interrupt = function() base::invokeRestart('resume'))";
 
 pub struct Relay<'a> {
     around: &'a mut Surroundings,
@@ -26,6 +30,8 @@ pub struct Relay<'a> {
     language: String,
     /// A broadcast has come, so none will be missed.
     is_subscribed: bool,
+    /// The header of the kernel's request for input, until that is answered or its cell ends.
+    unanswered: Option<Value>,
     question: Option<Question>,
     questions: u64,
 }
@@ -38,23 +44,30 @@ enum Event {
     Silence,
 }
 
-/// How far a cell has got.
-#[derive(Default)]
-struct Progress {
-    has_begun: bool,
-    is_interrupted: bool,
-    is_idle: bool,
-    reply: Option<Message>,
-}
-
 impl<'a> Relay<'a> {
     pub fn new(around: &'a mut Surroundings, sockets: &'a mut Sockets) -> Self {
-        let language = String::new();
-        Self { around, sockets, language, is_subscribed: false, question: None, questions: 0 }
+        Self {
+            around,
+            sockets,
+            language: String::new(),
+            is_subscribed: false,
+            unanswered: None,
+            question: None,
+            questions: 0,
+        }
     }
 
     fn is_joined(&self) -> bool {
         self.around.process.is_none()
+    }
+
+    fn describe_process(&self) -> Option<Process> {
+        self.around.process.as_ref().and_then(KernelProcess::describe)
+    }
+
+    fn can_interrupt_waits(&self) -> bool {
+        let process = self.around.process.as_ref();
+        process.is_none_or(|process| process.interrupts != Interrupts::MessageWhileComputing)
     }
 
     /// Waits for the kernel's first answer, and tells the holder that it is ready.
@@ -79,6 +92,9 @@ impl<'a> Relay<'a> {
                 process.interrupts = Interrupts::MessageWhileComputing;
             }
         }
+        if info["implementation"] == "IRkernel" && !self.is_joined() {
+            self.execute(R_SURVIVES_INTERRUPTS, false).await?;
+        }
         let text = |member: &str| info["language_info"][member].as_str().unwrap_or_default();
         self.language = text("name").to_owned();
         let (name, version) = (self.language.clone(), text("version").to_owned());
@@ -100,9 +116,7 @@ impl<'a> Relay<'a> {
             };
             if let Err(end) = served {
                 // The kernel would wait for ever. IPython takes this answer for the end of input.
-                if let Some(question) = self.question.take() {
-                    self.sockets.answer(&question.header, "\x04").await;
-                }
+                self.answer_question("\x04").await;
                 return end;
             }
         }
@@ -160,13 +174,13 @@ impl<'a> Relay<'a> {
         });
         let id = self.sockets.request(Line::Shell, "execute_request", content).await;
         let mut progress = Progress::default();
-        while !(progress.is_idle && progress.reply.is_some()) {
+        while !progress.is_over() {
             self.advance(&id, &mut progress, &mut outputs).await?;
             if is_cell {
                 outputs::write(outputs.take_text().as_bytes());
             }
         }
-        self.question = None;
+        (self.unanswered, self.question) = (None, None);
         if let Some(process) = &mut self.around.process {
             process.forget_output();
         }
@@ -174,7 +188,7 @@ impl<'a> Relay<'a> {
         if is_cell {
             outputs::write(outputs.take_text().as_bytes());
         }
-        if progress.is_interrupted && outputs.error.is_some() {
+        if progress.is_dropped || (progress.is_interrupted && outputs.error.is_some()) {
             outputs.error = Some(INTERRUPTED.to_owned());
         }
         Ok(outputs)
@@ -216,33 +230,40 @@ impl<'a> Relay<'a> {
         progress: &mut Progress,
         outputs: &mut Outputs,
     ) -> Result<(), End> {
-        let deadline = progress.reply.as_ref().map(|_| Instant::now() + BROADCAST_PATIENCE);
-        match self.next(deadline).await? {
+        let step = progress.step_to_interrupt();
+        if step.is_some_and(|step| step.can_be_interrupted(self.describe_process())) {
+            (progress.wants_interrupt, progress.is_interrupted) = (false, true);
+            self.interrupt().await;
+        }
+        match self.next(progress.patience().map(|patience| Instant::now() + patience)).await? {
             Event::Interrupt => {
-                progress.is_interrupted = true;
-                // Before it has begun, an interrupt would be lost, or would end another's cell.
-                if progress.has_begun && progress.reply.is_none() {
-                    self.interrupt().await;
+                progress.wants_interrupt = true;
+                if self.can_interrupt_waits() {
+                    self.question = None;
                 }
             }
             Event::Broadcast(message) if message.cause() == id => {
                 progress.is_idle |= message.text("execution_state") == "idle";
-                let is_first = !std::mem::replace(&mut progress.has_begun, true);
-                if is_first && progress.is_interrupted {
-                    self.interrupt().await;
-                }
+                progress.step.get_or_insert_with(|| Step::announced_now(self.describe_process()));
                 outputs.add(&message);
             }
             Event::Broadcast(message) => self.show_late(&message),
             Event::Direct(message) if message.kind() == "input_request" => {
-                self.questions += 1;
-                self.question = Question::ask(message, self.questions).ok();
+                progress.step = Some(Step::announced_now(self.describe_process()));
+                if !(progress.wants_interrupt && self.can_interrupt_waits()) {
+                    self.questions += 1;
+                    self.question = Question::ask(&message, self.questions).ok();
+                }
+                self.unanswered = Some(message.header);
             }
             Event::Direct(message) if message.cause() == id => progress.reply = Some(message),
-            Event::Silence => {
+            Event::Silence if progress.step_to_interrupt().is_some() => {}
+            // A kernel drops broadcasts that a flood has queued, and the last may be among them.
+            Event::Silence if progress.reply.is_some() => {
                 outputs.notes.push("the kernel may have dropped some of its output".to_owned());
                 progress.is_idle = true;
             }
+            Event::Silence => progress.is_dropped = true,
             Event::Direct(_) | Event::Request(_) => {}
         }
         Ok(())
@@ -253,11 +274,16 @@ impl<'a> Relay<'a> {
         match process.map(|process| (process, process.interrupts)) {
             Some((process, Interrupts::Signal)) => process.interrupt(),
             Some((process, Interrupts::MessageWhileComputing)) if !process.is_computing().await => {
-                return;
             }
             _ => _ = self.sockets.request(Line::Control, "interrupt_request", json!({})).await,
         }
+    }
+
+    async fn answer_question(&mut self, answer: &str) {
         self.question = None;
+        if let Some(header) = self.unanswered.take() {
+            self.sockets.answer(&header, answer).await;
+        }
     }
 
     /// What an earlier cell's threads or timers print.
@@ -273,7 +299,7 @@ impl<'a> Relay<'a> {
         loop {
             let typed = async {
                 match &self.question {
-                    Some(question) => (question.header.clone(), question.answer().await),
+                    Some(question) => question.answer().await,
                     None => std::future::pending().await,
                 }
             };
@@ -283,10 +309,7 @@ impl<'a> Relay<'a> {
                     Happening::Interrupt => Event::Interrupt,
                     Happening::Request(request) => Event::Request(request),
                 }),
-                (question, line) = typed => {
-                    self.question = None;
-                    self.sockets.answer(&question, &line).await;
-                }
+                line = typed => self.answer_question(&line).await,
                 heard = self.sockets.hear() => return match heard {
                     Heard::Broadcast(message) => {
                         self.is_subscribed = true;

@@ -73,11 +73,12 @@ impl Surroundings {
         tokio::select! {
             biased;
             _ = self.farewells.read_u8() => Err(End::Closed),
-            _ = self.interrupts.read_u8() => Ok(Happening::Interrupt),
             line = self.requests.next_line() => match line {
                 Ok(Some(line)) => Ok(Happening::Request(serde_json::from_str(&line).unwrap_or_default())),
                 Ok(None) | Err(_) => Err(End::Closed),
             },
+            // After requests, so that it does not overtake the one that it is meant for.
+            _ = self.interrupts.read_u8() => Ok(Happening::Interrupt),
             status = ending => Err(End::Exited(status)),
         }
     }

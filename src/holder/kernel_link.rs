@@ -33,10 +33,11 @@ pub struct KernelLink {
     automatic: PathBuf,
     max_automatic_bytes: u64,
     pub saves_itself: bool,
-    /// Its cells may leave the terminal raw, where Ctrl-C is only a key.
-    pub needs_signal: bool,
+    pub runtime: Runtime,
     /// The latest request's id.
     awaited: u64,
+    /// That request has not been answered.
+    pub is_working: bool,
     /// The number of the cell that is running, and where its output starts.
     cell: Option<(u64, Position)>,
     /// What the kernel before this one lost.
@@ -65,8 +66,9 @@ impl KernelLink {
             automatic,
             max_automatic_bytes: settings.max_automatic_bytes(),
             saves_itself: settings.auto_checkpoint && launch.runtime.is_python(),
-            needs_signal: matches!(launch.runtime, Runtime::Node { .. }),
+            runtime: launch.runtime.clone(),
             awaited: 0,
+            is_working: false,
             cell: None,
             loss: launch.loss.clone(),
             remark: launch.remark.clone(),
@@ -138,7 +140,7 @@ impl KernelLink {
             }
             Task::Save { .. } => {}
         }
-        self.awaited = id;
+        (self.awaited, self.is_working) = (id, true);
         if let Some(channel) = &mut self.channel {
             channel.send(&line);
         }
@@ -173,6 +175,7 @@ impl KernelLink {
                     events.push(Event::KernelTransaction(news));
                 }
                 Ok(Heard::Answer(Envelope { id, content })) if id == self.awaited => {
+                    self.is_working = false;
                     // The kernel flushed its output before it spoke.
                     console.drain();
                     let answer = self.conclude(content, console);

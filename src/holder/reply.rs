@@ -71,7 +71,6 @@ pub fn report(delivery: Delivery, console: &mut Console, id: &str) -> Report {
     }
     if report.status == Status::Running {
         notes.extend(console.stalled_process());
-        report.doing = console.doing();
     }
     report.notes = notes.into_iter().map(|note| Remark::new(note, id)).collect();
     report

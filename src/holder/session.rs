@@ -14,7 +14,7 @@ use super::launch::Launched;
 use super::machine::{Machine, Phase};
 use super::search::Search;
 use super::{pausing, reply};
-use crate::protocol::{Exit, Lines, Moment, Notice, Remark, Response, Status};
+use crate::protocol::{Exit, Lines, Moment, Notice, Occupation, Remark, Response, Runtime, Status};
 use crate::store::events::Logged;
 use crate::store::{Ending, Reason, now_ms};
 use crate::sys::process::{self, Pid, Signal};
@@ -218,7 +218,10 @@ impl Session {
             Lines { first: delivery.spans.first().map_or(last, |(from, _)| from.line), last };
 
         self.searches.remove(&client);
-        let report = reply::report(delivery, &mut self.console, self.journal.run().id());
+        let mut report = reply::report(delivery, &mut self.console, self.journal.run().id());
+        if report.status == Status::Running {
+            report.doing = self.doing();
+        }
         // Whoever hears that a session has ended may read its log at once.
         if matches!(self.machine.phase(), Phase::Ended(_)) {
             self.journal.events().flush();
@@ -251,10 +254,29 @@ impl Session {
     }
 
     fn interrupt(&mut self) {
-        if self.kernel.as_ref().is_some_and(|it| it.needs_signal) && !self.console.sends_signals() {
-            process::signal_group(self.pid, Signal::INT);
-        } else {
-            self.console.interrupt();
+        match self.kernel.as_ref().map(|kernel| (&kernel.runtime, kernel.is_working)) {
+            // Its cells may leave the terminal raw, where Ctrl-C is only a key.
+            Some((Runtime::Node { .. }, _)) if !self.console.sends_signals() => {
+                process::signal_group(self.pid, Signal::INT);
+            }
+            // The bridge has nothing to stop, and might take the interrupt for the next cell's.
+            Some((Runtime::Kernelspec { .. } | Runtime::Joined { .. }, false)) => {}
+            _ => self.console.interrupt(),
+        }
+    }
+
+    /// Why the program is busy. The bridge only ever waits, so it is the kernel that counts.
+    fn doing(&mut self) -> Option<Occupation> {
+        match self.kernel.as_ref().map(|kernel| &kernel.runtime) {
+            Some(Runtime::Joined { .. }) => None,
+            Some(Runtime::Kernelspec { .. }) => {
+                let foreground = self.console.foreground();
+                foreground.tree().refresh();
+                let kernel = foreground.descendants_of(self.pid).find(|it| it.group != self.pid)?;
+                let group = kernel.group;
+                foreground.doing(group)
+            }
+            _ => self.console.doing(),
         }
     }
 
