@@ -4,7 +4,7 @@ import base64
 import json
 
 import pytest
-from host import PROJECT, WAITING
+from host import PROJECT, WAITING, until
 
 RECENT = PROJECT / "target/test-env/conda-node/bin"
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
@@ -123,6 +123,23 @@ def test_output_is_in_order_and_a_picture_is_an_image(js, host):
 
 
 @on_both
+def test_an_interrupt_while_a_cell_is_being_read_ends_it(js, host, place):
+    """It ended the kernel's own code along with the cell's, and so no answer ever came."""
+    js(
+        """let kept = 42;
+        const { charCodeAt } = String.prototype;
+        String.prototype.charCodeAt = function (index) {
+          if (this != 'slowToRead') return charCodeAt.call(this, index);
+          require('fs').writeFileSync('reading', '');
+          for (;;);
+        };"""
+    )
+    js("slowToRead", timeout_ms=0).expect(status="running")
+    until((place.work / "reading").exists, "the parser is at the cell")
+    host.control("interrupt", "javascript").expect(status="idle", error="KeyboardInterrupt")
+    js("kept").expect("42")
+
+
 def test_an_interrupt_keeps_the_variables(js, host):
     js("let n = 0; process.on('SIGINT', () => process.exit(1)); const pause = () => "
        "new Promise(go => setTimeout(go, 1))")  # fmt: skip

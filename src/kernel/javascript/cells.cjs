@@ -1,6 +1,7 @@
 // Runs a cell.
 "use strict";
 
+const process = require("node:process");
 const { setImmediate: afterCallbacks } = require("node:timers/promises");
 
 const interrupts = require("./interrupts.cjs");
@@ -21,10 +22,13 @@ async function execute({ id, cell, code, cwd }, isTypeScript) {
   const report = { error: null, shown: [], images: [], notes: [], set: [] };
   const turn = new interrupts.Turn(id);
   let rewritten;
-  try {
+  const begin = () => {
     rewritten = rewriting.rewrite(code, isTypeScript);
     variables.declare(rewritten.declared);
-    const ending = await turn.race(start(rewritten, `<cell ${cell}>`, turn));
+    return start(rewritten, `<cell ${cell}>`, turn);
+  };
+  try {
+    const ending = await turn.race(onItsOwnStack(begin));
     turn.run(() => showing.showValue(ending?.value, report));
   } catch (error) {
     if (turn.isInterrupted) {
@@ -40,6 +44,17 @@ async function execute({ id, cell, code, cwd }, isTypeScript) {
   // So that a rejection that the cell has left unhandled is reported with it.
   await afterCallbacks();
   return report;
+}
+
+/**
+ * The watchdog ends a whole stack. If the caller were on it, nothing would answer the request.
+ * @template T
+ * @param {() => T | Promise<T>} work
+ * @returns {Promise<T>}
+ */
+function onItsOwnStack(work) {
+  const attempt = async () => work();
+  return new Promise((resolve) => process.nextTick(() => resolve(attempt())));
 }
 
 /**

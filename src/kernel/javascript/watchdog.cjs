@@ -38,8 +38,8 @@ function interrupt() {
     session.post("Runtime.terminateExecution");
     Atomics.wait(workerData.heard, 0, heard, PATIENCE_MS);
     session.disconnect();
-    // What was ended may have been the reading of the first.
-    parentPort.postMessage(request);
+    // What was ended may have been the reading of the first, or a request that began meanwhile.
+    parentPort.postMessage(Atomics.load(workerData.request, 0));
   }
 }
 
