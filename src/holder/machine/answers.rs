@@ -69,6 +69,7 @@ impl Machine {
                 | Goal::Ready
                 | Goal::Read { .. }
                 | Goal::Interrupted
+                | Goal::Deadline
                 | Goal::Paused
                 | Goal::Closed => self.calls.begin_answering(call),
             }

@@ -286,6 +286,12 @@ impl Machine {
                     self.note_input_from(&call.origin);
                 }
                 call.goal = Goal::Interrupted;
+                // An idle kernel says nothing of an interrupt, and a cell that followed the reply
+                // at once could overtake the signal and be ended by it.
+                if self.phase.is_between_cells() {
+                    call.goal = Goal::Deadline;
+                    call.answer_by(self.now + GLANCE);
+                }
                 self.log_control(call, "interrupt");
             }
             Ask::Pause => {

@@ -26,6 +26,8 @@ pub enum Goal {
         was_known_to_wait: bool,
     },
     Interrupted,
+    /// Only for its time to be up.
+    Deadline,
     Paused,
     Closed,
     Summary {
@@ -80,7 +82,7 @@ impl PendingCall {
     /// `next_cell` is when the first of the queued requests for the kernel arrived.
     pub fn is_met_between_cells(&self, next_cell: Option<Moment>) -> bool {
         match &self.goal {
-            Goal::Kernel(_) | Goal::Paused | Goal::Closed => false,
+            Goal::Kernel(_) | Goal::Deadline | Goal::Paused | Goal::Closed => false,
             // Input that was written after a cell may be for that cell to read.
             Goal::Input(_) => next_cell.is_none_or(|arrived| self.origin.arrived < arrived),
             Goal::Read { wait_for, was_known_to_wait } => wait_for.is_none() || !was_known_to_wait,
@@ -95,7 +97,9 @@ impl PendingCall {
 
     pub fn is_met_by(&self, prompt: &Prompt, now: Moment, last_input: Moment) -> bool {
         match &self.goal {
-            Goal::Input(_) | Goal::Kernel(_) | Goal::Paused | Goal::Closed => false,
+            Goal::Input(_) | Goal::Kernel(_) | Goal::Deadline | Goal::Paused | Goal::Closed => {
+                false
+            }
             // Its caller knows that it waits, or doubts it, and expects output all the same.
             Goal::Read { wait_for: Some(pattern), was_known_to_wait } => {
                 let is_news = !was_known_to_wait || (last_input > self.began && !prompt.editing);

@@ -241,3 +241,14 @@ fn a_pause_that_fails_is_answered_once() {
     let pause = world.ask("a", Ask::Pause);
     assert!(matches!(world.refusal(pause), Some(Notice::RunsUnderDebugger { .. })));
 }
+
+#[test]
+fn an_idle_kernel_gets_a_moment_to_take_an_interrupt() {
+    let mut world = World::kernel();
+    let interrupt = world.ask("a", Ask::Interrupt);
+    world.pass(1);
+    assert!(world.reply(interrupt).is_none());
+    world.pass(20);
+    let reply = world.reply(interrupt).unwrap();
+    assert_eq!((reply.state.status, reply.notes.len()), (Status::Idle, 0));
+}
