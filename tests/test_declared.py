@@ -64,6 +64,15 @@ def test_imitation_in_a_subshell_or_script_is_output(host, shell, line):
     host.send(line).expect("$ 42", status=WAITING, sure=None)
 
 
+def test_a_prompt_that_another_thread_draws_is_seen_whole(host):
+    """asyncio's REPL prompts from a second thread, and a character at a time if unbuffered."""
+    host.repl("PYTHONUNBUFFERED=1 python3 -m asyncio")
+    host.send(r"import sys; sys.ps1 = 'slow\1' + '\33[m' * 200 + '\2 to draw> '")
+    seen = [host.send("42").fields.get("prompt") for _ in range(40)]
+    # A thread that is kept off the CPU for long enough still passes for one that has finished.
+    assert seen.count("slow to draw> ") >= 33, seen
+
+
 def test_inner_shell_without_hooks_may_have_the_same_prompt(host):
     host.repl("PS1='$ ' dash")
     host.send("ENV= PS1='$ ' dash").expect("", prompt="$ ", guess=None)

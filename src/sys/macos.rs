@@ -141,6 +141,10 @@ pub fn process(pid: Pid) -> Option<Process> {
     })
 }
 
+pub fn has_running_thread(pid: Pid) -> bool {
+    process(pid).is_some_and(|process| process.state == State::Running)
+}
+
 /// Rounds to Linux's 10 ms, so that a mere wake-up does not count as work.
 fn cpu(ticks: u64) -> Duration {
     let nanoseconds = if cfg!(target_arch = "aarch64") { ticks / 3 * 125 } else { ticks };

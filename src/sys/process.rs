@@ -153,6 +153,10 @@ pub fn describe(pid: Pid) -> Option<Process> {
     os::process(pid)
 }
 
+pub fn has_running_thread(pid: Pid) -> bool {
+    os::has_running_thread(pid)
+}
+
 /// The members of a process group that have not ended.
 pub fn in_group(group: Pid) -> Vec<Pid> {
     let all = os::all_pids().into_iter().filter_map(os::process);

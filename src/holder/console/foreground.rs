@@ -51,6 +51,15 @@ fn doing(threads: &[Activity]) -> Option<Occupation> {
     }
 }
 
+/// Whether the thread that shows its prompts may be running. That is not always the main one.
+fn may_be_drawing(process: &Process, threads: &[Activity]) -> bool {
+    match threads.first() {
+        _ if process.state == State::Running => true,
+        Some(Activity::Unknown) => process.threads > 1 && process::has_running_thread(process.pid),
+        main => main == Some(&Activity::Running),
+    }
+}
+
 fn candidate(programs: &Programs, process: &Process) -> Candidate {
     // A script's process may bear its interpreter's name. Only the user's profiles are of scripts.
     let has_own = !programs.users_own().is_empty();
@@ -107,8 +116,7 @@ impl Foreground {
         let in_group = || seen.iter().filter(|(process, _)| process.group == group);
         let member = |(process, threads): &(&Process, Vec<Activity>)| Member {
             pid: process.pid,
-            is_running: process.state == State::Running
-                || threads.first() == Some(&Activity::Running),
+            is_running: may_be_drawing(process, threads),
         };
         let mut job = Job {
             group,

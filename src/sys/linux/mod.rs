@@ -17,7 +17,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 pub use leash::Leash;
 pub use newcomers::Newcomers;
 pub use probe::Probe;
-pub use procfs::{all_pids, arguments, carrying_variable, process, tracer};
+pub use procfs::{all_pids, arguments, carrying_variable, has_running_thread, process, tracer};
 
 use super::types::Interest;
 

@@ -54,6 +54,16 @@ pub fn process(pid: Pid) -> Option<Process> {
     parse_stat(pid, &read_short(&format!("/proc/{pid}/stat")).ok()?)
 }
 
+/// Of the process's threads, [`process`] looks only at the main one.
+pub fn has_running_thread(pid: Pid) -> bool {
+    let is_running = |id: Pid| {
+        let stat = fs::read(format!("/proc/{pid}/task/{id}/stat")).unwrap_or_default();
+        let stat = String::from_utf8_lossy(&stat);
+        stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with(['R', 'D']))
+    };
+    numbered_entries(&format!("/proc/{pid}/task")).into_iter().any(is_running)
+}
+
 fn parse_stat(pid: Pid, stat: &str) -> Option<Process> {
     // The name may itself hold spaces and parentheses.
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
