@@ -140,6 +140,17 @@ def test_an_interrupt_while_a_cell_is_being_read_ends_it(js, host, place):
     js("kept").expect("42")
 
 
+def test_the_interrupt_of_a_callback_spares_the_next_cell(js, host, place):
+    for number in range(8):
+        looping = f"watcher.close(); require('fs').mkdirSync('{number}'); for (;;);"
+        js(f"const watcher = require('fs').watch('.', () => {{ {looping} }})").expect(status="idle")
+        (place.work / f"go-{number}").touch()
+        until((place.work / str(number)).exists, "the callback loops")
+        host.control("interrupt", "javascript").expect(status="idle")
+        js("await new Promise(go => setTimeout(go, 150)); 42").expect("42")
+
+
+@on_both
 def test_an_interrupt_keeps_the_variables(js, host):
     js("let n = 0; process.on('SIGINT', () => process.exit(1)); const pause = () => "
        "new Promise(go => setTimeout(go, 1))")  # fmt: skip
@@ -151,6 +162,7 @@ def test_an_interrupt_keeps_the_variables(js, host):
         "await new Promise(() => setTimeout(() => { while (true) n++ }))",
         "await new Promise(() => {})",
         "({ [Symbol.for('nodejs.util.inspect.custom')]() { while (true) n++ } })",
+        "throw { [Symbol.for('nodejs.util.inspect.custom')]() { while (true) n++ } }",
     ]:
         js(f"console.log('going');\n{endless}", timeout_ms=200).expect(status="running")
         host.control("interrupt", "javascript").expect(status="idle", error="KeyboardInterrupt")

@@ -67,7 +67,7 @@ def test_text_errors_questions_interrupts_and_death(host, place, kernel):
     host.send("Ada", **at).expect("Ada", status="idle")
     if "going" not in host.cell(endless, timeout_ms=300, **at).expect(status="running").body:
         host.read(wait_for="going", **at)
-    until(lambda: host.read(timeout_ms=0, **at).fields["doing"] == "computing", "it says why")
+    until(lambda: host.read(timeout_ms=0, **at).fields.get("doing") == "computing", "it says why")
     host.control("interrupt", **at).expect(status="idle", error="KeyboardInterrupt")
     host.kill()
     host = place.serve()
@@ -152,22 +152,28 @@ def test_r_survives_an_interrupt_while_it_draws(host, place):
     host.cell("x", session_id="ir").expect("[1] 42")
 
 
-def test_a_cell_that_ipykernel_drops_at_an_interrupt_ends(host, place):
-    """It sends no reply if the interrupt finds it in its own code."""
-    slow_ending = (
-        "import threading\n"
-        "def dawdle(*_):\n"
-        "    del get_ipython().kernel.finish_metadata\n"
-        "    open('ending', 'w').close()\n"
-        "    while True: threading.Event().wait(0.01)\n"
-        "get_ipython().kernel.finish_metadata = dawdle"
-    )
-    host.cell("x = 42", kernel="ipy")
+@pytest.mark.parametrize("is_anothers", [False, True])
+def test_a_cell_that_ipykernel_drops_at_an_interrupt_ends(host, place, is_anothers):
+    """It sends no reply if the interrupt finds it in its own code. A thread prints meanwhile."""
+    slow_ending = """
+import threading, time
+def dawdle(*_):
+    del get_ipython().kernel.finish_metadata
+    threading.Thread(target=chatter, daemon=True).start()
+    open('ending', 'w').close()
+    while True: time.sleep(0.01)
+def chatter():
+    while True: print('tick', flush=True); time.sleep(0.5)
+get_ipython().kernel.finish_metadata = dawdle"""
+    pid = int(host.cell("import os; x = 42; os.getpid()", kernel="ipy").body)
     host.cell(slow_ending, session_id="ipy", timeout_ms=0).expect(status="running")
     until((place.work / "ending").exists, "the cell's own code is over")
+    if is_anothers:
+        os.kill(pid, signal.SIGINT)
+        host.read("ipy", timeout_ms=500).expect(status="running")
     reply = host.control("interrupt", "ipy", timeout_ms=20_000)
     reply.expect(status="idle", error="KeyboardInterrupt")
-    host.cell("x", session_id="ipy").expect("42")
+    host.cell("x", session_id="ipy").expect(has="42")
 
 
 def test_an_interrupt_does_not_wedge_deno_in_an_await(host, place):
@@ -215,7 +221,7 @@ def test_one_that_is_unknown_or_never_starts_is_explained(host, place):
 PERSON = """
 import sys
 from jupyter_client.manager import start_new_kernel
-manager, client = start_new_kernel()
+manager, client = start_new_kernel(kernel_name=sys.argv[1])
 print(manager.connection_file, flush=True)
 for line in sys.stdin:
     reply = client.execute_interactive(line, output_hook=lambda _: None, timeout=60)["content"]
@@ -246,9 +252,9 @@ class Person:
 
 
 @pytest.fixture
-def person(place):
+def person(request, place):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    command = [python("3.13", full=True), "-c", PERSON]
+    command = [python("3.13", full=True), "-c", PERSON, getattr(request, "param", "python3")]
     with subprocess.Popen(command, cwd=place.work, env=place.env, **pipes) as process:
         yield Person(process)
         (place.work / "done").touch()
@@ -290,3 +296,13 @@ def test_a_joined_kernel_stays_its_owners(host, place, person):
     person.leave()
     until(lambda: host.read(timeout_ms=100, **at).fields["status"] == "completed", "it ends")
     host.cell("1", kernel="stale.json").refused("its kernel has ended")
+
+
+@pytest.mark.parametrize("person", ["ir"], indirect=True)
+def test_a_question_of_a_joined_r_outlives_an_interrupt(host, person):
+    """It cannot be interrupted, so without an answer its owner's kernel would wait for ever."""
+    at = {"session_id": "notebook"}
+    host.cell("name <- readline('Name? ')", kernel=person.file).expect(status=WAITING, **at)
+    host.control("interrupt", **at).expect(status=WAITING)
+    host.send("Ada", **at).expect(status="idle")
+    assert person.run("stopifnot(name == 'Ada')") == "ok"

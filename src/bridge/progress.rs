@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::message::Message;
 use super::step::Step;
 
@@ -16,30 +18,40 @@ pub struct Progress {
     /// An interrupt has come, and has not been passed on yet.
     pub wants_interrupt: bool,
     pub is_interrupted: bool,
-    pub is_idle: bool,
+    pub idle_since: Option<Instant>,
     pub reply: Option<Message>,
-    /// The kernel went idle without a reply, as ipykernel does if an interrupt hits its own code.
-    pub is_dropped: bool,
 }
 
 impl Progress {
     pub fn is_over(&self) -> bool {
-        self.is_dropped || (self.is_idle && self.reply.is_some())
+        (self.idle_since.is_some() && self.reply.is_some()) || self.is_dropped()
+    }
+
+    /// It went idle without a reply, as ipykernel does if an interrupt finds it in its own code.
+    pub fn is_dropped(&self) -> bool {
+        self.reply_due().is_some_and(|due| due <= Instant::now())
+    }
+
+    fn reply_due(&self) -> Option<Instant> {
+        let is_in_doubt = self.reply.is_none() && (self.wants_interrupt || self.is_interrupted);
+        self.idle_since.filter(|_| is_in_doubt).map(|since| since + END_PATIENCE)
     }
 
     /// The step that an interrupt is waiting on. Before the cell has begun or after it has ended,
     /// an interrupt would be lost, or would end another's cell.
     pub fn step_to_interrupt(&self) -> Option<&Step> {
-        let is_running = !self.is_idle && self.reply.is_none();
+        let is_running = self.idle_since.is_none() && self.reply.is_none();
         self.step.as_ref().filter(|_| self.wants_interrupt && is_running)
     }
 
-    /// How much silence calls for action, if any does.
-    pub fn patience(&self) -> Option<Duration> {
+    /// When silence calls for action, if it does.
+    pub fn deadline(&self) -> Option<Instant> {
         if self.step_to_interrupt().is_some() {
-            return Some(HOLD_RECHECK);
+            Some(Instant::now() + HOLD_RECHECK)
+        } else if self.reply.is_some() {
+            Some(Instant::now() + END_PATIENCE)
+        } else {
+            self.reply_due()
         }
-        let is_ending = self.reply.is_some() || (self.is_idle && self.is_interrupted);
-        is_ending.then_some(END_PATIENCE)
     }
 }

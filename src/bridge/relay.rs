@@ -33,6 +33,8 @@ pub struct Relay<'a> {
     /// The header of the kernel's request for input, until that is answered or its cell ends.
     unanswered: Option<Value>,
     question: Option<Question>,
+    /// Otherwise a question stays open at an interrupt, so that it can still be answered.
+    can_interrupt_questions: bool,
     questions: u64,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Relay<'a> {
             is_subscribed: false,
             unanswered: None,
             question: None,
+            can_interrupt_questions: true,
             questions: 0,
         }
     }
@@ -63,11 +66,6 @@ impl<'a> Relay<'a> {
 
     fn describe_process(&self) -> Option<Process> {
         self.around.process.as_ref().and_then(KernelProcess::describe)
-    }
-
-    fn can_interrupt_waits(&self) -> bool {
-        let process = self.around.process.as_ref();
-        process.is_none_or(|process| process.interrupts != Interrupts::MessageWhileComputing)
     }
 
     /// Waits for the kernel's first answer, and tells the holder that it is ready.
@@ -90,10 +88,16 @@ impl<'a> Relay<'a> {
             process.is_shown = info["implementation"] != "ipython";
             if info["implementation"] == "Deno kernel" {
                 process.interrupts = Interrupts::MessageWhileComputing;
+                self.can_interrupt_questions = false;
             }
         }
-        if info["implementation"] == "IRkernel" && !self.is_joined() {
-            self.execute(R_SURVIVES_INTERRUPTS, false).await?;
+        if info["implementation"] == "IRkernel" {
+            if self.is_joined() {
+                // It ignores the message, and is not ours to signal.
+                self.can_interrupt_questions = false;
+            } else {
+                self.execute(R_SURVIVES_INTERRUPTS, false).await?;
+            }
         }
         let text = |member: &str| info["language_info"][member].as_str().unwrap_or_default();
         self.language = text("name").to_owned();
@@ -180,7 +184,8 @@ impl<'a> Relay<'a> {
                 outputs::write(outputs.take_text().as_bytes());
             }
         }
-        (self.unanswered, self.question) = (None, None);
+        self.unanswered = None;
+        self.question = None;
         if let Some(process) = &mut self.around.process {
             process.forget_output();
         }
@@ -188,7 +193,7 @@ impl<'a> Relay<'a> {
         if is_cell {
             outputs::write(outputs.take_text().as_bytes());
         }
-        if progress.is_dropped || (progress.is_interrupted && outputs.error.is_some()) {
+        if progress.is_dropped() || (progress.is_interrupted && outputs.error.is_some()) {
             outputs.error = Some(INTERRUPTED.to_owned());
         }
         Ok(outputs)
@@ -232,39 +237,40 @@ impl<'a> Relay<'a> {
     ) -> Result<(), End> {
         let step = progress.step_to_interrupt();
         if step.is_some_and(|step| step.can_be_interrupted(self.describe_process())) {
-            (progress.wants_interrupt, progress.is_interrupted) = (false, true);
+            progress.wants_interrupt = false;
+            progress.is_interrupted = true;
             self.interrupt().await;
         }
-        match self.next(progress.patience().map(|patience| Instant::now() + patience)).await? {
+        match self.next(progress.deadline()).await? {
             Event::Interrupt => {
                 progress.wants_interrupt = true;
-                if self.can_interrupt_waits() {
+                if self.can_interrupt_questions {
                     self.question = None;
                 }
             }
             Event::Broadcast(message) if message.cause() == id => {
-                progress.is_idle |= message.text("execution_state") == "idle";
+                if message.text("execution_state") == "idle" {
+                    progress.idle_since = Some(Instant::now());
+                }
                 progress.step.get_or_insert_with(|| Step::announced_now(self.describe_process()));
                 outputs.add(&message);
             }
             Event::Broadcast(message) => self.show_late(&message),
             Event::Direct(message) if message.kind() == "input_request" => {
                 progress.step = Some(Step::announced_now(self.describe_process()));
-                if !(progress.wants_interrupt && self.can_interrupt_waits()) {
+                if !(progress.wants_interrupt && self.can_interrupt_questions) {
                     self.questions += 1;
                     self.question = Question::ask(&message, self.questions).ok();
                 }
                 self.unanswered = Some(message.header);
             }
             Event::Direct(message) if message.cause() == id => progress.reply = Some(message),
-            Event::Silence if progress.step_to_interrupt().is_some() => {}
             // A kernel drops broadcasts that a flood has queued, and the last may be among them.
             Event::Silence if progress.reply.is_some() => {
                 outputs.notes.push("the kernel may have dropped some of its output".to_owned());
-                progress.is_idle = true;
+                progress.idle_since = Some(Instant::now());
             }
-            Event::Silence => progress.is_dropped = true,
-            Event::Direct(_) | Event::Request(_) => {}
+            Event::Direct(_) | Event::Request(_) | Event::Silence => {}
         }
         Ok(())
     }

@@ -140,7 +140,8 @@ impl KernelLink {
             }
             Task::Save { .. } => {}
         }
-        (self.awaited, self.is_working) = (id, true);
+        self.awaited = id;
+        self.is_working = true;
         if let Some(channel) = &mut self.channel {
             channel.send(&line);
         }

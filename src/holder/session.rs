@@ -44,7 +44,11 @@ impl Session {
     pub fn new(launched: Launched, mut connections: Connections) -> Self {
         let Launched { pid, cwd, listener, journal, console, kernel, .. } = launched;
         connections.listen_on(listener);
-        let driver = kernel.as_ref().map(|kernel| KernelDriver::new(kernel.saves_itself));
+        let driver = kernel.as_ref().map(|kernel| {
+            let mut driver = KernelDriver::new(kernel.saves_itself);
+            driver.hears_interrupts_late = matches!(kernel.runtime, Runtime::Node { .. });
+            driver
+        });
         Self {
             connections,
             console,

@@ -59,6 +59,8 @@ pub struct KernelDriver {
     last_cell_ended: Moment,
     saves_itself: bool,
     save_due: Option<Moment>,
+    /// Another of its threads takes the signal, so a request can overtake an interrupt.
+    pub hears_interrupts_late: bool,
 }
 
 impl KernelDriver {
@@ -71,6 +73,7 @@ impl KernelDriver {
             last_cell_ended: Moment::default(),
             saves_itself,
             save_due: None,
+            hears_interrupts_late: false,
         }
     }
 

@@ -288,7 +288,8 @@ impl Machine {
                 call.goal = Goal::Interrupted;
                 // An idle kernel says nothing of an interrupt, and a cell that followed the reply
                 // at once could overtake the signal and be ended by it.
-                if self.phase.is_between_cells() {
+                let is_late = self.kernel.as_ref().is_some_and(|it| it.hears_interrupts_late);
+                if is_late && self.phase.is_between_cells() {
                     call.goal = Goal::Deadline;
                     call.answer_by(self.now + GLANCE);
                 }

@@ -1,7 +1,6 @@
 // Runs a cell.
 "use strict";
 
-const process = require("node:process");
 const { setImmediate: afterCallbacks } = require("node:timers/promises");
 
 const interrupts = require("./interrupts.cjs");
@@ -28,14 +27,18 @@ async function execute({ id, cell, code, cwd }, isTypeScript) {
     return start(rewritten, `<cell ${cell}>`, turn);
   };
   try {
-    const ending = await turn.race(onItsOwnStack(begin));
+    const ending = await turn.attempt(begin);
     turn.run(() => showing.showValue(ending?.value, report));
   } catch (error) {
+    // What was thrown may run code of its own when it is shown.
+    const show = () =>
+      showing.showError(rewritten ? error : showing.syntaxError(error, code), report);
+    if (!turn.isInterrupted) {
+      await turn.attempt(show).catch(() => (report.error ??= "Error"));
+    }
     if (turn.isInterrupted) {
       report.error = "KeyboardInterrupt";
       report.notes.push(...(turn.wasAwaiting ? [STILL_AT_WORK] : []));
-    } else {
-      showing.showError(rewritten ? error : showing.syntaxError(error, code), report);
     }
   }
   if (rewritten) {
@@ -44,17 +47,6 @@ async function execute({ id, cell, code, cwd }, isTypeScript) {
   // So that a rejection that the cell has left unhandled is reported with it.
   await afterCallbacks();
   return report;
-}
-
-/**
- * The watchdog ends a whole stack. If the caller were on it, nothing would answer the request.
- * @template T
- * @param {() => T | Promise<T>} work
- * @returns {Promise<T>}
- */
-function onItsOwnStack(work) {
-  const attempt = async () => work();
-  return new Promise((resolve) => process.nextTick(() => resolve(attempt())));
 }
 
 /**

@@ -51,14 +51,17 @@ class Turn {
   }
 
   /**
+   * Runs `work` on a stack of its own. The watchdog ends a whole stack, and if the caller were on
+   * it, nothing would answer the request.
    * @template T
-   * @param {Promise<T>} promise
+   * @param {() => T | Promise<T>} work
    * @returns {Promise<T>} It is rejected at an interrupt.
    */
-  race(promise) {
+  attempt(work) {
+    const begin = async () => work();
     return new Promise((resolve, reject) => {
       this.#giveUp = reject;
-      promise.then(resolve, reject);
+      process.nextTick(() => begin().then(resolve, reject));
     });
   }
 
@@ -80,7 +83,7 @@ class Turn {
   interrupt() {
     this.isInterrupted = true;
     this.wasAwaiting = this.#awaits > 0;
-    this.#giveUp();
+    this.#giveUp(new Error("It was interrupted."));
   }
 }
 

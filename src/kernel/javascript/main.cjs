@@ -49,7 +49,8 @@ async function respond(request) {
     return { kind: "cell_ended", ...(await cells.execute(request, isTypeScript)) };
   }
   if (request.op === "vars") {
-    return { kind: "done", text: variables.describe(request.name, request.max_chars) };
+    const describe = () => variables.describe(request.name, request.max_chars);
+    return { kind: "done", text: await new interrupts.Turn(request.id).attempt(describe) };
   }
   return { kind: "refused", reason: `A JavaScript kernel has no ${request.op}.` };
 }

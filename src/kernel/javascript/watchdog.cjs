@@ -35,11 +35,13 @@ function interrupt() {
   if (Atomics.wait(workerData.heard, 0, heard, PATIENCE_MS) === "timed-out") {
     const session = new inspector.Session();
     session.connectToMainThread();
+    // A request may have begun meanwhile, and it is then that one which is ended.
+    const ended = Atomics.load(workerData.request, 0);
     session.post("Runtime.terminateExecution");
     Atomics.wait(workerData.heard, 0, heard, PATIENCE_MS);
     session.disconnect();
-    // What was ended may have been the reading of the first, or a request that began meanwhile.
-    parentPort.postMessage(Atomics.load(workerData.request, 0));
+    // What was ended may have been the reading of the first.
+    parentPort.postMessage(ended);
   }
 }
 

@@ -1,6 +1,7 @@
 use rstest::rstest;
 
 use super::world::{Asks, TIMEOUT_MS, World};
+use crate::holder::driver::KernelDriver;
 use crate::holder::events::Ask;
 use crate::protocol::{Because, Notice, Status};
 
@@ -242,12 +243,16 @@ fn a_pause_that_fails_is_answered_once() {
     assert!(matches!(world.refusal(pause), Some(Notice::RunsUnderDebugger { .. })));
 }
 
-#[test]
-fn an_idle_kernel_gets_a_moment_to_take_an_interrupt() {
-    let mut world = World::kernel();
+#[rstest]
+fn an_idle_kernel_that_needs_it_gets_a_moment_to_take_an_interrupt(
+    #[values(false, true)] needs_it: bool,
+) {
+    let mut driver = KernelDriver::new(false);
+    driver.hears_interrupts_late = needs_it;
+    let mut world = World::kernel_with(driver);
     let interrupt = world.ask("a", Ask::Interrupt);
     world.pass(1);
-    assert!(world.reply(interrupt).is_none());
+    assert_eq!(world.reply(interrupt).is_none(), needs_it);
     world.pass(20);
     let reply = world.reply(interrupt).unwrap();
     assert_eq!((reply.state.status, reply.notes.len()), (Status::Idle, 0));

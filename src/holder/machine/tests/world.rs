@@ -79,7 +79,11 @@ impl World {
     }
 
     pub fn kernel() -> Self {
-        let mut world = Self::with(Some(KernelDriver::new(true)));
+        Self::kernel_with(KernelDriver::new(true))
+    }
+
+    pub fn kernel_with(driver: KernelDriver) -> Self {
+        let mut world = Self::with(Some(driver));
         world.kernel_request = Some((0, None));
         world.kernel_answers();
         world
