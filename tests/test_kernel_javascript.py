@@ -140,6 +140,19 @@ def test_an_interrupt_while_a_cell_is_being_read_ends_it(js, host, place):
     js("kept").expect("42")
 
 
+@on_both
+@pytest.mark.parametrize(
+    "wrapped", ["await 0; LOOP", "await new Promise(() => setTimeout(() => { LOOP }))"]
+)
+def test_an_interrupt_is_survived_with_async_hooks_on(js, host, place, wrapped):
+    """node 20 aborted, since the callback that was ended had never been left."""
+    js("const storage = new (require('async_hooks').AsyncLocalStorage)(); storage.run(1, () => 0)")
+    js(wrapped.replace("LOOP", "require('fs').mkdirSync('looping'); for (;;);"), timeout_ms=0)
+    until((place.work / "looping").exists, "it loops")
+    host.control("interrupt", "javascript").expect(status="idle", error="KeyboardInterrupt")
+    js("await storage.run(42, async () => (await 0, storage.getStore()))").expect("42")
+
+
 def test_the_interrupt_of_a_callback_spares_the_next_cell(js, host, place):
     for number in range(8):
         looping = f"watcher.close(); require('fs').mkdirSync('{number}'); for (;;);"

@@ -68,7 +68,7 @@ impl Machine {
                 | Goal::Raw(_)
                 | Goal::Ready
                 | Goal::Read { .. }
-                | Goal::Interrupted
+                | Goal::Interrupted { .. }
                 | Goal::Deadline
                 | Goal::Paused
                 | Goal::Closed => self.calls.begin_answering(call),
@@ -126,7 +126,7 @@ impl Machine {
         }
         self.held_writes.describe(&mut state, loan.rolled_back);
         state.kernel = self.kernel.is_some().then_some(loan.results);
-        if matches!((&call.goal, &self.phase), (Goal::Interrupted, Phase::Busy)) {
+        if matches!((&call.goal, &self.phase), (Goal::Interrupted { .. }, Phase::Busy)) {
             loan.notes.push(Notice::InterruptIgnored);
         }
         self.note_shown(&sender, Some(client));

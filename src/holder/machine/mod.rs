@@ -285,13 +285,14 @@ impl Machine {
                     self.effects.push(Effect::Interrupt);
                     self.note_input_from(&call.origin);
                 }
-                call.goal = Goal::Interrupted;
+                let is_late = self.kernel.as_ref().is_some_and(|it| it.hears_interrupts_late);
+                let heard_by = if is_late { self.now + GLANCE } else { self.now };
+                call.goal = Goal::Interrupted { heard_by };
                 // An idle kernel says nothing of an interrupt, and a cell that followed the reply
                 // at once could overtake the signal and be ended by it.
-                let is_late = self.kernel.as_ref().is_some_and(|it| it.hears_interrupts_late);
                 if is_late && self.phase.is_between_cells() {
                     call.goal = Goal::Deadline;
-                    call.answer_by(self.now + GLANCE);
+                    call.answer_by(heard_by);
                 }
                 self.log_control(call, "interrupt");
             }

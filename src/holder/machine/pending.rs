@@ -25,7 +25,10 @@ pub enum Goal {
         wait_for: Option<Regex>,
         was_known_to_wait: bool,
     },
-    Interrupted,
+    /// Until `heard_by`, a wait for input may still be the one that is being interrupted.
+    Interrupted {
+        heard_by: Moment,
+    },
     /// Only for its time to be up.
     Deadline,
     Paused,
@@ -90,7 +93,7 @@ impl PendingCall {
             | Goal::KernelAnswer
             | Goal::Raw(_)
             | Goal::Ready
-            | Goal::Interrupted
+            | Goal::Interrupted { .. }
             | Goal::Summary { .. } => true,
         }
     }
@@ -100,6 +103,7 @@ impl PendingCall {
             Goal::Input(_) | Goal::Kernel(_) | Goal::Deadline | Goal::Paused | Goal::Closed => {
                 false
             }
+            Goal::Interrupted { heard_by } => now >= *heard_by,
             // Its caller knows that it waits, or doubts it, and expects output all the same.
             Goal::Read { wait_for: Some(pattern), was_known_to_wait } => {
                 let is_news = !was_known_to_wait || (last_input > self.began && !prompt.editing);
@@ -116,7 +120,6 @@ impl PendingCall {
             | Goal::KernelAnswer
             | Goal::Raw(_)
             | Goal::Ready
-            | Goal::Interrupted
             | Goal::Summary { .. } => true,
         }
     }

@@ -90,6 +90,10 @@ class Turn {
 /** @returns {Promise<void>} Once Ctrl-C no longer ends the process. */
 async function install() {
   keepTheSignal();
+  // With async hooks on, as for AsyncLocalStorage, node aborts if a callback is ended midway.
+  // So the watchdog first has it forget which callbacks it is in.
+  const { clearAsyncIdStack } = require("internal/async_hooks");
+  Object.defineProperty(globalThis, "$leaveCallbacks", { value: clearAsyncIdStack });
   // With its own streams, it does not stand between ours and the terminal.
   const options = { workerData: shared, execArgv: [], stdout: true, stderr: true };
   const watchdog = new Worker(path.join(__dirname, "watchdog.cjs"), options);

@@ -37,6 +37,7 @@ function interrupt() {
     session.connectToMainThread();
     // A request may have begun meanwhile, and it is then that one which is ended.
     const ended = Atomics.load(workerData.request, 0);
+    session.post("Runtime.evaluate", { expression: "$leaveCallbacks()", silent: true });
     session.post("Runtime.terminateExecution");
     Atomics.wait(workerData.heard, 0, heard, PATIENCE_MS);
     session.disconnect();
