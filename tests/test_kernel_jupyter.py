@@ -302,7 +302,8 @@ def test_a_joined_kernel_stays_its_owners(host, place, person):
 def test_a_question_of_a_joined_r_outlives_an_interrupt(host, person):
     """It cannot be interrupted, so without an answer its owner's kernel would wait for ever."""
     at = {"session_id": "notebook"}
-    host.cell("name <- readline('Name? ')", kernel=person.file).expect(status=WAITING, **at)
+    asking = "name <- readline('Name? '); stop('its own error')"
+    host.cell(asking, kernel=person.file).expect(status=WAITING, **at)
     host.control("interrupt", **at).expect(status=WAITING)
-    host.send("Ada", **at).expect(status="idle")
+    host.send("Ada", **at).expect(has="its own error", status="idle", error="ERROR")
     assert person.run("stopifnot(name == 'Ada')") == "ok"

@@ -24,6 +24,15 @@ pub enum Interrupts {
     Message,
     /// Deno's kernel dies of the signal, and hangs for good if the message finds it waiting.
     MessageWhileComputing,
+    /// Somebody else's IRkernel, which ignores the message and is not ours to signal.
+    Never,
+}
+
+impl Interrupts {
+    /// Otherwise a question stays open at an interrupt, so that it can still be answered.
+    pub fn end_questions(self) -> bool {
+        matches!(self, Self::Signal | Self::Message)
+    }
 }
 
 pub struct KernelProcess {
@@ -32,6 +41,7 @@ pub struct KernelProcess {
     group: Pid,
     output: Option<pipe::Receiver>,
     connection_file: PathBuf,
+    /// As its kernelspec asks.
     pub interrupts: Interrupts,
     /// Whether what it writes past Jupyter's protocol is shown at once, or only if it dies.
     pub is_shown: bool,

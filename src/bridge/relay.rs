@@ -28,13 +28,12 @@ pub struct Relay<'a> {
     around: &'a mut Surroundings,
     sockets: &'a mut Sockets,
     language: String,
+    interrupts: Interrupts,
     /// A broadcast has come, so none will be missed.
     is_subscribed: bool,
     /// The header of the kernel's request for input, until that is answered or its cell ends.
     unanswered: Option<Value>,
     question: Option<Question>,
-    /// Otherwise a question stays open at an interrupt, so that it can still be answered.
-    can_interrupt_questions: bool,
     questions: u64,
 }
 
@@ -48,14 +47,15 @@ enum Event {
 
 impl<'a> Relay<'a> {
     pub fn new(around: &'a mut Surroundings, sockets: &'a mut Sockets) -> Self {
+        let interrupts = around.process.as_ref().map_or(Interrupts::Message, |it| it.interrupts);
         Self {
             around,
             sockets,
             language: String::new(),
+            interrupts,
             is_subscribed: false,
             unanswered: None,
             question: None,
-            can_interrupt_questions: true,
             questions: 0,
         }
     }
@@ -86,18 +86,12 @@ impl<'a> Relay<'a> {
             process.forget_output();
             // IPython's sends all of that through the protocol as well.
             process.is_shown = info["implementation"] != "ipython";
-            if info["implementation"] == "Deno kernel" {
-                process.interrupts = Interrupts::MessageWhileComputing;
-                self.can_interrupt_questions = false;
-            }
         }
-        if info["implementation"] == "IRkernel" {
-            if self.is_joined() {
-                // It ignores the message, and is not ours to signal.
-                self.can_interrupt_questions = false;
-            } else {
-                self.execute(R_SURVIVES_INTERRUPTS, false).await?;
-            }
+        match (info["implementation"].as_str(), self.is_joined()) {
+            (Some("Deno kernel"), false) => self.interrupts = Interrupts::MessageWhileComputing,
+            (Some("IRkernel"), false) => _ = self.execute(R_SURVIVES_INTERRUPTS, false).await?,
+            (Some("IRkernel"), true) => self.interrupts = Interrupts::Never,
+            _ => {}
         }
         let text = |member: &str| info["language_info"][member].as_str().unwrap_or_default();
         self.language = text("name").to_owned();
@@ -161,9 +155,7 @@ impl<'a> Relay<'a> {
         let mut outputs = Outputs::default();
         if !self.await_turn().await? {
             outputs.error = Some(INTERRUPTED.to_owned());
-            outputs
-                .notes
-                .push("it was not run: the kernel was busy with another's cell".to_owned());
+            outputs.notes.push("it was not run: it was still waiting for its turn".to_owned());
             return Ok(outputs);
         }
         let content = json!({
@@ -238,13 +230,12 @@ impl<'a> Relay<'a> {
         let step = progress.step_to_interrupt();
         if step.is_some_and(|step| step.can_be_interrupted(self.describe_process())) {
             progress.wants_interrupt = false;
-            progress.is_interrupted = true;
-            self.interrupt().await;
+            progress.is_interrupted |= self.interrupt().await;
         }
         match self.next(progress.deadline()).await? {
             Event::Interrupt => {
                 progress.wants_interrupt = true;
-                if self.can_interrupt_questions {
+                if self.interrupts.end_questions() {
                     self.question = None;
                 }
             }
@@ -258,7 +249,7 @@ impl<'a> Relay<'a> {
             Event::Broadcast(message) => self.show_late(&message),
             Event::Direct(message) if message.kind() == "input_request" => {
                 progress.step = Some(Step::announced_now(self.describe_process()));
-                if !(progress.wants_interrupt && self.can_interrupt_questions) {
+                if !(progress.wants_interrupt && self.interrupts.end_questions()) {
                     self.questions += 1;
                     self.question = Question::ask(&message, self.questions).ok();
                 }
@@ -275,14 +266,17 @@ impl<'a> Relay<'a> {
         Ok(())
     }
 
-    async fn interrupt(&mut self) {
-        let process = self.around.process.as_ref();
-        match process.map(|process| (process, process.interrupts)) {
-            Some((process, Interrupts::Signal)) => process.interrupt(),
-            Some((process, Interrupts::MessageWhileComputing)) if !process.is_computing().await => {
+    /// Returns false if the kernel cannot be interrupted as it is.
+    async fn interrupt(&mut self) -> bool {
+        match (self.interrupts, &self.around.process) {
+            (Interrupts::Never, _) => return false,
+            (Interrupts::Signal, Some(process)) => process.interrupt(),
+            (Interrupts::MessageWhileComputing, Some(process)) if !process.is_computing().await => {
+                return false;
             }
             _ => _ = self.sockets.request(Line::Control, "interrupt_request", json!({})).await,
         }
+        true
     }
 
     async fn answer_question(&mut self, answer: &str) {
