@@ -1,5 +1,6 @@
 //! Linux, through `/proc`.
 
+mod environments;
 pub mod inspection;
 mod leash;
 mod newcomers;
@@ -14,10 +15,11 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
+pub use environments::carrying_variable;
 pub use leash::Leash;
 pub use newcomers::Newcomers;
 pub use probe::Probe;
-pub use procfs::{all_pids, arguments, carrying_variable, has_running_thread, process, tracer};
+pub use procfs::{all_pids, arguments, has_running_thread, process, tracer};
 
 use super::types::Interest;
 

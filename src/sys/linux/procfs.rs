@@ -96,20 +96,9 @@ fn parse_stat(pid: Pid, stat: &str) -> Option<Process> {
     })
 }
 
-fn nul_separated(pid: Pid, file: &str) -> Vec<String> {
-    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
-}
-
 pub fn arguments(pid: Pid) -> Vec<String> {
-    nul_separated(pid, "cmdline")
-}
-
-/// The processes that were started with this `NAME=value` in their environment.
-pub fn carrying_variable(assignment: &str) -> Vec<Pid> {
-    let carries =
-        |pid: &Pid| nul_separated(*pid, "environ").iter().any(|entry| entry == assignment);
-    all_pids().into_iter().filter(carries).collect()
+    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// The debugger that is attached to this process.
